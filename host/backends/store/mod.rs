@@ -1,0 +1,6 @@
+//! What the host keeps in its home. `docs/formats.md` gives each file.
+
+pub mod approvals;
+pub mod notes;
+pub mod programs;
+pub mod tasks;

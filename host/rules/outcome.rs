@@ -1,0 +1,193 @@
+//! How a run ended.
+
+use super::entry::Entry;
+use super::error::Error;
+use super::limits::Limit;
+use super::path::WorkPath;
+use super::verdict::Ruling;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Whether the job got done.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// It did, by the program or the long way.
+    Done,
+    /// It ran and did not finish.
+    Incomplete,
+    /// The host could not run it.
+    #[default]
+    Error,
+}
+
+/// Why a run ended.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stop {
+    /// The job is done.
+    Done,
+    /// It needed a closer look, and the ceiling does not reach the long way.
+    Held,
+    /// It needed a closer look, and the long way is switched off.
+    LongWayOff,
+    /// The program said that it cannot finish.
+    Incomplete,
+    /// The generalist could not finish either.
+    GaveUp,
+    /// A limit was spent.
+    Limit,
+    /// Someone cancelled it.
+    Cancelled,
+    /// The person said no.
+    Declined,
+    /// It needed an answer and none came.
+    Question,
+    /// A crashed task cannot go on by itself. It can be attached again.
+    NeedsLook,
+    /// The host could not run it.
+    #[default]
+    Error,
+}
+
+/// A call that the gate refused.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Denial {
+    /// What the guest tried.
+    pub call: String,
+    /// The entry that would allow it, where one would.
+    pub entry: Option<Entry>,
+    /// Why it was refused.
+    pub reason: String,
+}
+
+impl std::fmt::Display for Denial {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.call, self.reason)
+    }
+}
+
+/// What a run used, over the program and the long way together.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Spend {
+    /// Calls through the gate.
+    pub calls: u64,
+    /// Model tokens, in and out.
+    pub tokens: u64,
+    /// Wall time, less compiling and waiting for a person.
+    pub time_ms: u64,
+}
+
+impl std::ops::AddAssign for Spend {
+    fn add_assign(&mut self, more: Self) {
+        self.calls = self.calls.saturating_add(more.calls);
+        self.tokens = self.tokens.saturating_add(more.tokens);
+        self.time_ms = self.time_ms.saturating_add(more.time_ms);
+    }
+}
+
+/// The end of a run. It serialises as the object that `--json` prints.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// Whether the job got done.
+    pub state: State,
+    /// Why it ended.
+    pub stop: Stop,
+    /// The output, or null.
+    pub output: Value,
+    /// The long-way line, if the generalist took the job.
+    pub fell_back: Option<String>,
+    /// Why it is incomplete.
+    pub incomplete: Option<String>,
+    /// What kept the host from running it.
+    pub error: Option<String>,
+    /// The verdict on the workspace's tests, if the run gave one.
+    pub verdict: Option<Ruling>,
+    /// The first hundred distinct calls that the gate refused.
+    pub denied: Vec<Denial>,
+    /// The paths that the run left changed through the gate.
+    pub files: Vec<WorkPath>,
+    /// What the run used.
+    pub spend: Spend,
+    /// The task's id, unless nothing was recorded.
+    pub task: Option<String>,
+    /// The limit that stopped it.
+    pub limit: Option<Limit>,
+    /// What it did that cannot be undone.
+    pub effects: Vec<String>,
+    /// Whether its log was cut at the `log` limit.
+    pub log_cut: bool,
+    /// For a pass, the signed statement: a DSSE envelope.
+    pub statement: Option<Value>,
+}
+
+impl Outcome {
+    /// Whether the job got done.
+    pub fn is_done(&self) -> bool {
+        self.state == State::Done
+    }
+
+    pub(crate) fn done(output: Value) -> Self {
+        Self { state: State::Done, stop: Stop::Done, output, ..Self::default() }
+    }
+
+    pub(crate) fn stopped(stop: Stop, why: impl Into<String>) -> Self {
+        match stop {
+            Stop::Error => Self { error: Some(why.into()), ..Self::default() },
+            _ => Self {
+                state: State::Incomplete,
+                stop,
+                incomplete: Some(why.into()),
+                ..Self::default()
+            },
+        }
+    }
+}
+
+impl From<&Error> for Outcome {
+    fn from(error: &Error) -> Self {
+        Self::stopped(Stop::Error, error.to_string())
+    }
+}
+
+/// Something that ends a run at once. It never leads to the long way.
+#[derive(Debug, Clone)]
+pub enum Halt {
+    Limit(Limit, u64),
+    Cancelled,
+    Declined(String),
+    Unanswered(String),
+    NeedsLook(String),
+    Broken(Error),
+}
+
+impl From<Halt> for Outcome {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Limit(limit, amount) => {
+                let verb = if limit == Limit::Time { "timed out at" } else { "reached" };
+                let why = format!("it {verb} its {limit} limit of {}", limit.show(amount));
+                Self { limit: Some(limit), ..Self::stopped(Stop::Limit, why) }
+            }
+            Halt::Cancelled => Self::stopped(Stop::Cancelled, "it was cancelled"),
+            Halt::Declined(what) => {
+                Self::stopped(Stop::Declined, format!("you said no to: {what}"))
+            }
+            Halt::Unanswered(what) => Self::stopped(
+                Stop::Question,
+                format!("it needed an answer and nobody gave one: {what}"),
+            ),
+            Halt::NeedsLook(why) => Self::stopped(Stop::NeedsLook, why),
+            Halt::Broken(error) => match error.help() {
+                Some(help) => Self::stopped(Stop::Error, format!("{error}; {help}")),
+                None => (&error).into(),
+            },
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Paths inside the workspace, and the names that a scope leaves out.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// The longest path that a guest or a manifest may give, in bytes.
+pub const LONGEST: usize = 4096;
+
+/// A path relative to the workspace, with no `.` or `..` in it. The workspace itself shows as `.`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct WorkPath(String);
+
+impl WorkPath {
+    /// The workspace itself.
+    pub const ROOT: Self = Self(String::new());
+
+    /// Whether this is the workspace itself.
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The path with `/` between its names; `.` for the workspace itself.
+    pub fn as_str(&self) -> &str {
+        if self.is_root() { "." } else { &self.0 }
+    }
+
+    pub(crate) fn names(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.0.split('/').filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.names().next_back().unwrap_or(".")
+    }
+
+    pub(crate) fn parent(&self) -> Option<Self> {
+        (!self.is_root())
+            .then(|| Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned()))
+    }
+
+    /// The folders above this path, nearest first, down to the workspace itself.
+    pub(crate) fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(self.parent(), Self::parent)
+    }
+
+    /// Adds names that hold no `.` or `..`.
+    pub(crate) fn child(&self, names: &str) -> Self {
+        match (self.is_root(), names.is_empty()) {
+            (true, _) => Self(names.to_owned()),
+            (_, true) => self.clone(),
+            _ => Self(format!("{}/{names}", self.0)),
+        }
+    }
+
+    /// Where a relative path leads from here if nothing on it is a link; `None` if that is outside.
+    pub(crate) fn walk(&self, relative: &str) -> Option<Self> {
+        if relative.starts_with('/') {
+            return None;
+        }
+        let mut names: Vec<&str> = self.names().collect();
+        for name in relative.split('/') {
+            match name {
+                "" | "." => {}
+                ".." => drop(names.pop()?),
+                _ => names.push(name),
+            }
+        }
+        Some(Self(names.join("/")))
+    }
+
+    /// The rest of this path, if it is `folder` or lies inside it.
+    pub(crate) fn below(&self, folder: &Self) -> Option<&str> {
+        let rest = self.0.strip_prefix(&folder.0)?;
+        if folder.is_root() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// Whether a `read` scope here reaches `path`. A secret name counts only below the scope, so
+    /// naming one reaches it.
+    pub(crate) fn reads(&self, path: &Self) -> bool {
+        path.below(self).is_some_and(|rest| !rest.split('/').any(is_secret))
+    }
+
+    /// Whether a `write` scope here may change `path`.
+    pub(crate) fn writes(&self, path: &Self) -> bool {
+        path.below(self)
+            .is_some_and(|rest| !rest.split('/').any(|name| is_secret(name) || is_protected(name)))
+    }
+}
+
+/// Whether a file or folder of this name usually holds credentials.
+pub(crate) fn is_secret(name: &str) -> bool {
+    const NAMES: [&str; 16] = [
+        ".env",
+        ".envrc",
+        ".ssh",
+        ".gnupg",
+        ".aws",
+        ".kube",
+        ".netrc",
+        ".npmrc",
+        ".pypirc",
+        ".git-credentials",
+        "id_rsa",
+        "id_dsa",
+        "id_ecdsa",
+        "id_ecdsa_sk",
+        "id_ed25519",
+        "id_ed25519_sk",
+    ];
+    const SAMPLES: [&str; 4] = [".example", ".sample", ".template", ".dist"];
+    let name = folded(name);
+    let variables = name.starts_with(".env.") || name.ends_with(".env");
+    NAMES.contains(&&*name)
+        || is_key_file(&name)
+        || (variables && !SAMPLES.iter().any(|end| name.ends_with(end)))
+}
+
+pub(crate) fn is_key_file(name: &str) -> bool {
+    let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
+    ["pem", "key", "p12", "pfx", "ppk", "jks"].iter().any(|key| key.eq_ignore_ascii_case(ending))
+}
+
+/// Whether other tools obey what is under this name, so that changing it would run code.
+pub(crate) fn is_protected(name: &str) -> bool {
+    matches!(&*folded(name), ".git" | ".subharness")
+}
+
+/// A name as a file system that ignores letter case would compare it.
+pub(crate) fn folded(name: &str) -> std::borrow::Cow<'_, str> {
+    match name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+        true => name.to_uppercase().to_lowercase().into(),
+        false => name.into(),
+    }
+}
+
+impl FromStr for WorkPath {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.len() > LONGEST || text.contains('\0') {
+            return Err(format!("a path has at most {LONGEST} bytes and no NUL"));
+        }
+        Self::ROOT.walk(text).ok_or_else(|| {
+            format!(
+                "`{text}` is outside the workspace; paths are relative to it, and --dir chooses it"
+            )
+        })
+    }
+}
+
+impl fmt::Display for WorkPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+super::serde_as_text!(WorkPath);

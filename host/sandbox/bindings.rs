@@ -1,0 +1,23 @@
+//! Everything that is generated from the WIT.
+
+wasmtime::component::bindgen!({
+    path: "wit",
+    inline: "
+        package subharness:bindings;
+        world host {
+            include subharness:host/capabilities@1.0.0;
+            import subharness:host/belt@1.0.0;
+            export subharness:host/long-way@1.0.0;
+        }
+    ",
+    world: "subharness:bindings/host",
+    imports: { default: async | trappable },
+    exports: { default: async },
+    with: {
+        "subharness:host/tests.execution": super::interfaces::tests::ExecutionHandle,
+        "subharness:host/verdicts.receipt": crate::rules::verdict::Receipt,
+    },
+});
+
+pub use exports::subharness::host::long_way::Handover;
+pub use subharness::host::*;

@@ -1,0 +1,28 @@
+use crate::sandbox::bindings::types::CallError;
+use crate::sandbox::bindings::{belt, model::Tool};
+use crate::sandbox::guest::Guest;
+use crate::sandbox::{belt as tools, execute::read_output};
+use wasmtime::Result;
+
+impl belt::Host for Guest {
+    async fn list(&mut self) -> Result<Vec<Tool>> {
+        let tools = tools::tools(&self.gate.whitelist).into_iter();
+        Ok(tools
+            .map(|tool| Tool {
+                name: tool.name,
+                description: tool.description,
+                parameters: tool.parameters.to_string(),
+            })
+            .collect())
+    }
+
+    async fn call(&mut self, name: String, arguments: String) -> Result<Result<String, CallError>> {
+        self.gate.answer(tools::call(&self.gate, &name, &arguments).await)
+    }
+
+    async fn check_output(&mut self, output: String) -> Result<Result<(), String>> {
+        Ok(read_output(&output, self.output_schema.as_ref())
+            .map(drop)
+            .map_err(|why| format!("the output {why}")))
+    }
+}

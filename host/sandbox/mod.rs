@@ -1,0 +1,14 @@
+//! Where guests run: the only layer that uses wasmtime.
+//!
+//! The ceiling is enforced three times, in [`admission`], [`linker`] and [`gate`].
+
+pub mod admission;
+pub mod belt;
+mod bindings;
+mod cache;
+pub mod engine;
+pub mod execute;
+pub mod gate;
+mod guest;
+mod interfaces;
+pub mod linker;

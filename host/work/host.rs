@@ -1,0 +1,119 @@
+//! The host: settings, one engine, and the programs that it has admitted.
+
+use super::job::Executor;
+use crate::backends::model::Model;
+use crate::backends::settings::Settings;
+use crate::backends::web::Web;
+use crate::backends::{lock, process};
+use crate::rules::card::Confinement;
+use crate::rules::digest::Digest;
+use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::program::Program;
+use crate::sandbox::admission::{self, Admitted};
+use crate::sandbox::engine::Engine;
+use crate::sandbox::gate::{Event, Services};
+use crate::sandbox::linker::Role;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+const MOST_ADMITTED: usize = 64;
+
+/// Runs programs. It is cheap to clone, and one serves any number of runs at once.
+#[derive(Clone)]
+pub struct Host(Arc<Shared>);
+
+struct Shared {
+    services: Arc<Services>,
+    engine: OnceLock<Result<Engine>>,
+    admitted: Mutex<HashMap<(Digest, Role), Admitted>>,
+    level: tokio::sync::OnceCell<(Confinement, Option<String>)>,
+}
+
+impl Host {
+    /// A host with these settings. It touches nothing until it is used.
+    pub fn new(settings: Settings) -> Self {
+        let settings = Arc::new(settings);
+        let web = Arc::new(Web::new(settings.clone()));
+        let model = settings.model.clone().map(|endpoint| Model::new(endpoint, web.clone()));
+        let services = Arc::new(Services { settings, web, model });
+        Self(Arc::new(Shared {
+            services,
+            engine: OnceLock::new(),
+            admitted: Mutex::default(),
+            level: Default::default(),
+        }))
+    }
+
+    /// A host with the user's own settings, as the command has.
+    pub fn from_env() -> Result<Self> {
+        Settings::from_env().map(Self::new)
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> &Settings {
+        &self.0.services.settings
+    }
+
+    pub(super) fn services(&self) -> &Arc<Services> {
+        &self.0.services
+    }
+
+    pub(super) fn engine(&self) -> Result<&Engine> {
+        self.0.engine.get_or_init(Engine::new).as_ref().map_err(Error::clone)
+    }
+
+    /// Holds a program's imports against its whitelist, without compiling or running any of it.
+    pub fn check(&self, program: &Program) -> Result<()> {
+        admission::check_imports(program, Role::Program)
+    }
+
+    /// Checks, compiles and links a program. A run does this itself; call it to pay for it earlier.
+    pub async fn admit(&self, program: &Program) -> Result<Admitted> {
+        self.admit_as(program, Role::Program, &Executor::new()).await
+    }
+
+    pub(super) async fn admit_as(
+        &self,
+        program: &Program,
+        role: Role,
+        executor: &Executor,
+    ) -> Result<Admitted> {
+        if let Some(admitted) = lock(&self.0.admitted).get(&(program.digest(), role)) {
+            return Ok(admitted.clone());
+        }
+        let compiling = || executor.tell(Event::Compiling(program.name()));
+        let admitted =
+            admission::admit(self.engine()?, &self.settings().home.cache, program, role, compiling)
+                .await?;
+        let mut known = lock(&self.0.admitted);
+        if known.len() >= MOST_ADMITTED {
+            known.clear();
+        }
+        known.insert((program.digest(), role), admitted.clone());
+        Ok(admitted)
+    }
+
+    /// What this machine enforces on shell commands and tests, found by starting a confined child.
+    pub async fn confinement(&self) -> Confinement {
+        self.probe().await.0
+    }
+
+    /// The level, and why it is no higher.
+    pub(super) async fn probe(&self) -> &(Confinement, Option<String>) {
+        self.0.level.get_or_init(|| process::probe(self.settings().confinement)).await
+    }
+
+    /// The level to run native code at. No confinement needs the operator's word.
+    pub(super) async fn level_for(&self, what: &str, unconfined: bool) -> Result<Confinement> {
+        match self.probe().await {
+            (Confinement::None, why) if !unconfined => {
+                let message = format!(
+                    "{what} runs native code, which cannot be confined here: {}",
+                    why.as_deref().unwrap_or_default()
+                );
+                Err(Error::new(ErrorKind::Unconfined, message).with_help("pass --unconfined to let that code do all that you can, or use Linux 6.2 or later"))
+            }
+            (level, _) => Ok(*level),
+        }
+    }
+}
