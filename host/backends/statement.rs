@@ -87,6 +87,11 @@ impl PublicKey {
         })
     }
 
+    /// Reads a PEM file.
+    pub fn read(path: &std::path::Path) -> Result<Self> {
+        Self::parse(&path.display().to_string(), &disk::read_up_to(path, 64 << 10)?)
+    }
+
     /// The key as PEM.
     pub fn pem(&self) -> String {
         self.0.to_public_key_pem(LineEnding::LF).expect("an Ed25519 key can be encoded")

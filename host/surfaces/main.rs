@@ -1,1 +1,65 @@
-fn main() {}
+//! The `subharness` command. It uses only the library's public API.
+
+mod arguments;
+mod commands;
+mod console;
+mod progress;
+mod terminal;
+
+use arguments::Arguments;
+use clap::Parser;
+use console::{Console, Exit};
+use subharness::{CancellationToken, Error, ErrorKind};
+use tokio::signal::unix::{SignalKind, signal};
+
+fn main() {
+    let exit = match Arguments::try_parse() {
+        Ok(arguments) => start(arguments),
+        Err(usage) => explain(&usage),
+    };
+    // A compile or digest that was abandoned may still hold a thread, and nothing waits for it.
+    std::process::exit(exit as i32)
+}
+
+fn start(Arguments { command, json }: Arguments) -> Exit {
+    let console = Console { json };
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(why) => {
+            return console.fail(&Error::new(ErrorKind::Io, format!("cannot start: {why}")));
+        }
+    };
+    let exit = runtime.block_on(commands::dispatch(command, console));
+    runtime.shutdown_background();
+    exit.unwrap_or_else(|error| console.fail(&error))
+}
+
+/// clap would exit with 2, which here means an incomplete run.
+fn explain(usage: &clap::Error) -> Exit {
+    let _ = usage.print();
+    if !usage.use_stderr() {
+        return Exit::Done;
+    }
+    if std::env::args_os().take_while(|word| word != "--").any(|word| word == "--json") {
+        let text = usage.render().to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        console::print_json(&subharness::Outcome::from(&Error::new(ErrorKind::Invalid, cause)));
+    }
+    Exit::Error
+}
+
+/// A token that Ctrl-C, a hang-up or SIGTERM cancels. A second signal does not wait.
+fn cancel_on_signal() -> CancellationToken {
+    let cancel = CancellationToken::new();
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    for mut signals in kinds.into_iter().filter_map(|kind| signal(kind).ok()) {
+        let cancel = cancel.clone();
+        tokio::spawn(async move {
+            signals.recv().await;
+            cancel.cancel();
+            signals.recv().await;
+            std::process::exit(Exit::Cancelled as i32)
+        });
+    }
+    cancel
+}

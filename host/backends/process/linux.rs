@@ -339,7 +339,9 @@ unsafe fn close_from(first: i32) {
     // SAFETY: the caller's promise. Kernels before 5.9 need the loop.
     unsafe {
         if libc::syscall(libc::SYS_close_range, first, u32::MAX, 0) != 0 {
-            (first..65536).for_each(|descriptor| drop(libc::close(descriptor)));
+            for descriptor in first..65536 {
+                libc::close(descriptor);
+            }
         }
     }
 }

@@ -1,0 +1,1 @@
+probes::probe!(|step| step.unknown());

@@ -1,0 +1,30 @@
+use crate::{Answer, Step};
+use std::fs;
+use std::io::{self, Write};
+use subharness::{Value, json};
+
+pub fn act(step: &Step<'_>) -> Option<Answer> {
+    let (path, other) = (step.text(1), step.text(2));
+    let done = |result: io::Result<()>| result.map(|()| Value::Null);
+    let append =
+        || fs::File::options().append(true).create(true).open(path)?.write_all(other.as_bytes());
+    let answer = match step.text(0) {
+        "read" => fs::read_to_string(path).map(Value::from),
+        "size" => fs::metadata(path).map(|facts| json!(facts.len())),
+        "list" => fs::read_dir(path).and_then(|entries| {
+            entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+        }),
+        "read-link" => fs::read_link(path).map(|target| json!(target)),
+        "write" => done(fs::write(path, other)),
+        "append" => done(append()),
+        "mkdir" => done(fs::create_dir_all(path)),
+        "remove" => done(fs::remove_file(path)),
+        "remove-all" => done(fs::remove_dir_all(path)),
+        "rename" => done(fs::rename(path, other)),
+        "link" => done(fs::hard_link(path, other)),
+        #[allow(deprecated, reason = "its successor for WASI is not stable")]
+        "symlink" => done(fs::soft_link(other, path)),
+        _ => return None,
+    };
+    Some(answer.map_err(Into::into))
+}

@@ -1,0 +1,74 @@
+//! What is shown on stderr while work goes on. Off a terminal, only logs and denials are.
+
+use crate::console::{note, say};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::IsTerminal;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use subharness::{Event, Executor, harmless, harmless_line};
+
+struct Screen {
+    spinner: Option<ProgressBar>,
+    /// The end of a guest's log, which has no line break yet.
+    log: String,
+}
+
+static SCREEN: Mutex<Screen> = Mutex::new(Screen { spinner: None, log: String::new() });
+
+fn screen() -> MutexGuard<'static, Screen> {
+    SCREEN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// This process as an executor: its terminal, its stderr and its signals.
+pub fn executor() -> Executor {
+    let executor = Executor::new().prompts(crate::terminal::Terminal).observe(show);
+    executor.cancel_on(crate::cancel_on_signal())
+}
+
+pub fn spin(message: &str) {
+    clear();
+    if std::io::stderr().is_terminal() {
+        let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
+        let spinner = ProgressBar::new_spinner().with_message(harmless_line(message).into_owned());
+        spinner.set_style(style.expect("a valid template"));
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        screen().spinner = Some(spinner);
+    }
+}
+
+/// Takes the spinner down and ends the log's last line, so that something else can be shown.
+pub fn clear() {
+    let mut screen = screen();
+    screen.spinner.take().inspect(ProgressBar::finish_and_clear);
+    if !screen.log.is_empty() {
+        show_log(&std::mem::take(&mut screen.log));
+    }
+}
+
+/// Each line is marked, so that a guest cannot print a line of the host's.
+fn show_log(lines: &str) {
+    let marked: Vec<String> = lines.lines().map(|line| format!("  | {}", harmless(line))).collect();
+    note(&marked.join("\n"));
+}
+
+fn show(event: Event<'_>) {
+    match event {
+        Event::Compiling(program) => spin(&format!("compiling {program}, which happens once")),
+        Event::Waiting => spin("waiting for the process that is executing this task"),
+        Event::LongWay(_) => spin("taking the long way"),
+        Event::Log(text) => {
+            let mut screen = screen();
+            screen.spinner.take().inspect(ProgressBar::finish_and_clear);
+            let start = screen.log.len();
+            screen.log.push_str(text);
+            if let Some(end) = text.rfind('\n') {
+                show_log(screen.log.drain(..=start + end).as_str());
+            }
+        }
+        Event::Denied(denial) => {
+            clear();
+            say("denied", &denial.to_string());
+        }
+        _ => clear(),
+    }
+}

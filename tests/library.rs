@@ -1,0 +1,178 @@
+//! The host as an embedder uses it.
+
+use crate::fixture::*;
+use serde_json::{Value, json};
+use std::sync::{Arc, Mutex};
+use subharness::*;
+
+fn host(home: &Fixture) -> Host {
+    Host::new(Settings::new(Home::at(home.path("../home"))))
+}
+
+fn job(home: &Fixture, steps: Value) -> Job {
+    Job::new().dir(home.path("")).consent(Consent::Given).input(json!({ "do": steps }))
+}
+
+#[test]
+fn a_trap_is_an_ordinary_ending_on_either_runtime_and_the_next_run_works() {
+    let home = Fixture::new();
+    let (host, probe) = (host(&home), Program::read(guest("probe")).unwrap());
+    for mut runtime in
+        [tokio::runtime::Builder::new_current_thread(), tokio::runtime::Builder::new_multi_thread()]
+    {
+        let runtime = runtime.enable_all().build().unwrap();
+        let run = |steps| {
+            runtime.block_on(host.run(&probe, &job(&home, steps), &Executor::new())).unwrap()
+        };
+        assert_eq!(run(json!([["log", "bye"], ["trap"]])).stop, Stop::Held);
+        assert_eq!(run(json!([["output", 1]])).output, 1);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn spinning_guests_starve_nobody_and_are_cancelled_one_by_one() {
+    let home = Fixture::new();
+    let (host, probe) =
+        (host(&home), Program::read(home.program("probe", &[], "limits.time = '1h'")).unwrap());
+    let (started, mut spinning) = tokio::sync::mpsc::unbounded_channel();
+    let mut spinners = Vec::new();
+    for _ in 0..6 {
+        let (host, probe, cancel, started) =
+            (host.clone(), probe.clone(), CancellationToken::new(), started.clone());
+        let observe = move |event: Event<'_>| {
+            matches!(event, Event::Log(_)).then(|| started.send(())).map_or((), drop)
+        };
+        let (executor, job) = (
+            Executor::new().cancel_on(cancel.clone()).observe(observe),
+            job(&home, json!([["log", "."], ["spin"]])),
+        );
+        spinners.push((
+            cancel,
+            tokio::spawn(async move { host.run(&probe, &job, &executor).await.unwrap() }),
+        ));
+        spinning.recv().await;
+    }
+    assert!(host.run(&probe, &job(&home, json!([])), &Executor::new()).await.unwrap().is_done());
+    let brief = job(&home, json!([["spin"]])).limits(Limits::default().with(Limit::Time, 100));
+    assert_eq!(host.run(&probe, &brief, &Executor::new()).await.unwrap().limit, Some(Limit::Time));
+    for (cancel, spinner) in spinners {
+        assert!(!spinner.is_finished());
+        cancel.cancel();
+        assert_eq!(spinner.await.unwrap().stop, Stop::Cancelled);
+    }
+}
+
+#[derive(Clone, Default)]
+struct SlowPerson(Arc<Mutex<Vec<String>>>);
+
+impl PromptHost for SlowPerson {
+    fn can_ask(&self) -> bool {
+        true
+    }
+
+    fn approver(&self) -> Box<dyn Approver> {
+        Box::new(self.clone())
+    }
+}
+
+#[async_trait]
+impl Approver for SlowPerson {
+    async fn approve(&self, question: Question<'_>) -> Option<Answer> {
+        let Question::Call(call) = question else { return None };
+        self.0.lock().unwrap().push(call.to_string());
+        tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+        Some(Answer::Always)
+    }
+}
+
+#[tokio::test]
+async fn an_embedders_approver_is_asked_and_its_time_is_not_charged() {
+    let (home, person) = (Fixture::new(), SlowPerson::default());
+    let (host, probe) = (
+        host(&home),
+        Program::read(home.program("probe", &["write:out"], "limits.time = '3s'")).unwrap(),
+    );
+    let job =
+        job(&home, json!([["write", "out/a", ""], ["write", "out/b", ""], ["write", "c", ""]]));
+
+    assert_eq!(Mode::Prompt.check(&Nobody).unwrap_err().kind(), ErrorKind::NobodyToAsk);
+    assert_eq!(
+        host.run(&probe, &job, &Executor::new()).await.unwrap_err().kind(),
+        ErrorKind::NobodyToAsk
+    );
+    let outcome = host.run(&probe, &job, &Executor::new().prompts(person.clone())).await.unwrap();
+    assert_eq!((outcome.stop, outcome.files.len(), outcome.denied.len()), (Stop::Done, 2, 1));
+    assert_eq!(*person.0.lock().unwrap(), ["write out/a"]);
+}
+
+#[tokio::test]
+async fn receipts_of_different_runs_do_not_combine() {
+    let home = Fixture::new();
+    let mut tests = TestOptions::default();
+    tests.command = Some("echo '<testcase name=\"a\"/>' > $JUNIT".into());
+    let (host, job) = (host(&home), job(&home, json!([])).tests(tests));
+    let first = host.verify(&job, None, &Executor::new()).await.unwrap().verdict;
+    let second = host.verify(&job, None, &Executor::new()).await.unwrap().verdict;
+    let veto = Verdict::from_checkpoint(&Judgement::No("no".into()), first.clone());
+    let away = Verdict::from_checkpoint(&Judgement::Unavailable("away".into()), first.clone());
+    let all = |verdicts: &[&Verdict]| {
+        Verdict::all(verdicts.iter().copied().cloned()).ruling().to_string()
+    };
+
+    assert!(all(&[&first, &first]).starts_with("pass"));
+    assert!(all(&[&first, &second]).contains("cross_run"));
+    assert!(all(&[&first, &second, &away]).contains("judge_unavailable"));
+    assert!(all(&[&away, &veto, &first]).contains("judge_vetoed"));
+    assert!(all(&[]).contains("empty_aggregate"));
+}
+
+mod ceilings {
+    use proptest::prelude::*;
+    use subharness::{Entry, Whitelist};
+
+    const ENTRIES: [&str; 20] = [
+        "read",
+        "read:a",
+        "read:a/b",
+        "read:.env",
+        "read:a/.env",
+        "write",
+        "write:a",
+        "write:a/b",
+        "write:.git",
+        "bash",
+        "web",
+        "web:*.example.com",
+        "web:a.example.com",
+        "web:a.example.com:443",
+        "web:*.example.com:443",
+        "web:127.0.0.1",
+        "secret:T@a.example.com",
+        "model",
+        "tests",
+        "env:A",
+    ];
+
+    fn whitelist() -> impl Strategy<Value = Whitelist> {
+        prop::sample::subsequence(&ENTRIES[..], 0..6)
+            .prop_map(|entries| entries.iter().map(|entry| entry.parse().unwrap()).collect())
+    }
+
+    proptest! {
+        #[test]
+        fn an_intersection_reaches_past_neither_side(a in whitelist(), b in whitelist()) {
+            let both = a.intersect(&b);
+            prop_assert_eq!((both.beyond(&a), both.beyond(&b)), (vec![], vec![]));
+            for entry in ENTRIES.map(|entry| entry.parse::<Entry>().unwrap()) {
+                prop_assert!(entry == Entry::Shell || !(a.covers(&entry) && b.covers(&entry)) || both.covers(&entry), "{}", entry);
+            }
+        }
+
+        #[test]
+        fn an_entry_prints_as_it_parses(text in "(read|write|web|env|secret|sql|call|mcp):[a-zA-Z0-9*./@:_-]{0,12}") {
+            if let Ok(entry) = text.parse::<Entry>() {
+                prop_assert_eq!(entry.to_string().parse::<Entry>(), Ok(entry));
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! A digest of all that the built-in guests are made from, and of the guests. The tests share this file.
+
+use sha2::{Digest, Sha256};
+use std::io;
+use std::path::Path;
+
+pub const STORED: &str = "host/builtin/fingerprint.txt";
+
+const COVERED: [&str; 9] = [
+    "guests/Cargo.lock",
+    "guests/Cargo.toml",
+    "guests/generalist",
+    "guests/todo",
+    "host/builtin/generalist.wasm",
+    "host/builtin/todo.toml",
+    "host/builtin/todo.wasm",
+    "host/sdk/rust",
+    "wit",
+];
+
+pub fn of(root: &Path) -> io::Result<String> {
+    let mut hasher = Sha256::new();
+    COVERED.iter().try_for_each(|path| add(&mut hasher, root, Path::new(path)))?;
+    Ok(hex::encode(hasher.finalize()) + "\n")
+}
+
+fn add(hasher: &mut Sha256, root: &Path, path: &Path) -> io::Result<()> {
+    if !root.join(path).is_dir() {
+        hasher.update(path.as_os_str().as_encoded_bytes());
+        hasher.update(Sha256::digest(std::fs::read(root.join(path))?));
+        return Ok(());
+    }
+    let names = std::fs::read_dir(root.join(path))?.map(|entry| Ok(entry?.file_name()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.sort();
+    names.iter().try_for_each(|name| add(hasher, root, &path.join(name)))
+}
