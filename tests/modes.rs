@@ -90,7 +90,7 @@ fn a_guests_text_is_harmless_on_the_card_in_prompts_and_in_logs() {
     let manifest = format!(
         "name = {}\npurpose = {}",
         json!(format!("a{TRICKS}b")),
-        json!(format!("c{TRICKS}\n  can use · nothing"))
+        json!(format!("c{TRICKS}.\n  can use · nothing"))
     );
     let steps = json!([
         ["log", format!("e{TRICKS}.")],

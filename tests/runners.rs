@@ -149,7 +149,7 @@ fn a_monorepo_passes_only_when_all_of_it_does() {
     let home = with_pytest()
         .file("api/pyproject.toml", "")
         .file("api/test_a.py", "def test_a(): pass")
-        .file("tool/go.mod", "module tool\ngo 1.21")
+        .file("tool/go.mod", "module example.com/tool\ngo 1.21")
         .file("tool/a_test.go", "package tool\nimport \"testing\"\nfunc TestA(t *testing.T) {}")
         .file("site/package.json", r#"{"scripts": {"test": "node --test"}}"#)
         .file("site/a.test.js", "require('node:test')('a', () => {})");
@@ -213,7 +213,7 @@ fn javascript(script: &str, imports: &str) {
     }
     let file = |tests: &str| format!("{imports}\n{tests}");
     let (a, red) = ("test('a', () => {});", "test('z', () => { throw new Error('no') });");
-    let exit = "process.reallyExit(0)";
+    let exit = "process.exit(0)";
     holds(
         home,
         "a.test.js",

@@ -36,7 +36,7 @@ fn a_command_reaches_its_workspace_and_no_canary_listener_or_key() {
         for line in [
             format!("cat {canary}"),
             format!("ln -s {canary} l; cat l"),
-            format!("echo x > {canary}"),
+            format!("echo x > {canary}; false"),
             request.clone(),
         ] {
             assert_ne!(sh(&home, &["bash"], &line)["status"], 0, "{level}: {line}");

@@ -28,6 +28,8 @@ pub fn read(setting: &Setting<'_>, files: &Files) -> Report {
     for (package, file) in
         files.get("files").unwrap_or_default().lines().filter_map(|line| line.split_once(' '))
     {
+        // Go gives the ending of a package that exits early to the test that was running.
+        waiting.insert(format!("{package}{}", super::WHOLE_FILE));
         let source = read_text(setting.workspace, setting.relative(file)).unwrap_or_default();
         let names = TEST_FUNCTION.captures_iter(&source).filter_map(|found| found.get(1));
         waiting.extend(
@@ -62,6 +64,10 @@ pub fn read(setting: &Setting<'_>, files: &Files) -> Report {
                 }) =>
             {
                 Ending::Failed
+            }
+            ("pass" | "fail", false) => {
+                waiting.remove(&name);
+                continue;
             }
             _ => continue,
         };

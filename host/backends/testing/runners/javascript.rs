@@ -42,7 +42,7 @@ pub fn vitest(
     // The usual loader writes a bundle of the configuration into the workspace.
     Ok(format!(
         r#"loader=$(node {vitest} --help | grep -q configLoader && echo --configLoader=runner)
-{variables} exec node {vitest} run {arguments} {named} $loader --no-cache --coverage.enabled=false --passWithNoTests --reporter=default --reporter=json --outputFile.json="$SUBHARNESS_REPORTS/report.json""#
+{variables} NODE_OPTIONS="$NODE_OPTIONS --require $SUBHARNESS_TOOLS/node-memory.cjs" exec node {vitest} run {arguments} {named} $loader --no-cache --coverage.enabled=false --passWithNoTests --reporter=default --reporter=json --outputFile.json="$SUBHARNESS_REPORTS/report.json""#
     ))
 }
 

@@ -25,7 +25,8 @@ use std::path::{Path, PathBuf};
 pub const WHOLE_FILE: &str = " (as a whole)";
 const LARGEST_REPORTS: u64 = 128 << 20;
 
-const TOOLS: [(&str, &str); 5] = [
+const TOOLS: [(&str, &str); 6] = [
+    ("node-memory.cjs", include_str!("tools/node-memory.cjs")),
     ("cargo-runner.sh", include_str!("tools/cargo-runner.sh")),
     ("go-runner.sh", include_str!("tools/go-runner.sh")),
     ("subharness_report.py", include_str!("tools/subharness_report.py")),
