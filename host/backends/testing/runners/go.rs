@@ -16,7 +16,7 @@ pub fn line(setting: &Setting<'_>) -> String {
     format!(
         r#"export GOENV=off GOPROXY=off GOTOOLCHAIN=local GOTELEMETRY=off GOFLAGS=-buildvcs=false
 go list -e -f '{LIST}' ./... > "$SUBHARNESS_REPORTS/files" || exit
-[ -s "$SUBHARNESS_REPORTS/files" ] || exit 0
+[ -n "$(go list -e ./...)" ] || exit 0
 exec go test -json -count=1 -exec "$SUBHARNESS_TOOLS/go-runner.sh" {} ./... > "$SUBHARNESS_REPORTS/events""#,
         setting.name_pattern("-run")
     )
