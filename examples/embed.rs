@@ -1,8 +1,8 @@
 //! The host inside another program, with an approver of its own: `cargo run --example embed -- DIR`.
 
 use subharness::{
-    Answer, Approver, Event, Executor, Home, Host, Job, Limit, Limits, Program, PromptHost, Question,
-    Settings, async_trait, harmless,
+    Answer, Approver, Event, Executor, Home, Host, Job, Limit, Limits, Program, PromptHost,
+    Question, Settings, async_trait, harmless,
 };
 
 /// Stands where a person would: it approves a card only if nothing on it can change anything.
@@ -21,7 +21,8 @@ impl PromptHost for ReadOnly {
 #[async_trait]
 impl Approver for ReadOnly {
     async fn approve(&self, question: Question<'_>) -> Option<Answer> {
-        let is_harmless = matches!(question, Question::Card(card) if !card.ceiling.whitelist.is_consequential());
+        let is_harmless =
+            matches!(question, Question::Card(card) if !card.ceiling.whitelist.is_consequential());
         Some(if is_harmless { Answer::Yes } else { Answer::No })
     }
 }

@@ -66,7 +66,11 @@ fn a_call_in_flight_is_never_silently_repeated() {
 fn a_task_whose_reads_no_longer_match_needs_a_look() {
     let home = Fixture::new().file("a", "1");
     let _server = crashed(&home, &["read", "web:127.0.0.1"], |server| {
- json!([["read", "a"], ["http", "POST", server.url("/done")], ["http", "GET", server.url("/hang")]])
+        json!([
+            ["read", "a"],
+            ["http", "POST", server.url("/done")],
+            ["http", "GET", server.url("/hang")]
+        ])
     });
     home.write("a", "2");
     assert_eq!(home.json(&["attach", "last"]).exits(2).json["stop"], "needs_look");

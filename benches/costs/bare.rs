@@ -28,6 +28,8 @@ pub fn run(precompiled: &str) -> Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
     let state = State(WasiCtx::builder().inherit_stdout().build(), ResourceTable::new());
     let mut store = Store::new(&engine, state);
-    let ended = Command::instantiate(&mut store, &component, &linker)?.wasi_cli_run().call_run(&mut store)?;
+    let ended = Command::instantiate(&mut store, &component, &linker)?
+        .wasi_cli_run()
+        .call_run(&mut store)?;
     ended.map_err(|()| wasmtime::format_err!("the command failed"))
 }

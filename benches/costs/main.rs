@@ -21,12 +21,17 @@ fn command(home: &Path, words: &[&str]) -> Command {
 }
 
 fn ours(home: &Path, words: &[&str], prints: &'static str) -> Contestant {
-    let (home, words) = (home.to_owned(), words.iter().map(|word| word.to_string()).collect::<Vec<_>>());
-    Contestant(Box::new(move || command(&home, &words.iter().map(String::as_str).collect::<Vec<_>>())), prints)
+    let (home, words) =
+        (home.to_owned(), words.iter().map(|word| word.to_string()).collect::<Vec<_>>());
+    Contestant(
+        Box::new(move || command(&home, &words.iter().map(String::as_str).collect::<Vec<_>>())),
+        prints,
+    )
 }
 
 fn theirs(program: impl Into<PathBuf>, words: &[&str], prints: &'static str) -> Contestant {
-    let (program, words) = (program.into(), words.iter().map(|word| word.to_string()).collect::<Vec<_>>());
+    let (program, words) =
+        (program.into(), words.iter().map(|word| word.to_string()).collect::<Vec<_>>());
     let start = move || {
         let mut command = Command::new(&program);
         command.args(&words);
@@ -48,7 +53,12 @@ fn main() -> Result {
     println!("| Work | subharness | Beside it | Ratio |\n|---|---|---|---|");
     bare::precompile(&hello, "hello.cwasm".as_ref())?;
     let floor = theirs(std::env::current_exe()?, &["bare", "hello.cwasm"], "Hello");
-    paired("A cached run, beside a bare wasmtime host", 300, ours(&home, &["run", &hello], "Hello"), floor);
+    paired(
+        "A cached run, beside a bare wasmtime host",
+        300,
+        ours(&home, &["run", &hello], "Hello"),
+        floor,
+    );
     digests(&home)?;
     many_tasks(&home, &folder.path().join("busy"), &hello)?;
 
@@ -56,14 +66,21 @@ fn main() -> Result {
     let probe = guest("probe");
     command(&home, &["run", &probe]).output()?;
     let run = |steps: &str, flag: &str| {
-        command(&home, &["run", &probe, "--json", flag, "--input", &format!("{{\"do\": [{steps}]}}")])
+        command(
+            &home,
+            &["run", &probe, "--json", flag, "--input", &format!("{{\"do\": [{steps}]}}")],
+        )
     };
     stopped("spins", run("[\"spin\"]", "--timeout=1s"), "time limit of 1s");
     stopped("sleeps", run("[\"sleep\", 60000]", "--timeout=1s"), "time limit of 1s");
     stopped("logs without end", run("[\"flood\"]", "--timeout=1s"), "time limit of 1s");
     stopped("logs without end", run("[\"flood\"]", "--timeout=5s"), "time limit of 5s");
     stopped("allocates", run("[\"allocate\"]", "--max-memory=256MiB"), "memory limit of 256MiB");
-    stopped("prints without end", command(&home, &["run", &hello, "--json", "--", "flood"]), "output limit of 16MiB");
+    stopped(
+        "prints without end",
+        command(&home, &["run", &hello, "--json", "--", "flood"]),
+        "output limit of 16MiB",
+    );
     Ok(())
 }
 
@@ -76,7 +93,12 @@ fn digests(home: &Path) -> Result {
     let commit = "git init -q; git add .; git -c user.name=b -c user.email=b@example.com -c gc.auto=0 commit -qm all; sync";
     assert!(Command::new("sh").args(["-ec", commit]).current_dir("tree").status()?.success());
     let work = "Digesting 50,000 files again, beside `git status`";
-    paired(work, 20, ours(home, &["digest", "--dir", "tree"], "sha256:"), theirs("git", &["-C", "tree", "status"], "clean"));
+    paired(
+        work,
+        20,
+        ours(home, &["digest", "--dir", "tree"], "sha256:"),
+        theirs("git", &["-C", "tree", "status"], "clean"),
+    );
     Ok(())
 }
 

@@ -45,12 +45,15 @@ pub fn paired(work: &str, runs: usize, mut ours: Contestant, mut theirs: Contest
 pub fn stopped(work: &str, mut command: Command, limit: &str) {
     let (printed, started) = (tempfile::NamedTempFile::new().expect("a file"), Instant::now());
     let output = printed.reopen().expect("the file");
-    let mut child = command.stdout(output).stderr(Stdio::null()).spawn().expect("the command starts");
+    let mut child =
+        command.stdout(output).stderr(Stdio::null()).spawn().expect("the command starts");
     let mut peak = 0;
     while child.try_wait().expect("the command").is_none() {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
         let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        peak = line.and_then(|line| line.trim_end_matches("kB").trim().parse().ok()).unwrap_or(peak);
+        peak =
+            line.and_then(|line| line.trim_end_matches("kB").trim().parse().ok()).unwrap_or(peak);
         std::thread::sleep(Duration::from_millis(1));
     }
     let took = started.elapsed().as_millis();

@@ -40,8 +40,12 @@ async fn main() -> Result {
 
     let mut tallies: [Tally; 2] = Default::default();
     for (question, sql, is_wrong) in cases {
-        let (_, trip) = host.review(question, sql, &file, Limits::default(), &Executor::new()).await?;
-        eprintln!("{}", serde_json::json!({ "question": question, "sql": sql, "wrong": is_wrong, "trip": trip }));
+        let (_, trip) =
+            host.review(question, sql, &file, Limits::default(), &Executor::new()).await?;
+        eprintln!(
+            "{}",
+            serde_json::json!({ "question": question, "sql": sql, "wrong": is_wrong, "trip": trip })
+        );
         let tally = &mut tallies[usize::from(is_wrong)];
         match trip.agrees {
             Some(true) => tally.agreed += 1,
@@ -50,8 +54,13 @@ async fn main() -> Result {
         }
     }
     println!("| Queries | Diverged | Agreed | No judgement |\n|---|---|---|---|");
-    for (label, Tally { agreed, diverged, abstained }) in ["right", "altered to be wrong"].iter().zip(tallies) {
-        println!("| {} {label} | {diverged} | {agreed} | {abstained} |", agreed + diverged + abstained);
+    for (label, Tally { agreed, diverged, abstained }) in
+        ["right", "altered to be wrong"].iter().zip(tallies)
+    {
+        println!(
+            "| {} {label} | {diverged} | {agreed} | {abstained} |",
+            agreed + diverged + abstained
+        );
     }
     Ok(())
 }

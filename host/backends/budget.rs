@@ -11,6 +11,8 @@ use tokio::sync::Notify;
 /// Shared by a program and its long way.
 pub struct Budget {
     pub limits: Limits,
+    /// The caller's or the flow's, which pays for all that this one does.
+    parent: Option<Arc<Budget>>,
     used: [AtomicU64; Limit::ALL.len()],
     watch: Mutex<Stopwatch>,
     halt: OnceLock<Halt>,
@@ -31,10 +33,15 @@ impl Stopwatch {
 
 impl Budget {
     pub fn new(limits: Limits) -> Arc<Self> {
+        Self::under(None, limits)
+    }
+
+    pub fn under(parent: Option<Arc<Self>>, limits: Limits) -> Arc<Self> {
         let watch =
             Mutex::new(Stopwatch { banked: Duration::ZERO, since: Instant::now(), pauses: 0 });
         Arc::new(Self {
             limits,
+            parent,
             used: Default::default(),
             watch,
             halt: OnceLock::new(),
@@ -59,15 +66,33 @@ impl Budget {
 
     /// Fails once the run has been halted or its time is up.
     pub fn check(&self) -> Result<(), Halt> {
-        match self.halted() {
-            Some(halt) => Err(halt),
-            None if self.time_left().is_zero() => Err(self.spent(Limit::Time)),
-            None => Ok(()),
+        if let Some(halt) = self.halted() {
+            return Err(halt);
         }
+        self.upward(Self::check)?;
+        if self.own_time_left().is_zero() { Err(self.spent(Limit::Time)) } else { Ok(()) }
+    }
+
+    /// Does the same to the parent. What ends the parent ends this run too.
+    fn upward(&self, act: impl FnOnce(&Self) -> Result<(), Halt>) -> Result<(), Halt> {
+        self.parent.as_deref().map_or(Ok(()), act).map_err(|halt| self.halt(halt))
+    }
+
+    /// Charges for work that ended before a crash.
+    pub fn absorb(&self, spend: Spend) -> Result<(), Halt> {
+        for budget in self.and_above() {
+            lock(&budget.watch).banked += Duration::from_millis(spend.time_ms);
+        }
+        self.charge(Limit::Tokens, spend.tokens).and(self.charge(Limit::Calls, spend.calls))
+    }
+
+    fn and_above(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |budget| budget.parent.as_deref())
     }
 
     pub fn charge(&self, limit: Limit, amount: u64) -> Result<(), Halt> {
         let before = self.used[limit as usize].fetch_add(amount.min(1 << 48), Relaxed);
+        self.upward(|parent| parent.charge(limit, amount))?;
         if before.saturating_add(amount) > self.limits.get(limit) {
             Err(self.spent(limit))
         } else {
@@ -81,25 +106,38 @@ impl Budget {
     }
 
     pub fn left(&self, limit: Limit) -> u64 {
-        self.limits.get(limit).saturating_sub(self.used[limit as usize].load(Relaxed))
+        let own = |budget: &Self| {
+            budget.limits.get(limit).saturating_sub(budget.used[limit as usize].load(Relaxed))
+        };
+        self.and_above().map(own).min().unwrap_or(0)
     }
 
     pub fn time_left(&self) -> Duration {
+        self.and_above().map(Self::own_time_left).min().unwrap_or_default()
+    }
+
+    fn own_time_left(&self) -> Duration {
         Duration::from_millis(self.limits.get(Limit::Time))
             .saturating_sub(lock(&self.watch).elapsed())
     }
 
     /// Stops the clock until the guard is dropped.
     pub fn pause(&self) -> Pause<'_> {
-        let mut watch = lock(&self.watch);
-        watch.banked = watch.elapsed();
-        watch.pauses += 1;
+        for budget in self.and_above() {
+            let mut watch = lock(&budget.watch);
+            watch.banked = watch.elapsed();
+            watch.pauses += 1;
+        }
         Pause(self)
     }
 
     /// An empty claim on the memory limit.
     pub fn hold(self: &Arc<Self>) -> Held {
-        Held { budget: self.clone(), bytes: 0 }
+        Held {
+            budget: self.clone(),
+            bytes: 0,
+            above: self.parent.as_ref().map(|parent| Box::new(parent.hold())),
+        }
     }
 
     /// Drives work until it ends or the run does.
@@ -136,9 +174,11 @@ pub struct Pause<'a>(&'a Budget);
 
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
-        let mut watch = lock(&self.0.watch);
-        watch.pauses -= 1;
-        watch.since = Instant::now();
+        for budget in self.0.and_above() {
+            let mut watch = lock(&budget.watch);
+            watch.pauses -= 1;
+            watch.since = Instant::now();
+        }
     }
 }
 
@@ -146,17 +186,25 @@ impl Drop for Pause<'_> {
 pub struct Held {
     budget: Arc<Budget>,
     bytes: u64,
+    above: Option<Box<Held>>,
 }
 
 impl Held {
     /// Claims more, or says that the limit has no room for it.
     pub fn grow(&mut self, bytes: usize) -> bool {
-        let (bytes, most) = (bytes as u64, self.budget.limits.get(Limit::Memory));
-        let room = |used: u64| used.checked_add(bytes).filter(|total| *total <= most);
-        let granted =
-            self.budget.used[Limit::Memory as usize].fetch_update(Relaxed, Relaxed, room).is_ok();
-        self.bytes += if granted { bytes } else { 0 };
-        granted
+        let (more, most) = (bytes as u64, self.budget.limits.get(Limit::Memory));
+        let (used, room) = (&self.budget.used[Limit::Memory as usize], |used: u64| {
+            used.checked_add(more).filter(|total| *total <= most)
+        });
+        if used.fetch_update(Relaxed, Relaxed, room).is_err() {
+            return false;
+        }
+        if self.above.as_mut().is_some_and(|above| !above.grow(bytes)) {
+            used.fetch_sub(more, Relaxed);
+            return false;
+        }
+        self.bytes += more;
+        true
     }
 }
 

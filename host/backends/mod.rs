@@ -1,17 +1,20 @@
 //! The operating system and the network, behind small interfaces. No wasmtime here.
 
+pub mod authoring;
 pub mod budget;
 pub mod disk;
 pub mod home;
 pub mod journal;
 pub mod model;
 pub mod process;
+pub mod rehearsal;
 pub mod review;
 pub mod settings;
 pub mod sql;
 pub mod statement;
 pub mod store;
 pub mod testing;
+pub mod tools;
 pub mod web;
 pub mod workspace;
 

@@ -3,6 +3,7 @@
 use super::disk;
 use super::home::Home;
 use super::model::{Endpoint, Protocol};
+use super::tools::{McpServer, ToolServer};
 use crate::rules::card::Confinement;
 use crate::rules::entry::MODEL_KEYS;
 use crate::rules::error::{Error, Result};
@@ -12,6 +13,7 @@ use serde::de::MapAccess;
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// How a [`Host`](crate::Host) is set up.
 #[derive(Clone)]
@@ -35,6 +37,12 @@ pub struct Settings {
     pub test_commands: BTreeMap<PathBuf, String>,
     /// How many days an ended task is kept.
     pub keep_days: u32,
+    /// The most steps that a flow may have.
+    pub flow_steps: usize,
+    /// The servers behind `mcp:` entries, by name.
+    pub mcp: BTreeMap<String, McpServer>,
+    /// An embedder's own tools, which `mcp:` entries reach by the same names.
+    pub tools: BTreeMap<String, Arc<dyn ToolServer>>,
 }
 
 impl Settings {
@@ -50,6 +58,9 @@ impl Settings {
             toolchains: Vec::new(),
             test_commands: BTreeMap::new(),
             keep_days: 30,
+            flow_steps: 32,
+            mcp: BTreeMap::new(),
+            tools: BTreeMap::new(),
         }
     }
 
@@ -79,6 +90,9 @@ impl Settings {
             .iter()
             .map(|(dir, command)| (place(dir.clone()), command.clone()))
             .collect();
+        settings.mcp = std::mem::take(&mut file.mcp);
+        settings.mcp.values_mut().for_each(|server| server.dir = server.dir.take().map(place));
+        settings.flow_steps = file.flow_steps.unwrap_or(settings.flow_steps);
         settings.keep_days = file.keep_days.unwrap_or(settings.keep_days);
         settings.model = settings.find_model(&file)?;
         let level = settings.variable("SUBHARNESS_CONFINEMENT").or(file.confinement.as_deref());
@@ -148,6 +162,8 @@ struct ConfigFile {
     toolchains: Vec<PathBuf>,
     test_commands: BTreeMap<PathBuf, String>,
     keep_days: Option<u32>,
+    flow_steps: Option<usize>,
+    mcp: BTreeMap<String, McpServer>,
 }
 
 impl<'de> Deserialize<'de> for ConfigFile {
@@ -170,6 +186,8 @@ impl Table for ConfigFile {
             "toolchains",
             "test_commands",
             "keep_days",
+            "flow_steps",
+            "mcp",
         ]);
         let mut file = Self::default();
         while let Some(key) = keys.next(&mut map)? {
@@ -182,6 +200,8 @@ impl Table for ConfigFile {
                 "confinement" => file.confinement = map.next_value()?,
                 "toolchains" => file.toolchains = map.next_value()?,
                 "test_commands" => file.test_commands = map.next_value()?,
+                "flow_steps" => file.flow_steps = map.next_value()?,
+                "mcp" => file.mcp = map.next_value()?,
                 _ => file.keep_days = map.next_value()?,
             }
         }

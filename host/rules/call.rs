@@ -55,6 +55,12 @@ pub enum Call {
     Recall { key: Option<String> },
     /// Keep or forget a note.
     Note { key: String, note: Option<String> },
+    /// Run another saved program. `digest` stands for its input.
+    Program { name: String, digest: String },
+    /// Learn what a tool of an MCP server does and takes.
+    Describe { server: String, tool: String },
+    /// Call a tool of an MCP server. `arguments` is their start, and `digest` stands for them all.
+    Tool { server: String, tool: String, arguments: String, digest: String },
     /// Reach for something that no entry allows: a socket, or a path outside the workspace.
     Outside { what: String },
 }
@@ -88,6 +94,10 @@ impl Call {
             Sql { path, .. } => vec![Entry::Sql(path.clone())],
             Ask { .. } => vec![Entry::Ask],
             Recall { .. } | Note { .. } => vec![Entry::Memory],
+            Program { name, .. } => vec![Entry::Call(name.clone())],
+            Describe { server, tool } | Tool { server, tool, .. } => {
+                vec![Entry::Mcp(server.clone(), tool.clone())]
+            }
             Outside { .. } => return None,
         })
     }
@@ -101,22 +111,39 @@ impl Call {
             Call::Shell { .. } | Call::Tests { command: Some(_), .. } => Some("shell commands"),
             Call::Tests { .. } => Some("test runs"),
             Call::Note { .. } => Some("notes"),
+            Call::Tool { .. } => Some("outside tools"),
             _ => None,
         }
     }
 
-    pub(crate) fn changes_files(&self) -> bool {
+    /// The capability that it belongs to.
+    pub(crate) fn kind(&self) -> &'static str {
         use Call::*;
-        matches!(
-            self,
+        match self {
+            Look { .. } | List { .. } | Read { .. } => "read",
             Write { .. }
-                | Touch { .. }
-                | MakeFolder { .. }
-                | Remove { .. }
-                | Rename { .. }
-                | Link { .. }
-                | Symlink { .. }
-        )
+            | Touch { .. }
+            | MakeFolder { .. }
+            | Remove { .. }
+            | Rename { .. }
+            | Link { .. }
+            | Symlink { .. } => "write",
+            Web { .. } => "web",
+            Env { .. } => "env",
+            Model { .. } => "model",
+            Shell { .. } => "bash",
+            Tests { .. } | Verdict { .. } => "tests",
+            Sql { .. } => "sql",
+            Ask { .. } => "ask",
+            Recall { .. } | Note { .. } => "memory",
+            Program { .. } => "call",
+            Describe { .. } | Tool { .. } => "mcp",
+            Outside { .. } => "outside",
+        }
+    }
+
+    pub(crate) fn changes_files(&self) -> bool {
+        self.kind() == "write"
     }
 
     /// The workspace paths that this call touches.
@@ -184,6 +211,11 @@ impl fmt::Display for Call {
             Recall { key: Some(key) } => write!(f, "read the note {key}"),
             Note { key, note: None } => write!(f, "forget the note {key}"),
             Note { key, note: Some(note) } => write!(f, "keep the note {key}: {note}"),
+            Program { name, .. } => write!(f, "call the program {name}"),
+            Describe { server, tool } => write!(f, "look up the tool {server}/{tool}"),
+            Tool { server, tool, arguments, .. } => {
+                write!(f, "call the tool {server}/{tool} with {arguments}")
+            }
             Outside { what } => write!(f, "reach {what}"),
         }
     }

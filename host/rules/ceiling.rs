@@ -4,6 +4,7 @@ use super::call::Call;
 use super::entry::Entry;
 use super::limits::{Limit, Limits};
 use super::path::WorkPath;
+use super::site::Site;
 use serde::{Deserialize, Serialize};
 
 /// The entries that a program may use, in the order given and without repeats.
@@ -76,6 +77,25 @@ impl Whitelist {
         self.0.iter().filter_map(|entry| match entry {
             Entry::Read(path) => Some((path, false)),
             Entry::Write(path) => Some((path, true)),
+            _ => None,
+        })
+    }
+
+    /// The secrets that an audience names, by the secret's name or by its host.
+    pub(crate) fn secrets_for<'a>(
+        &'a self,
+        audience: &'a str,
+    ) -> impl Iterator<Item = (&'a String, &'a Site)> {
+        let as_host = audience.parse::<Site>().ok().filter(Site::is_one_host);
+        self.0.iter().filter_map(move |entry| match entry {
+            Entry::Secret(name, site)
+                if name.eq_ignore_ascii_case(audience)
+                    || as_host
+                        .as_ref()
+                        .is_some_and(|host| host.covers(site) || site.covers(host)) =>
+            {
+                Some((name, site))
+            }
             _ => None,
         })
     }

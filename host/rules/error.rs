@@ -20,6 +20,7 @@ struct Details {
     message: String,
     help: Option<String>,
     place: Option<Place>,
+    step: Option<usize>,
 }
 
 /// What sort of [`Error`] it is.
@@ -38,6 +39,8 @@ pub enum ErrorKind {
     NobodyToAsk,
     /// This machine cannot confine the native code that the whitelist asks for.
     Unconfined,
+    /// A script's runtime or a toolchain is not there.
+    NotSetUp,
     /// Going on would overwrite or contradict what someone else did.
     Conflict,
     /// The operating system refused a read or write.
@@ -63,7 +66,13 @@ pub struct Place {
 impl Error {
     /// An error of this kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), help: None, place: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            help: None,
+            place: None,
+            step: None,
+        }))
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -112,6 +121,18 @@ impl Error {
             span: start - from..text.floor_char_boundary(span.end.clamp(start, to)) - from,
         });
         self
+    }
+
+    /// Lays the fault on one step of a flow.
+    pub(crate) fn in_step(mut self, step: usize) -> Self {
+        self.0.message = format!("step {step} stopped the flow: {self}");
+        (self.0.place, self.0.step) = (None, Some(step));
+        self
+    }
+
+    /// The step of a flow that is at fault, from 0.
+    pub fn failed_step(&self) -> Option<usize> {
+        self.0.step
     }
 
     /// What sort of error this is.

@@ -17,6 +17,7 @@ pub struct Guard {
     #[serde(flatten)]
     pub check: Check,
     /// The reason given when it does not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub because: Option<String>,
 }
 
@@ -29,7 +30,11 @@ pub enum Check {
     /// This path exists in the workspace.
     File { file: WorkPath },
     /// This field of the input is there, and matches the pattern if one is given.
-    Field { field: String, pattern: Option<String> },
+    Field {
+        field: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pattern: Option<String>,
+    },
     /// This tool is on the belt, or is a command that the shell can run.
     Tool { tool: String },
     /// The model answers yes to this question about the input.

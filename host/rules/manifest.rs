@@ -36,6 +36,9 @@ pub struct Manifest {
     pub limits: Limits,
     /// What is checked before it starts.
     pub guards: Vec<Guard>,
+    /// The exported function to call, for a component that was not written against this host's WIT.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invoke: Option<String>,
 }
 
 impl Manifest {
@@ -74,6 +77,7 @@ impl Manifest {
             output: None,
             limits: Limits::default(),
             guards: Vec::new(),
+            invoke: None,
         }
     }
 
@@ -131,6 +135,7 @@ impl Table for Manifest {
             "output",
             "limits",
             "guards",
+            "invoke",
         ]);
         let mut manifest = Self::bare("");
         while let Some(key) = keys.next(&mut map)? {
@@ -143,6 +148,7 @@ impl Table for Manifest {
                 "long_way" => manifest.long_way = map.next_value()?,
                 "input" => manifest.input = map.next_value()?,
                 "output" => manifest.output = map.next_value()?,
+                "invoke" => manifest.invoke = map.next_value()?,
                 "limits" => manifest.limits = optional(&mut map)?,
                 _ => manifest.guards = optional(&mut map)?,
             }

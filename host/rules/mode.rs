@@ -4,6 +4,7 @@ use super::call::Call;
 use super::card::Card;
 use super::ceiling::Whitelist;
 use super::error::{Error, ErrorKind, Result};
+use super::script::Language;
 use async_trait::async_trait;
 use std::fmt;
 use std::str::FromStr;
@@ -22,6 +23,13 @@ pub enum Mode {
 impl Mode {
     pub(crate) fn default_for(whitelist: &Whitelist) -> Self {
         if whitelist.is_consequential() { Self::Prompt } else { Self::Never }
+    }
+
+    pub(crate) fn stricter(self, other: Self) -> Self {
+        [Self::Never, Self::Prompt]
+            .into_iter()
+            .find(|mode| [self, other].contains(mode))
+            .unwrap_or(self)
     }
 
     /// Whether a task in this mode can run with these prompts. The host checks this at spawn and at
@@ -73,6 +81,8 @@ pub enum Question<'a> {
     Call(&'a Call),
     /// This call was under way when the task's executor died, and may have happened. Make it again?
     Repeat(&'a Call),
+    /// This language's runtime is not there. Download its tools and build it now?
+    SetUp(Language),
 }
 
 /// A person's answer to a [`Question`].

@@ -125,12 +125,38 @@ pub struct Outcome {
     pub log_cut: bool,
     /// For a pass, the signed statement: a DSSE envelope.
     pub statement: Option<Value>,
+    /// For a flow, an entry for each step that finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Value>>,
+    /// For a flow that keeps only its last reply, that reply.
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "even_if_null")]
+    pub reply: Option<Value>,
+    /// For a flow that stopped, the step that did not finish, from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_step: Option<usize>,
+}
+
+fn even_if_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(from).map(Some)
 }
 
 impl Outcome {
     /// Whether the job got done.
     pub fn is_done(&self) -> bool {
         self.state == State::Done
+    }
+
+    /// What a flow answers: `steps`, and `reply` or `failed_step` where it has one.
+    pub fn flow_answer(&self) -> Option<Value> {
+        let mut answer = serde_json::json!({ "steps": self.steps.as_ref()? });
+        self.reply.iter().for_each(|reply| answer["reply"] = reply.clone());
+        self.failed_step.iter().for_each(|step| answer["failed_step"] = (*step).into());
+        Some(answer)
+    }
+
+    /// Why it did not finish, in one sentence.
+    pub fn why(&self) -> Option<&str> {
+        self.error.as_deref().or(self.incomplete.as_deref())
     }
 
     pub(crate) fn done(output: Value) -> Self {
@@ -152,7 +178,12 @@ impl Outcome {
 
 impl From<&Error> for Outcome {
     fn from(error: &Error) -> Self {
-        Self::stopped(Stop::Error, error.to_string())
+        let failed_step = error.failed_step();
+        Self {
+            failed_step,
+            steps: failed_step.map(|_| Vec::new()),
+            ..Self::stopped(Stop::Error, error.to_string())
+        }
     }
 }
 

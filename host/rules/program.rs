@@ -5,7 +5,9 @@ use super::digest::Digest;
 use super::error::{Error, Result};
 use super::limits::Limits;
 use super::manifest::Manifest;
-use super::wasm::Outline;
+use super::script::{Language, Script};
+use super::text;
+use super::wasm::{self, Outline};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -25,8 +27,8 @@ impl Program {
     /// The largest program, in bytes.
     pub const LARGEST: usize = 128 << 20;
 
-    /// Reads a component and the manifest packed in it. One with no manifest can use nothing, and
-    /// is named after `file`.
+    /// Reads a component and the manifest packed in it, or a script if `file` ends in `.py` or `.js`.
+    /// One with no manifest can use nothing, and is named after `file`.
     pub fn from_bytes(file: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         if bytes.len() > Self::LARGEST {
@@ -34,6 +36,9 @@ impl Program {
                 "{file} is larger than the limit of 128MiB for a program"
             ))
             .with_help("build it in release mode, and strip it"));
+        }
+        if let Some(language) = Language::of_script(file).filter(|_| !bytes.starts_with(b"\0asm")) {
+            return Self::from_script(file, language, &bytes);
         }
         let outline = Outline::read(file, &bytes)?;
         let manifest = match &outline.manifest {
@@ -48,6 +53,31 @@ impl Program {
             ),
         };
         Ok(Self::of(bytes, outline, manifest))
+    }
+
+    fn from_script(file: &str, language: Language, bytes: &[u8]) -> Result<Self> {
+        let too_large = || {
+            Error::invalid(format!("{file} is larger than the limit of 4MiB for a script"))
+                .with_help(
+                    "keep data in a workspace file, or make it a project with `subharness new`",
+                )
+        };
+        if bytes.len() > Script::LARGEST {
+            return Err(too_large());
+        }
+        let source = text::decode(file, bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+        if source.len() > Script::LARGEST {
+            return Err(too_large());
+        } else if source.trim().is_empty() {
+            return Err(Error::invalid(format!("{file} is empty"))
+                .with_help("give it a function `run(input)`"));
+        }
+        let script =
+            Script { language, file: file.rsplit('/').next().unwrap_or(file), source: &source };
+        let bare = Self::from_bytes(file, wasm::wrap(&script))?;
+        script
+            .manifest(file)?
+            .map_or(Ok(bare.clone()), |manifest| bare.with_manifest(file, manifest))
     }
 
     fn of(bytes: Cow<'static, [u8]>, outline: Outline, manifest: Manifest) -> Self {
@@ -74,6 +104,30 @@ impl Program {
         let manifest =
             serde_json::json!({ "name": self.name(), "whitelist": whitelist, "limits": limits });
         self.with_manifest("the whitelist", manifest.to_string())
+    }
+
+    /// The same component, with these keys of its manifest filled in where it has none.
+    pub(crate) fn with_defaults(&self, keys: serde_json::Value) -> Result<Self> {
+        let (before, mut after) =
+            (serde_json::json!(self.manifest()), serde_json::json!(self.manifest()));
+        for (key, value) in keys
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| before[key].is_null() && !value.is_null())
+        {
+            after[key] = value.clone();
+        }
+        if after == before {
+            Ok(self.clone())
+        } else {
+            self.with_manifest("the derived manifest", after.to_string())
+        }
+    }
+
+    /// Its source, if it is a script.
+    pub fn script(&self) -> Option<Script<'_>> {
+        Script::decode(&self.bytes()[self.outline().script.clone()?])
     }
 
     /// Whether it came with a manifest.

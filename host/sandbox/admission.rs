@@ -1,18 +1,21 @@
 //! The first enforcement: a component's imports are held against its whitelist before it is compiled.
 
-use super::bindings::{Handover, types::Ending};
 use super::cache::Slot;
+use super::door::{self, Door};
 use super::engine::Engine;
 use super::guest::Guest;
+use super::invoke::Function;
 use super::linker::{self, CAPABILITIES, Capability, PACKAGE, Role};
+use crate::backends::authoring::runtime::Runtime;
+use crate::backends::home::Home;
 use crate::backends::off_thread;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::program::Program;
 use crate::rules::text::shorten;
-use std::path::Path;
+use std::borrow::Cow;
 use std::sync::Arc;
-use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
+use wasi_preview1_component_adapter_provider as preview1;
+use wasmtime::component::{Component, InstancePre};
 
 /// WASI that any component may import. Outside the whitelist it is inert.
 const WASI: [&str; 29] = [
@@ -50,14 +53,6 @@ const WASI: [&str; 29] = [
 /// Compiling takes every core and much memory, and no store limit covers it.
 static COMPILING: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
 
-/// How a component is entered.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Door {
-    Job,
-    Command,
-    LongWay,
-}
-
 /// A program whose imports were checked, compiled and linked. Only admission makes one.
 #[derive(Clone)]
 pub struct Admitted(pub(super) Arc<Linked>);
@@ -66,13 +61,26 @@ pub(super) struct Linked {
     pub program: Program,
     pub pre: InstancePre<Guest>,
     pub door: Door,
-    pub entry: ComponentExportIndex,
 }
 
 impl Admitted {
     /// The program that was admitted.
     pub fn program(&self) -> &Program {
         &self.0.program
+    }
+
+    /// The function that the manifest's `invoke` names.
+    pub(crate) fn function(&self) -> Option<&Function> {
+        if let Door::Function(function) = &self.0.door { Some(function) } else { None }
+    }
+
+    /// The same runtime, for another script in its language.
+    pub(crate) fn for_script(&self, program: &Program) -> Self {
+        Self(Arc::new(Linked {
+            program: program.clone(),
+            pre: self.0.pre.clone(),
+            door: self.0.door.clone(),
+        }))
     }
 }
 
@@ -89,6 +97,14 @@ pub(super) fn split(name: &str) -> (&str, &str) {
 fn objection(import: &str, program: &Program, role: Role) -> Option<(String, bool)> {
     let (name, version) = split(import);
     let unknown = |why: &str| Some((why.to_owned(), false));
+    if program.outline().is_module {
+        let is_adapted = import == preview1::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME;
+        return if is_adapted {
+            None
+        } else {
+            unknown("is not WASI preview 1, which is all that a core module may import")
+        };
+    }
     if let Some(interface) = name.strip_prefix("wasi:") {
         return match (WASI.contains(&interface), version.starts_with("0.2.")) {
             (_, false) => unknown(&format!(
@@ -122,7 +138,10 @@ pub fn check_imports(program: &Program, role: Role) -> Result<()> {
     });
     let objections: Vec<_> = objections.collect();
     let Some(width) = objections.iter().map(|(import, _)| import.len()).max() else {
-        return door(program, role).map(drop);
+        return door::missing(program, role).map_or(Ok(()), |wanted| {
+    Err(refused(program, format_args!("does not export {wanted}"))
+        .with_help("build it against this host's WIT or as a WASI command, or call one of a component's functions with --invoke NAME"))
+});
     };
     let lines: String = objections
         .iter()
@@ -142,39 +161,21 @@ pub fn check_imports(program: &Program, role: Role) -> Result<()> {
         .with_help(help))
 }
 
-fn door(program: &Program, role: Role) -> Result<(Door, &str)> {
-    let doors: &[(Door, &str)] = match role {
-        Role::Program => {
-            &[(Door::Job, "subharness:host/job@1."), (Door::Command, "wasi:cli/run@0.2.")]
-        }
-        Role::Generalist => &[(Door::LongWay, "subharness:host/long-way@1.")],
-    };
-    let exported =
-        |start: &str| program.outline().exports.iter().find(|export| export.starts_with(start));
-    doors.iter().find_map(|(door, start)| Some((*door, exported(start)?.as_str()))).ok_or_else(
-        || {
-            let wanted: Vec<&str> =
-                doors.iter().map(|(_, start)| start.trim_end_matches('.')).collect();
-            refused(program, format_args!("does not export {}", wanted.join(" or ")))
-                .with_help("build it against this host's WIT, or as a WASI 0.2 command")
-        },
-    )
-}
-
 /// Checks, compiles and links. `compiling` is told if the cache does not have the component.
 pub async fn admit(
     engine: &Engine,
-    cache: &Path,
+    home: &Home,
     program: &Program,
     role: Role,
     compiling: impl FnOnce(),
 ) -> Result<Admitted> {
     check_imports(program, role)?;
-    let broken = |why: wasmtime::Error| {
-        refused(program, format_args!("cannot be run: {}", shorten(&format!("{why:#}"), 600)))
-            .with_help("build it again, against this host's WIT")
-    };
-    let slot = Slot::new(cache, &engine.wasm, program.code_key());
+    // Only this function gives out the runtime's role, and only to bytes that the host itself pinned.
+    let runtime =
+        program.script().map(|script| Runtime::find(home, script.language)).transpose()?;
+    let role = if runtime.is_some() { Role::Runtime } else { role };
+    let key = runtime.as_ref().map_or_else(|| program.code_key(), |runtime| runtime.digest);
+    let slot = Slot::new(&home.cache, &engine.wasm, key);
     let component = match slot.load(&engine.wasm) {
         Some(component) => component,
         None => {
@@ -185,39 +186,57 @@ pub async fn admit(
                 let _turn = turn;
                 slot.load(&wasm).map_or_else(
                     || {
-                        Component::from_binary(&wasm, program.bytes())
+                        let bytes = runtime.map_or_else(
+                            || as_component(&program),
+                            |runtime| runtime.read().map(Cow::from),
+                        )?;
+                        Component::from_binary(&wasm, &bytes)
                             .inspect(|component| slot.store(component))
+                            .map_err(|why| broken(&program, why))
                     },
                     Ok,
                 )
             };
-            off_thread(compile).await.map_err(broken)?
+            off_thread(compile).await?
         }
     };
-    let pre = linker::build(&engine.wasm, program, role)
-        .and_then(|linker| linker.instantiate_pre(&component))
-        .map_err(broken)?;
-    let (door, interface) = door(program, role)?;
-    let entry = entry(&pre, door, interface).map_err(broken)?;
-    Ok(Admitted(Arc::new(Linked { program: program.clone(), pre, door, entry })))
+    let link = || {
+        let pre = linker::build(&component, &program.ceiling().whitelist, role)?
+            .instantiate_pre(&component)?;
+        let door = Door::find(&pre, role, program.manifest().invoke.as_deref())?;
+        Ok(Admitted(Arc::new(Linked { program: program.clone(), pre, door })))
+    };
+    link().map_err(|why: wasmtime::Error| broken(program, why))
 }
 
-fn entry(
-    pre: &InstancePre<Guest>,
-    door: Door,
-    interface: &str,
-) -> wasmtime::Result<ComponentExportIndex> {
-    let (component, name) = (pre.component(), if door == Door::LongWay { "take" } else { "run" });
-    let found = component
-        .get_export_index(None, interface)
-        .and_then(|interface| component.get_export(Some(&interface), name));
-    let Some((ComponentItem::ComponentFunc(function), index)) = found else {
-        wasmtime::bail!("{interface} has no function `{name}`")
+fn broken(program: &Program, why: impl std::fmt::Display) -> Error {
+    let help = match program.manifest().invoke {
+        Some(_) => "name a function whose types are plain data",
+        None => "build it again, against this host's WIT",
     };
-    match door {
-        Door::Job => function.typecheck::<(&str,), (Ending,)>(&pre.instance_type())?,
-        Door::Command => function.typecheck::<(), (Result<(), ()>,)>(&pre.instance_type())?,
-        Door::LongWay => function.typecheck::<(&Handover,), (Ending,)>(&pre.instance_type())?,
+    refused(program, format_args!("cannot be run: {}", shorten(&format!("{why:#}"), 600)))
+        .with_help(help)
+}
+
+/// A preview 1 module becomes a WASI 0.2 command through the standard adapter.
+fn as_component(program: &Program) -> Result<Cow<'_, [u8]>> {
+    if !program.outline().is_module {
+        return Ok(program.bytes().into());
     }
-    Ok(index)
+    let adapt = || {
+        wit_component::ComponentEncoder::default()
+            .validate(true)
+            .module(program.bytes())?
+            .adapter(
+                preview1::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME,
+                preview1::WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
+            )?
+            .encode()
+    };
+    // The encoder is a build tool, and asserts where a host must refuse.
+    let adapted = std::panic::catch_unwind(std::panic::AssertUnwindSafe(adapt));
+    adapted
+        .map_err(|_| broken(program, "the preview 1 adapter does not fit it"))?
+        .map(Cow::from)
+        .map_err(|why| broken(program, why))
 }

@@ -2,13 +2,14 @@
 //! goes through the program's own gate.
 
 use super::gate::Gate;
+use super::interfaces::web::request;
 use crate::backends::Fault;
 use crate::backends::model::Tool;
-use crate::backends::web::Request;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::entry::Entry;
 use crate::rules::json;
 use crate::rules::limits::Limit;
+use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::rules::text::{shorten, shorten_middle};
 use rustix::fs::{FileType, OFlags};
@@ -27,7 +28,7 @@ struct Spec {
     arguments: &'static [(&'static str, &'static str)],
 }
 
-const BELT: [Spec; 9] = [
+const BELT: [Spec; 10] = [
     Spec {
         name: "sh",
         does: "Run a shell command in the workspace. It has no network.",
@@ -87,6 +88,12 @@ const BELT: [Spec; 9] = [
         opened_by: |entry| *entry == Entry::Memory,
         arguments: &[("?key", "string"), ("?note", "string")],
     },
+    Spec {
+        name: "call",
+        does: "Run another saved program with an input, and get its output.",
+        opened_by: |entry| matches!(entry, Entry::Call(_)),
+        arguments: &[("program", "string"), ("?input", "object")],
+    },
 ];
 
 fn offered(whitelist: &Whitelist) -> impl Iterator<Item = &'static Spec> {
@@ -100,7 +107,36 @@ pub fn offers(whitelist: &Whitelist, name: &str) -> bool {
     offered(whitelist).any(|spec| spec.name == name)
 }
 
-pub fn tools(whitelist: &Whitelist) -> Vec<Tool> {
+/// Each `mcp:` entry, under a name that model servers accept and no other tool has.
+fn outside_tools(whitelist: &Whitelist) -> impl Iterator<Item = (String, &str, &str)> {
+    let entries = whitelist.entries().iter().filter_map(|entry| {
+        if let Entry::Mcp(server, tool) = entry { Some((server, tool)) } else { None }
+    });
+    entries.enumerate().map(|(number, (server, tool))| {
+        let plain = format!("mcp{}_{server}_{tool}", number + 1)
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        (plain.chars().take(64).collect(), server.as_str(), tool.as_str())
+    })
+}
+
+pub async fn tools(gate: &Gate) -> Result<Vec<Tool>, Halt> {
+    let mut tools = own_tools(&gate.whitelist);
+    for (name, server, tool) in outside_tools(&gate.whitelist) {
+        match gate.describe_tool(server, tool).await {
+            Ok(found) => tools.push(Tool {
+                name,
+                description: found.description,
+                parameters: found.parameters,
+            }),
+            Err(Fault::Halt(halt)) => return Err(halt),
+            // The journal says why it is not on offer.
+            Err(_) => {}
+        }
+    }
+    Ok(tools)
+}
+
+fn own_tools(whitelist: &Whitelist) -> Vec<Tool> {
     let tool = |spec: &Spec| {
         let properties: Map<String, Value> = spec
             .arguments
@@ -133,6 +169,15 @@ pub fn tools(whitelist: &Whitelist) -> Vec<Tool> {
 }
 
 pub async fn call(gate: &Gate, name: &str, arguments: &str) -> Result<String, Fault> {
+    let outside = outside_tools(&gate.whitelist).find(|(known, ..)| known == name);
+    if let Some((_, server, tool)) = outside {
+        let result = gate.call_tool(server, tool, arguments).await?;
+        return Ok(shorten_middle(
+            &result.as_str().map_or(result.to_string(), str::to_owned),
+            LONGEST_ANSWER,
+        )
+        .into());
+    }
     let Some(spec) = offered(&gate.whitelist).find(|spec| spec.name == name) else {
         let call = crate::Call::Outside { what: format!("the tool `{}`", shorten(name, 64)) };
         return Err(gate.deny(&call, None, "there is no such tool on this belt"));
@@ -181,6 +226,13 @@ pub async fn call(gate: &Gate, name: &str, arguments: &str) -> Result<String, Fa
             .await
             .map(|table| format!("{}\n{}", json!(table.columns), table.rows))?,
         "ask" => gate.ask(text("question"), None).await?,
+        "call" => {
+            let input = arguments
+                .get("input")
+                .filter(|input| input.is_object())
+                .map_or("{}".into(), Value::to_string);
+            gate.call_program(&text("program"), &input).await?.to_string()
+        }
         _ => match (optional("key"), optional("note")) {
             (None, _) => json!(gate.note_keys().await?).to_string(),
             (Some(key), None) => {
@@ -257,26 +309,13 @@ async fn web(
     headers: Option<&Value>,
     body: String,
 ) -> Result<String, Fault> {
-    let bad = |what: &str| Fault::Failed(format!("that is not a usable {what}"));
-    let mut request = Request {
-        method: method.unwrap_or("GET".into()).to_uppercase().parse().map_err(|_| bad("method"))?,
-        url: url.parse().map_err(|_| bad("URL"))?,
-        headers: http::HeaderMap::new(),
-        body: body.into(),
-        patience: None,
+    let header = |(name, value): (&String, &Value)| {
+        (name.clone(), value.as_str().map_or(value.to_string(), str::to_owned))
     };
-    for (name, value) in headers.and_then(Value::as_object).into_iter().flatten().take(100) {
-        let name = name.parse().ok().filter(|name| {
-            !wasmtime_wasi_http::DEFAULT_FORBIDDEN_HEADERS.contains(name)
-                && *name != http::header::CONTENT_LENGTH
-        });
-        let value = value.as_str().and_then(|value| value.parse().ok());
-        request.headers.insert::<http::HeaderName>(
-            name.ok_or_else(|| bad("header name"))?,
-            value.ok_or_else(|| bad("header value"))?,
-        );
-    }
-    let response = gate.web(request).await?;
+    let headers: Vec<_> =
+        headers.and_then(Value::as_object).into_iter().flatten().map(header).collect();
+    let response =
+        gate.web(request(method.as_deref().unwrap_or("GET"), url, &headers, body.into())?).await?;
     let location = response
         .headers
         .iter()

@@ -1,7 +1,8 @@
 //! Runs an admitted component once, in a fresh store, and says how it ended.
 
-use super::admission::{Admitted, Door};
-use super::bindings::{Handover, types::Ending};
+use super::admission::{Admitted, Linked};
+use super::bindings::types::Ending;
+use super::door::Door;
 use super::engine::{Engine, STACK};
 use super::gate::Gate;
 use super::guest::Guest;
@@ -52,12 +53,14 @@ pub async fn execute(
     gate: Gate,
     brief: &Brief<'_>,
 ) -> Result<End, Halt> {
-    let (budget, door) = (gate.run.budget.clone(), admitted.0.door);
+    let (budget, Linked { program, pre, door }) = (gate.run.budget.clone(), &*admitted.0);
+    let is_command = matches!(door, Door::Command(_));
     budget.check()?;
-    let stdio = Stdio::new(&gate, (door == Door::Command).then(|| brief.input.clone()));
+    let stdio = Stdio::new(&gate, is_command.then(|| brief.input.clone()));
     let arguments = std::iter::once(&brief.manifest.name).chain(brief.arguments).cloned().collect();
     let mut store =
         Store::new(&engine.wasm, Guest::new(gate, stdio, arguments, brief.manifest.output.clone()));
+    store.data_mut().is_script = matches!(door, Door::Script(_));
     store.limiter(|guest| &mut guest.memory);
     store.set_max_component_handles(budget.limits.size(Limit::Handles) + 64);
     store.set_hostcall_fuel(
@@ -72,7 +75,7 @@ pub async fn execute(
 
     let ticking = engine.tick();
     // Epochs only interrupt guest code, so the deadline also wraps the host calls.
-    let called = budget.within(call(&mut store, admitted, brief)).await;
+    let called = budget.within(door.enter(&mut store, pre, program, brief)).await;
     drop(ticking);
     let guest = store.into_data();
     let (printed, last_words) = guest.stdio.finish();
@@ -89,13 +92,13 @@ pub async fn execute(
         Ok(Some(Ending::Done(text))) => text,
         Ok(Some(Ending::CloserLook(reason))) => return Ok(End::closer_look(reason)),
         Ok(Some(Ending::Incomplete(reason))) => return Ok(End::Incomplete(reason)),
-        Err(error) if exit_status != Some(0) || door != Door::Command => {
+        Err(error) if exit_status != Some(0) || !is_command => {
             let detail = format!("{error:?}");
             if matches!(error.downcast_ref(), Some(ResourceTableError::Full))
                 || error.root_cause().to_string().contains("store handle limit")
             {
                 return Err(budget.spent(Limit::Handles));
-            } else if door == Door::Job && detail.contains("fuel allocated for hostcalls") {
+            } else if !is_command && detail.contains("fuel allocated for hostcalls") {
                 return Err(budget.spent(Limit::Output));
             }
             let reason = match (exit_status, error.downcast_ref()) {
@@ -128,54 +131,6 @@ pub async fn execute(
         _ => budget.within(off_thread(move || read_output(&text, schema.as_ref()))).await?,
     };
     Ok(output.map_or_else(|why| End::closer_look(format!("its output {why}")), End::Done))
-}
-
-/// A command gives no ending of its own.
-async fn call(
-    store: &mut Store<Guest>,
-    admitted: &Admitted,
-    brief: &Brief<'_>,
-) -> wasmtime::Result<Option<Ending>> {
-    let (instance, entry) =
-        (admitted.0.pre.instantiate_async(&mut *store).await?, &admitted.0.entry);
-    Ok(match admitted.0.door {
-        Door::Job => Some(
-            instance
-                .get_typed_func::<_, (Ending,)>(&mut *store, entry)?
-                .call_async(store, (brief.input.text(),))
-                .await?
-                .0,
-        ),
-        Door::Command => match instance
-            .get_typed_func::<_, (Result<(), ()>,)>(&mut *store, entry)?
-            .call_async(store, ())
-            .await?
-            .0
-        {
-            Ok(()) => None,
-            Err(()) => return Err(I32Exit(1).into()),
-        },
-        Door::LongWay => {
-            let handover = Handover {
-                input: brief.input.text().to_owned(),
-                purpose: brief.manifest.purpose.clone(),
-                output_schema: brief
-                    .manifest
-                    .output
-                    .as_ref()
-                    .map(|schema| schema.as_json().to_string()),
-                reason: brief.reason.to_owned(),
-                effects: brief.effects.to_vec(),
-            };
-            Some(
-                instance
-                    .get_typed_func::<_, (Ending,)>(&mut *store, entry)?
-                    .call_async(store, (&handover,))
-                    .await?
-                    .0,
-            )
-        }
-    })
 }
 
 /// Parses an output and holds it to the schema. The error completes "its output …".

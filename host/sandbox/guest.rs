@@ -23,6 +23,7 @@ pub struct Guest {
     pub random: blake3::OutputReader,
     /// What a generalist's output must fit.
     pub output_schema: Option<Schema>,
+    pub is_script: bool,
     wasi: WasiCtx,
     http: WasiHttpCtx,
 }
@@ -41,7 +42,7 @@ impl Guest {
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         wasi.wall_clock(Wall(gate.run.clone())).monotonic_clock(Steady(gate.run.clone()));
         let mut http = WasiHttpCtx::new();
-        http.set_field_size_limit(32 << 10);
+        http.set_field_size_limit(super::interfaces::web::LARGEST_HEADERS);
         let random = blake3::Hasher::new()
             .update(gate.run.seed.as_bytes())
             .update(&[gate.actor as u8])
@@ -54,6 +55,7 @@ impl Guest {
             stdio,
             arguments,
             random,
+            is_script: false,
             output_schema,
             wasi: wasi.build(),
             http,

@@ -7,8 +7,8 @@ use super::interfaces::{environment, sockets};
 use crate::rules::ceiling::Whitelist;
 use crate::rules::entry::Entry;
 use crate::rules::program::Program;
-use wasmtime::component::{HasData, HasSelf, Linker, ResourceTable};
-use wasmtime::{Engine, Result};
+use wasmtime::Result;
+use wasmtime::component::{Component, HasData, HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::cli::{WasiCli, WasiCliView};
 use wasmtime_wasi::clocks::{WasiClocks, WasiClocksView};
 use wasmtime_wasi::p2::bindings as wasi;
@@ -20,6 +20,8 @@ pub const PACKAGE: &str = "subharness:host/";
 pub enum Role {
     Program,
     Generalist,
+    /// One of the host's own script runtimes, which imports everything and leaves it to the gate.
+    Runtime,
 }
 
 /// One of the host's own interfaces.
@@ -48,8 +50,11 @@ macro_rules! capability {
     };
 }
 
-pub static CAPABILITIES: [Capability; 10] = [
+pub static CAPABILITIES: [Capability; 15] = [
     capability!(types, None, None),
+    capability!(files, None, None),
+    capability!(web, None, None),
+    capability!(variables, None, None),
     capability!(belt, None, None),
     capability!(shell, Some("bash"), Some(Entry::Shell)),
     capability!(model, Some("model"), Some(Entry::Model)),
@@ -59,16 +64,27 @@ pub static CAPABILITIES: [Capability; 10] = [
     capability!(sql, Some("sql:PATH"), Some(Entry::Sql(_))),
     capability!(ask, Some("ask"), Some(Entry::Ask)),
     capability!(memory, Some("memory"), Some(Entry::Memory)),
+    capability!(programs, Some("call:PROGRAM"), Some(Entry::Call(_))),
+    capability!(tools, Some("mcp:SERVER/TOOL"), Some(Entry::Mcp(..))),
 ];
 
 impl Capability {
     pub fn is_open(&self, whitelist: &Whitelist, role: Role) -> bool {
         match role {
             _ if self.interface == "types" => true,
-            Role::Program => whitelist.has(self.opened_by),
             Role::Generalist => matches!(self.interface, "belt" | "model"),
+            _ if self.interface == "belt" => false,
+            Role::Runtime => true,
+            // Those with no entry of their own are WASI in another shape, and as inert.
+            Role::Program => self.entry.is_none() || whitelist.has(self.opened_by),
         }
     }
+}
+
+/// The host's interfaces that a component in this role may import.
+pub fn open_interfaces(whitelist: &Whitelist, role: Role) -> Vec<&'static str> {
+    let open = CAPABILITIES.iter().filter(|capability| capability.is_open(whitelist, role));
+    open.map(|capability| capability.interface).collect()
 }
 
 /// The entries that a program's imports need, whether or not it calls them.
@@ -89,15 +105,12 @@ pub fn entries_for_imports(program: &Program) -> Vec<Entry> {
         .collect()
 }
 
-pub fn build(engine: &Engine, program: &Program, role: Role) -> Result<Linker<Guest>> {
-    let mut linker = Linker::new(engine);
+pub fn build(component: &Component, whitelist: &Whitelist, role: Role) -> Result<Linker<Guest>> {
+    let (mut linker, kind) = (Linker::new(component.engine()), component.component_type());
+    let imported: Vec<&str> = kind.imports(component.engine()).map(|(name, _)| name).collect();
     // Defining an interface takes time at every start, so those that are not imported are left out.
-    let imports =
-        |start: &str| program.imports().iter().any(|import| split(import).0.starts_with(start));
-    for capability in CAPABILITIES
-        .iter()
-        .filter(|capability| capability.is_open(&program.ceiling().whitelist, role))
-    {
+    let imports = |start: &str| imported.iter().any(|import| import.starts_with(start));
+    for capability in CAPABILITIES.iter().filter(|capability| capability.is_open(whitelist, role)) {
         if imports(&format!("{PACKAGE}{}", capability.interface)) {
             (capability.link)(&mut linker)?;
         }

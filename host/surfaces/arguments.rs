@@ -2,13 +2,15 @@
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
-use subharness::{Entry, InFlight, Limit, Mode};
+use subharness::{Entry, InFlight, Language, Limit, Mode};
 
 const EXAMPLES: &str = "\
 Examples:
   subharness run todo --yes                  report the TODO and FIXME notes here
-  subharness inspect job.wasm                read a program's card; nothing runs
-  subharness run job.wasm --allow read:docs  run it with that one folder
+  subharness inspect job.py                  read a program's card; nothing runs
+  subharness run job.py --allow read:docs    run it with that one folder
+  subharness new job --lang rust             start a project
+  subharness mcp --dir .                     serve the approved programs to an agent
   subharness verify --statement pass.json    run the tests confined, and sign a pass
 
 Exit status: 0 done, 1 error, 2 incomplete, 3 a limit stopped it, 4 it needed an answer,
@@ -19,6 +21,21 @@ Examples:
   subharness run todo --dir ~/src/project --yes
   subharness run changelog --input '{\"version\": \"1.2\"}' --approve always --json
   subharness run tool.wasm --allow read:docs --allow web:example.com -- --verbose";
+
+const FLOW_EXAMPLES: &str = r#"Example:
+  echo '[{"subject": "todo", "input": {}, "keep": false},
+         {"subject": "triage", "input": {"notes": {"$prev": "/notes"}}}]' | subharness flow -"#;
+
+const TEST_EXAMPLES: &str = "\
+Examples:
+  subharness test                                  run the cases in ./cases
+  subharness test job.py                           run the cases in job.cases
+  subharness test job.py --save last --expect-done keep a closer look as a case to make pass";
+
+const MCP_EXAMPLES: &str = "\
+Examples:
+  subharness mcp --dir ~/src/project
+  subharness mcp --dir . --allow read --allow write:out   also run an agent's scripts, inside that";
 
 /// Runs small programs that nobody has audited, under a ceiling that you approve once.
 #[derive(Parser)]
@@ -36,10 +53,46 @@ pub enum Command {
     /// Run a program
     #[command(after_help = RUN_EXAMPLES)]
     Run(Run),
+    /// Run programs in order, each taking parts of the reply before it
+    #[command(after_help = FLOW_EXAMPLES)]
+    Flow(Flow),
+    /// Serve the approved programs to an MCP client over stdio
+    #[command(after_help = MCP_EXAMPLES)]
+    Mcp(Mcp),
     /// Show a program's card, imports and digest, running nothing
     Inspect(Named),
     /// Say what this machine can confine, and which toolchains and model are set up
     Doctor,
+    /// Start a project that builds as it is
+    New {
+        /// The folder to make, whose name the program gets
+        name: PathBuf,
+        /// rust, python or js
+        #[arg(long, value_name = "LANG")]
+        lang: Language,
+    },
+    /// Compile a project into one file, with its manifest inside
+    Build {
+        /// The project's folder
+        #[arg(default_value = ".")]
+        project: PathBuf,
+        /// Where to write the program [default: NAME.wasm in the project]
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+    },
+    /// Run a program's saved cases, or save a task as one
+    #[command(after_help = TEST_EXAMPLES)]
+    Test(Test),
+    /// Build the runtime that a language's scripts share, which happens once
+    Setup {
+        /// python or js; rust adds the Wasm target
+        lang: Language,
+    },
+    /// Print the WIT that programs are written against, or write its files
+    Wit {
+        /// A folder to write the files in
+        folder: Option<PathBuf>,
+    },
     /// Put a manifest inside a component, so that the program is one file
     Pack {
         /// A WebAssembly component
@@ -133,6 +186,16 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Print a shell's completions
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page, or write one for each command
+    Man {
+        /// A folder to write the pages in
+        folder: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
@@ -144,13 +207,61 @@ pub struct Folder {
 
 #[derive(Args)]
 pub struct Named {
-    /// A file, a project folder, a built-in (todo), or a saved NAME or NAME@N
+    /// A script or component, a project folder, a built-in (todo), or a saved NAME or NAME@N
     pub program: String,
     /// A manifest to use in place of the program's own
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
+    /// Call this exported WIT function, with the input's keys as its parameters
+    #[arg(long, value_name = "NAME")]
+    pub invoke: Option<String>,
     #[command(flatten)]
     pub folder: Folder,
+}
+
+#[derive(Args)]
+pub struct Flow {
+    /// A JSON file of steps, or - for stdin
+    pub file: PathBuf,
+    /// Answer with the last reply alone
+    #[arg(long)]
+    pub last: bool,
+    #[command(flatten)]
+    pub folder: Folder,
+    #[command(flatten)]
+    pub leave: Leave,
+    #[command(flatten)]
+    pub proof: Proof,
+}
+
+#[derive(Args)]
+#[command(mut_arg("allow", |allow| allow.help("Let an agent's own scripts use this whitelist entry")))]
+#[command(mut_arg("yes", |yes| yes.hide(true)))]
+pub struct Mcp {
+    #[command(flatten)]
+    pub folder: Folder,
+    #[command(flatten)]
+    pub leave: Leave,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// A project's folder, a file, or a saved program
+    #[arg(default_value = ".")]
+    pub program: String,
+    /// The folder of cases [default: cases in a project, or NAME.cases beside a file]
+    #[arg(long, value_name = "DIR")]
+    pub cases: Option<PathBuf>,
+    /// Save this task as a case, and run nothing
+    #[arg(long, value_name = "TASK")]
+    pub save: Option<String>,
+    /// With --save: expect the program to finish by itself, however the task ended
+    #[arg(long, requires = "save")]
+    pub expect_done: bool,
+    #[command(flatten)]
+    pub caps: Caps,
+    #[command(flatten)]
+    pub testing: Testing,
 }
 
 #[derive(Args)]

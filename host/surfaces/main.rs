@@ -3,6 +3,7 @@
 mod arguments;
 mod commands;
 mod console;
+mod mcp;
 mod progress;
 mod terminal;
 
@@ -23,7 +24,12 @@ fn main() {
 
 fn start(Arguments { command, json }: Arguments) -> Exit {
     let console = Console { json };
-    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+    // Worker threads take time to start, and only a server has use for them.
+    let mut runtime = match command {
+        arguments::Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = match runtime.enable_all().build() {
         Ok(runtime) => runtime,
         Err(why) => {
             return console.fail(&Error::new(ErrorKind::Io, format!("cannot start: {why}")));

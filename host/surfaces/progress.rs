@@ -3,9 +3,12 @@
 use crate::console::{note, say};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::IsTerminal;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use subharness::{Event, Executor, harmless, harmless_line};
+use subharness::{Error, Event, Executor, Result, harmless, harmless_line};
 
 struct Screen {
     spinner: Option<ProgressBar>,
@@ -22,7 +25,22 @@ fn screen() -> MutexGuard<'static, Screen> {
 /// This process as an executor: its terminal, its stderr and its signals.
 pub fn executor() -> Executor {
     let executor = Executor::new().prompts(crate::terminal::Terminal).observe(show);
-    executor.cancel_on(crate::cancel_on_signal())
+    executor.cancel_on(crate::cancel_on_signal()).detach_with(attach_elsewhere)
+}
+
+/// Leaves a task to a process of its own, which outlives this one and its terminal.
+fn attach_elsewhere(task: &str) -> Result<()> {
+    let start = || {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["attach", task]).process_group(0);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    };
+    start().map(drop).map_err(Error::io("start an executor for", Path::new(task)))
+}
+
+/// For work that runs no guest: it is shown, and Ctrl-C ends the process.
+pub fn onlooker() -> Executor {
+    Executor::new().observe(show)
 }
 
 pub fn spin(message: &str) {
@@ -55,6 +73,16 @@ fn show(event: Event<'_>) {
     match event {
         Event::Compiling(program) => spin(&format!("compiling {program}, which happens once")),
         Event::Waiting => spin("waiting for the process that is executing this task"),
+        Event::Building(doing) => spin(doing),
+        Event::Step(number, steps, program) => {
+            spin(&format!("step {} of {steps}: {program}", number + 1))
+        }
+        // A flow's spinner stays up while its step runs.
+        Event::Started(_)
+            if screen()
+                .spinner
+                .as_ref()
+                .is_some_and(|spinner| spinner.message().starts_with("step ")) => {}
         Event::LongWay(_) => spin("taking the long way"),
         Event::Log(text) => {
             let mut screen = screen();

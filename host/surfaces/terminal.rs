@@ -58,7 +58,7 @@ pub async fn choose(text: &str, always: Option<&str>) -> Option<Answer> {
 }
 
 /// A guest's text in full, with each of its lines marked so that none can pose as the host's.
-fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     let lines: Vec<String> =
         text.split('\n').map(|line| format!("  > {}", harmless_line(line))).collect();
     // Its start may have scrolled out of sight by the time that the question is read.
@@ -87,6 +87,13 @@ impl Approver for Terminal {
                 let call = quoted(&call.to_string());
                 let text = format!("This was under way at a crash, and may have happened:\n{call}");
                 choose(&format!("{text}\nMake it again?"), None).await
+            }
+            Question::SetUp(language) => {
+                let text = format!(
+                    "Scripts need the {} runtime. Download its tools and build it now? That takes about a minute, once.",
+                    language.title()
+                );
+                choose(&text, None).await
             }
             _ => None,
         }

@@ -1,7 +1,9 @@
 //! One execution of a task: setting it up, watching for a cancel, and wrapping it up.
 
+use super::family::{Caller, Parent};
 use super::host::Host;
 use super::job::Executor;
+use super::tasks::cancelled_elsewhere;
 use crate::backends::budget::Budget;
 use crate::backends::disk::{self, Durability};
 use crate::backends::journal::{self, Actor, Journal, Record};
@@ -9,10 +11,11 @@ use crate::backends::statement::Attribution;
 use crate::backends::store::notes::Notes;
 use crate::backends::store::programs::Programs;
 use crate::backends::store::tasks::{Meta, Task};
-use crate::backends::testing::{Baseline, Tester};
+use tracing::Instrument;
+
+use crate::backends::lock;
 use crate::backends::workspace::Workspace;
 use crate::backends::workspace::changes::{Changes, Ledger};
-use crate::backends::{lock, off_thread};
 use crate::rules::card::Confinement;
 use crate::rules::ceiling::Ceiling;
 use crate::rules::digest::Digest;
@@ -25,7 +28,6 @@ use crate::sandbox::admission::Admitted;
 use crate::sandbox::gate::past::{Past, Tape};
 use crate::sandbox::gate::{Event, Gate, Run};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 pub(super) struct Attach<'a> {
     pub host: &'a Host,
@@ -38,9 +40,32 @@ pub(super) struct Attach<'a> {
     /// What earlier executions left in the journal, and how many bytes that is.
     pub journal: (Vec<Record>, u64),
     pub is_replay: bool,
+    /// The flow or the caller that is waiting for it.
+    pub parent: Option<&'a Parent>,
 }
 
-impl Attach<'_> {
+impl<'a> Attach<'a> {
+    /// A task's first execution.
+    pub fn new(
+        host: &'a Host,
+        executor: &'a Executor,
+        task: Option<&'a Task>,
+        meta: &'a Meta,
+        admitted: &'a Admitted,
+        input: &'a Input,
+    ) -> Self {
+        Self {
+            host,
+            executor,
+            task,
+            meta,
+            admitted,
+            input,
+            journal: Default::default(),
+            is_replay: false,
+            parent: None,
+        }
+    }
     pub fn journal_of(task: &Task) -> Result<(Vec<Record>, u64)> {
         journal::read(&task.journal())
     }
@@ -54,6 +79,14 @@ impl Attach<'_> {
 
     /// Executes the task to its end, and records that.
     pub async fn finish(&self) -> Result<Outcome> {
+        let (task, digest) = (self.task.map(|task| task.id.as_str()), self.meta.digest);
+        let span = tracing::info_span!("run", program = self.meta.program, %digest, task, stop = tracing::field::Empty);
+        let outcome = self.execute().instrument(span.clone()).await?;
+        span.record("stop", tracing::field::debug(outcome.stop));
+        Ok(outcome)
+    }
+
+    async fn execute(&self) -> Result<Outcome> {
         let gate = self.open().await?;
         let run = &gate.run;
         self.executor.tell(Event::Started(self.task.map(|task| task.id.as_str())));
@@ -107,15 +140,10 @@ impl Attach<'_> {
     /// Drives work, and halts the run if it is cancelled here or from another process.
     pub async fn watched<T>(&self, run: &Run, work: impl Future<Output = T>) -> T {
         let watch = async {
-            let cancelled_elsewhere = async {
-                let Some(task) = self.task.filter(|_| !self.is_replay) else {
-                    return std::future::pending().await;
-                };
-                while !task.is_cancelled() {
-                    tokio::time::sleep(Duration::from_millis(50)).await;
-                }
-            };
-            self.executor.cancel.run_until_cancelled(cancelled_elsewhere).await;
+            self.executor
+                .cancel
+                .run_until_cancelled(cancelled_elsewhere(self.task.filter(|_| !self.is_replay)))
+                .await;
             run.budget.halt(Halt::Cancelled);
             std::future::pending().await
         };
@@ -129,7 +157,7 @@ impl Attach<'_> {
     pub async fn open(&self) -> Result<Gate> {
         let (host, meta, program, (records, whole)) =
             (self.host, self.meta, self.admitted.program(), &self.journal);
-        let (whitelist, home) = (&program.ceiling().whitelist, &host.settings().home);
+        let (whitelist, home) = (Arc::new(meta.kin.reach(program)), &host.settings().home);
         let is_native = whitelist.runs_native_code() && !self.is_replay;
         let level = if is_native {
             host.level_for(program.name(), meta.unconfined).await?
@@ -143,7 +171,10 @@ impl Attach<'_> {
             .transpose()?;
         let tester = match &workspace {
             Some(workspace) if is_native && whitelist.covers(&Entry::Tests) => {
-                Some(self.tester(workspace, level).await?)
+                match self.parent.and_then(|parent| parent.tester.clone()) {
+                    None => Some(host.tester(self.task, meta, workspace, level).await?),
+                    shared => shared,
+                }
             }
             _ => None,
         };
@@ -173,6 +204,13 @@ impl Attach<'_> {
             if let Record::Granted(kind) = record { Some(kind.clone()) } else { None }
         });
 
+        let calls_others = whitelist.has(|entry| matches!(entry, Entry::Call(_)));
+        let caller = calls_others.then(|| Caller {
+            host: host.clone(),
+            executor: self.executor.clone(),
+            task: self.task.cloned(),
+            meta: meta.clone(),
+        });
         let run = Run {
             id: Run::fresh_id(),
             program: program.name().to_owned(),
@@ -201,13 +239,12 @@ impl Attach<'_> {
             tally: Mutex::default(),
             connections: Default::default(),
             shell_home: Mutex::default(),
-            budget: Budget::new(meta.limits),
+            servers: Default::default(),
+            callees: caller.map(|caller| Box::new(caller) as _),
+            pass_for: meta.kin.pass_for.clone(),
+            budget: Budget::under(self.parent.map(|parent| parent.budget.clone()), meta.limits),
         };
-        Ok(Gate {
-            run: Arc::new(run),
-            whitelist: Arc::new(whitelist.clone()),
-            actor: Actor::Program,
-        })
+        Ok(Gate { run: Arc::new(run), whitelist, actor: Actor::Program })
     }
 
     /// The values that must never reach the journal.
@@ -225,27 +262,6 @@ impl Attach<'_> {
             .collect()
     }
 
-    /// The plan and the tests are fixed at a task's first attach, and read back at any later one.
-    async fn tester(&self, workspace: &Arc<Workspace>, level: Confinement) -> Result<Arc<Tester>> {
-        let (workspace, settings, options) =
-            (workspace.clone(), self.host.services().settings.clone(), self.meta.tests.clone());
-        let file = self.task.map(|task| task.file("baseline.json"));
-        off_thread(move || {
-            let baseline = match file.as_deref().map(disk::load).transpose()?.flatten() {
-                Some(baseline) => baseline,
-                None => {
-                    let baseline = Baseline::take(&workspace, &settings, &options, None)?;
-                    file.iter().try_for_each(|file| {
-                        disk::replace(file, &disk::encode(&baseline), Durability::Unsynced)
-                    })?;
-                    baseline
-                }
-            };
-            Ok(Tester::new(baseline, workspace, settings, options, level))
-        })
-        .await
-    }
-
     /// Checks a pass once more, and signs it.
     async fn conclude(&self, run: &Run, outcome: &mut Outcome) {
         let (Some(mut verdict), Some(tester)) = (run.final_verdict().await, &run.tester) else {
@@ -256,7 +272,7 @@ impl Attach<'_> {
             let attribution = Attribution {
                 name: program.name().to_owned(),
                 digest: program.digest(),
-                ceiling: Ceiling::new(program.ceiling().whitelist.clone(), self.meta.limits),
+                ceiling: Ceiling::new(self.meta.kin.reach(program), self.meta.limits),
                 input: Digest::of(self.input.text()),
                 long_way: outcome.fell_back.is_some(),
             };
@@ -279,6 +295,9 @@ impl Attach<'_> {
         outcome.spend = run.budget.spend();
         outcome.task = self.task.map(|task| task.id.clone());
         let mut tally = lock(&run.tally);
+        outcome.files.extend(tally.callees.iter().flat_map(|(_, files)| files.clone()));
+        outcome.files.sort();
+        outcome.files.dedup();
         (outcome.denied, outcome.log_cut) = (std::mem::take(&mut tally.denied), tally.log_cut);
     }
 }

@@ -41,7 +41,7 @@ pub(super) fn widening(program: &Program, ceiling: &Ceiling, long_way: bool) -> 
 impl Host {
     /// The job's workspace, if the program can reach one.
     pub(super) fn workspace_for(program: &Program, job: &Job) -> Result<Option<PathBuf>> {
-        match program.ceiling().whitelist.reaches_files() {
+        match job.reach(program).reaches_files() {
             true => job.workspace().map(Some),
             // A mistyped folder is a mistake even where it goes unused.
             false => job.dir.as_ref().map_or(Ok(None), |_| job.workspace().map(|_| None)),
@@ -51,7 +51,7 @@ impl Host {
     /// The card that a person would approve for this job.
     pub async fn card(&self, program: &Program, job: &Job) -> Result<Card> {
         let (manifest, Ceiling { whitelist, limits }) = (program.manifest(), program.ceiling());
-        let approvals = Approvals::of(&self.settings().home).all()?;
+        let approvals = Approvals::of(&self.settings().home).all();
         let is_new = approvals.iter().all(|approval| approval.digest != program.digest());
         let earlier = approvals
             .iter()

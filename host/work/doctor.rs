@@ -1,7 +1,9 @@
 //! What this machine can confine, and what is set up on it.
 
 use super::host::Host;
+use crate::backends::authoring::runtime::Runtime;
 use crate::rules::card::Confinement;
+use crate::rules::script::Language;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
@@ -42,8 +44,8 @@ const TOOLS: [(&str, &[&str], &str); 6] = [
         &["rustc", "--print", "target-libdir", "--target", "wasm32-wasip2"],
         "for Rust programs: rustup target add wasm32-wasip2",
     ),
-    ("python", &["python3", "--version"], "for Python tests"),
-    ("node", &["node", "--version"], "for JavaScript tests"),
+    ("python", &["python3", "--version"], "for Python programs and tests"),
+    ("node", &["node", "--version"], "for JavaScript programs and tests"),
     ("go", &["go", "version"], "for Go tests"),
     ("git", &["git", "--version"], "for verify --base"),
 ];
@@ -67,6 +69,16 @@ impl Host {
                 name,
                 hint,
                 found: found.filter(|found| !found.starts_with('/') || Path::new(found).is_dir()),
+            });
+        }
+        for (name, language, hint) in [
+            ("python runtime", Language::Python, "for scripts: subharness setup python"),
+            ("js runtime", Language::JavaScript, "for scripts: subharness setup js"),
+        ] {
+            toolchains.push(Toolchain {
+                name,
+                hint,
+                found: Runtime::find(&self.settings().home, language).ok().map(|_| "set up".into()),
             });
         }
         let ((confinement, confinement_limit), settings) =

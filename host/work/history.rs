@@ -3,20 +3,19 @@
 use super::attach::Attach;
 use super::host::Host;
 use super::job::Executor;
-use crate::backends::journal::{Actor, Journal, Record, Recorded};
+use crate::backends::journal::{Actor, Record, Recorded};
 use crate::backends::lock;
-use crate::backends::store::tasks::{Meta, TaskSummary};
-use crate::backends::workspace::Workspace;
-use crate::backends::workspace::changes::{Changes, Ledger};
+use crate::backends::store::tasks::{Meta, Task, TaskSummary};
+use crate::backends::workspace::changes::Changes;
 use crate::rules::call::Call;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::digest::Digest;
 use crate::rules::entry::Entry;
-use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::error::{Error, Result};
 use crate::rules::mode::Mode;
 use crate::rules::narrowest::narrowest;
 use crate::rules::outcome::{Outcome, Stop};
-use crate::rules::path::WorkPath;
+
 use crate::rules::program::Program;
 use crate::rules::text::some_of;
 use crate::rules::verdict::Verdict;
@@ -26,7 +25,6 @@ use serde::Serialize;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 /// One thing that a journal records.
 #[derive(Debug, Clone, Serialize)]
@@ -69,6 +67,12 @@ pub struct TaskReport {
     pub narrowest: Whitelist,
     /// The entries that its denied calls would have needed as well.
     pub denied: Whitelist,
+    /// The flow or the caller that started it.
+    pub parent: Option<String>,
+    /// The steps or callees that it started, oldest first.
+    pub children: Vec<TaskSummary>,
+    /// Whether it is a flow, whose steps are its children.
+    pub is_flow: bool,
 }
 
 /// What came of running a task again from its journal.
@@ -127,8 +131,8 @@ impl Host {
     pub fn show(&self, task: &str) -> Result<TaskReport> {
         let task = self.task_store().find(task)?;
         let (meta, (records, _)) = (task.meta()?, Attach::journal_of(&task)?);
-        let program = task.program(&meta)?;
-        let whitelist = program.ceiling().whitelist.clone();
+        let program = meta.kin.flow.is_none().then(|| task.program(0, &meta)).transpose()?;
+        let whitelist = program.as_ref().map(|program| meta.kin.reach(program)).unwrap_or_default();
         let calls: Vec<&Call> = records
             .iter()
             .filter_map(
@@ -163,9 +167,12 @@ impl Host {
             narrowest: narrowest(
                 &whitelist,
                 &calls,
-                entries_for_imports(&program).into_iter().chain(way_in).collect(),
+                program.iter().flat_map(entries_for_imports).chain(way_in).collect(),
             ),
             denied: denied.take(1000).collect(),
+            parent: meta.kin.parent,
+            children: task.children()?.iter().map(Task::summary).collect(),
+            is_flow: program.is_none(),
             whitelist,
         })
     }
@@ -180,20 +187,14 @@ impl Host {
     ) -> Result<Replay> {
         let task = self.task_store().find(task)?;
         let (meta, input, original) = (task.meta()?, task.input()?, task.result()?);
-        let program = other.cloned().map_or_else(|| task.program(&meta), Ok)?;
+        if meta.kin.flow.is_some() {
+            return self.replay_flow(&task, other, executor).await;
+        }
+        let program = other.cloned().map_or_else(|| task.program(0, &meta), Ok)?;
         let meta = Meta { limits: program.ceiling().limits.lowered_by(&meta.limits), ..meta };
         let admitted = self.admit_as(&program, Role::Program, executor).await?;
-        let journal = Attach::journal_of(&task)?;
-        let attach = Attach {
-            host: self,
-            executor,
-            task: Some(&task),
-            meta: &meta,
-            admitted: &admitted,
-            input: &input,
-            journal,
-            is_replay: true,
-        };
+        let attach = Attach::new(self, executor, Some(&task), &meta, &admitted, &input);
+        let attach = Attach { journal: Attach::journal_of(&task)?, is_replay: true, ..attach };
         let gate = attach.open().await?;
         let mut outcome =
             attach.watched(&gate.run, attach.bet(&gate)).await.unwrap_or_else(Outcome::from);
@@ -238,44 +239,30 @@ impl Host {
         Ok(Replay { same: parted.is_none(), parted, outcome })
     }
 
-    /// Puts back the files that a task changed through the gate, and gives them. If something else
-    /// has changed any of them since, nothing is touched, unless `overwrite` is set.
-    pub fn undo(&self, task: &str, overwrite: bool) -> Result<Vec<WorkPath>> {
-        let task = self.task_store().find(task)?;
-        let conflict =
-            |message: String, help: &str| Error::new(ErrorKind::Conflict, message).with_help(help);
-        let _lock = task.try_lock()?.ok_or_else(|| {
-            conflict(format!("task {} is still running", task.id), "wait for it, or cancel it")
-        })?;
-        let (records, whole) = Attach::journal_of(&task)?;
-        let Some(root) = task.meta()?.workspace.filter(|_| whole > 0) else {
-            return Ok(Vec::new());
-        };
-        let (workspace, journal) = (
-            Workspace::open(&root, &self.settings().home)?,
-            Journal::open(&task.journal(), whole, Vec::new())?,
-        );
-        let changes = Changes::new(
-            Arc::new(workspace),
-            Arc::new(journal),
-            Ledger::from_records(&records),
-            Some(task.file("before")),
-        );
-        let (changed, conflicts) = (changes.changed(), changes.conflicts());
-        if !conflicts.is_empty() && !overwrite {
-            let message = format!(
-                "nothing was undone, since {} changed after the task left it",
-                some_of(conflicts)
-            );
-            return Err(conflict(message, "move that work aside, or overwrite it with --force"));
+    /// Replays each step that ran, up to the first that parts from its journal. `other` stands in for
+    /// the steps that have its name.
+    async fn replay_flow(
+        &self,
+        flow: &Task,
+        other: Option<&Program>,
+        executor: &Executor,
+    ) -> Result<Replay> {
+        let mut last = None;
+        for (number, step) in flow.children()?.iter().enumerate() {
+            let name = step.meta()?.program;
+            let replay = Box::pin(self.replay(
+                &step.id,
+                other.filter(|other| other.name() == name),
+                executor,
+            ))
+            .await?;
+            if let Some(place) = &replay.parted {
+                return Ok(Replay { parted: Some(format!("in step {number}, {place}")), ..replay });
+            }
+            last = Some(replay);
         }
-        changes.undo(&[])?;
-        match changes.changed() {
-            left if left.is_empty() => Ok(changed),
-            left => Err(conflict(
-                format!("{} could not be put back", some_of(left)),
-                "check that nothing else is in the way, and undo again",
-            )),
-        }
+        last.ok_or_else(|| {
+            Error::invalid("no step of this flow has run").with_help("`subharness show` says why")
+        })
     }
 }

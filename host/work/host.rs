@@ -2,13 +2,16 @@
 
 use super::job::Executor;
 use crate::backends::model::Model;
+use crate::backends::rehearsal::Rehearsal;
 use crate::backends::settings::Settings;
 use crate::backends::web::Web;
 use crate::backends::{lock, process};
 use crate::rules::card::Confinement;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::mode::{Answer, Question};
 use crate::rules::program::Program;
+use crate::rules::script::Language;
 use crate::sandbox::admission::{self, Admitted};
 use crate::sandbox::engine::Engine;
 use crate::sandbox::gate::{Event, Services};
@@ -26,20 +29,27 @@ struct Shared {
     services: Arc<Services>,
     engine: OnceLock<Result<Engine>>,
     admitted: Mutex<HashMap<(Digest, Role), Admitted>>,
+    /// Every script of a language shares one linked runtime.
+    runtimes: Mutex<HashMap<Language, Admitted>>,
     level: tokio::sync::OnceCell<(Confinement, Option<String>)>,
 }
 
 impl Host {
     /// A host with these settings. It touches nothing until it is used.
     pub fn new(settings: Settings) -> Self {
+        Self::rehearsing(settings, None)
+    }
+
+    pub(super) fn rehearsing(settings: Settings, rehearsal: Option<Rehearsal>) -> Self {
         let settings = Arc::new(settings);
         let web = Arc::new(Web::new(settings.clone()));
         let model = settings.model.clone().map(|endpoint| Model::new(endpoint, web.clone()));
-        let services = Arc::new(Services { settings, web, model });
+        let services = Arc::new(Services { settings, web, model, rehearsal });
         Self(Arc::new(Shared {
             services,
             engine: OnceLock::new(),
             admitted: Mutex::default(),
+            runtimes: Mutex::default(),
             level: Default::default(),
         }))
     }
@@ -81,10 +91,37 @@ impl Host {
         if let Some(admitted) = lock(&self.0.admitted).get(&(program.digest(), role)) {
             return Ok(admitted.clone());
         }
-        let compiling = || executor.tell(Event::Compiling(program.name()));
-        let admitted =
-            admission::admit(self.engine()?, &self.settings().home.cache, program, role, compiling)
-                .await?;
+        let engine = self.engine()?;
+        let language =
+            program.script().filter(|_| role == Role::Program).map(|script| script.language);
+        if let Some(runtime) =
+            language.and_then(|language| lock(&self.0.runtimes).get(&language).cloned())
+        {
+            return Ok(runtime.for_script(program));
+        }
+        let name = language.map_or(program.name().to_owned(), |language| {
+            format!("the {} runtime", language.title())
+        });
+        let compiling = || executor.tell(Event::Compiling(&name));
+        let admit = || admission::admit(engine, &self.settings().home, program, role, compiling);
+        let admitted = match (admit().await, language) {
+            (Err(missing), Some(language)) if missing.kind() == ErrorKind::NotSetUp => {
+                let approver = executor.approver().ok_or(missing.clone())?;
+                if matches!(
+                    approver.approve(Question::SetUp(language)).await,
+                    None | Some(Answer::No)
+                ) {
+                    return Err(missing);
+                }
+                self.build_runtime(language, executor).await?;
+                admit().await?
+            }
+            (admitted, _) => admitted?,
+        };
+        if let Some(language) = language {
+            lock(&self.0.runtimes).insert(language, admitted.clone());
+            return Ok(admitted);
+        }
         let mut known = lock(&self.0.admitted);
         if known.len() >= MOST_ADMITTED {
             known.clear();

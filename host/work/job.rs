@@ -1,5 +1,6 @@
 //! What to run with, and who is there while it runs.
 
+use crate::backends::store::tasks::Kin;
 use crate::backends::testing::TestOptions;
 use crate::backends::workspace;
 use crate::rules::ceiling::Whitelist;
@@ -7,6 +8,7 @@ use crate::rules::error::{Error, Result};
 use crate::rules::json::Input;
 use crate::rules::limits::Limits;
 use crate::rules::mode::{Approver, Mode, Nobody, PromptHost};
+use crate::rules::program::Program;
 use crate::sandbox::gate::past::InFlight;
 use crate::sandbox::gate::{Event, Observer};
 use std::path::{Path, PathBuf};
@@ -39,6 +41,7 @@ pub struct Job {
     pub(super) unrecorded: bool,
     pub(super) arguments: Vec<String>,
     pub(super) tests: TestOptions,
+    pub(super) kin: Kin,
 }
 
 impl Job {
@@ -98,6 +101,11 @@ impl Job {
         Self { tests, ..self }
     }
 
+    /// All that a program reaches in this job.
+    pub(super) fn reach(&self, program: &Program) -> Whitelist {
+        self.kin.reach(program)
+    }
+
     /// The workspace, with its links resolved. One that holds all of a user's files must be named.
     pub(super) fn workspace(&self) -> Result<PathBuf> {
         let root = workspace::locate(self.dir.as_deref().unwrap_or(Path::new(".")))?;
@@ -121,6 +129,8 @@ impl Job {
     }
 }
 
+type Detach = Arc<dyn Fn(&str) -> Result<()> + Send + Sync>;
+
 /// The process that executes a task: whom it can ask, who watches, and how it is cancelled.
 #[derive(Clone)]
 pub struct Executor {
@@ -128,6 +138,7 @@ pub struct Executor {
     pub(super) observer: Option<Observer>,
     pub(super) cancel: CancellationToken,
     pub(super) in_flight: InFlight,
+    pub(super) detach: Option<Detach>,
 }
 
 impl Default for Executor {
@@ -137,6 +148,7 @@ impl Default for Executor {
             observer: None,
             cancel: CancellationToken::new(),
             in_flight: InFlight::Ask,
+            detach: None,
         }
     }
 }
@@ -165,6 +177,12 @@ impl Executor {
     /// What to do about a call that a crash caught under way.
     pub fn in_flight(self, in_flight: InFlight) -> Self {
         Self { in_flight, ..self }
+    }
+
+    /// Is given the id of each task that a flow sends and does not wait for, and has it attached
+    /// somewhere. By default that happens in the background of the current tokio runtime.
+    pub fn detach_with(self, detach: impl Fn(&str) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self { detach: Some(Arc::new(detach)), ..self }
     }
 
     pub(super) fn approver(&self) -> Option<Box<dyn Approver>> {

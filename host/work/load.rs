@@ -8,10 +8,10 @@ use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
 use crate::rules::manifest::Manifest;
 use crate::rules::program::Program;
-use crate::rules::text::suggest;
+use crate::rules::text::{shorten, suggest};
 use std::path::{Path, PathBuf};
 
-const BUILT_IN: [(&str, &[u8], &str); 1] =
+pub(super) const BUILT_IN: [(&str, &[u8], &str); 1] =
     [("todo", include_bytes!("../builtin/todo.wasm"), include_str!("../builtin/todo.toml"))];
 const GENERALIST: &[u8] = include_bytes!("../builtin/generalist.wasm");
 
@@ -43,9 +43,17 @@ impl Program {
                 ErrorKind::NotFound,
                 format!("the project {} has no {}.wasm yet", path.display(), manifest.name),
             )
-            .with_help("build it, and pack the component to that name in the folder"));
+            .with_help(format!("build it:\n  subharness build {}", path.display())));
         }
-        Self::read(built)?.with_manifest_file(file)
+        let built = Self::read(built)?;
+        let program = built.with_manifest_file(file)?;
+        // Schemas that were derived from the code are in the built file alone.
+        let derived = serde_json::json!({ "input": built.manifest().input, "output": built.manifest().output });
+        if built.describes_itself() { program.with_defaults(derived) } else { Ok(program) }
+    }
+
+    pub(super) fn describes_itself(&self) -> bool {
+        self.outline().exports.iter().any(|export| export.starts_with("subharness:host/schemas@1."))
     }
 
     /// The same component with the manifest in this file.
@@ -94,10 +102,19 @@ impl Host {
     /// `name@N`), else a built-in, and only then something in `dir/.subharness` or the current
     /// folder: a workspace never stands in for a program of the user's.
     pub fn load(&self, program: &str, dir: &Path) -> Result<Program> {
-        let (name, number) = versioned(program);
-        if !is_plain_name(name) {
+        if !is_plain_name(versioned(program).0) {
             return Program::read(program);
         }
+        self.load_named(program, Self::local(program, dir))
+    }
+
+    /// Finds one of the user's saved programs, or a built-in. No file is ever taken for one.
+    pub fn load_saved(&self, program: &str) -> Result<Program> {
+        self.load_named(program, None)
+    }
+
+    fn load_named(&self, program: &str, local: Option<PathBuf>) -> Result<Program> {
+        let (name, number) = versioned(program);
         let programs = Programs::of(&self.settings().home);
         if let Some(saved) = programs.find(name)? {
             let latest = saved.versions.len();
@@ -114,10 +131,8 @@ impl Host {
                 })?;
             return programs.read(&saved, version);
         }
-        Program::built_in(program)
-            .map(Ok)
-            .or_else(|| Self::local(program, dir).map(Program::read))
-            .unwrap_or_else(|| {
+        Program::built_in(program).map(Ok).or_else(|| local.map(Program::read)).unwrap_or_else(
+            || {
                 let names = programs.names()?;
                 let known: Vec<&str> = BUILT_IN
                     .iter()
@@ -127,10 +142,11 @@ impl Host {
                     .collect();
                 Err(Error::new(
                     ErrorKind::NotFound,
-                    format!("no file, saved program or built-in is called `{program}`"),
+                    format!("no program is called `{}`", shorten(program, 200)),
                 )
                 .with_help(suggest(name, &known)))
-            })
+            },
+        )
     }
 
     /// The workspace's own program of this name, if it has one.
@@ -150,7 +166,7 @@ impl Host {
     }
 
     pub(super) fn has_worker(&self) -> bool {
-        self.settings().model.is_some()
+        (self.settings().model.is_some() || self.services().rehearsal.is_some())
             && self.settings().generalist.as_ref().is_none_or(|file| file.is_file())
     }
 }

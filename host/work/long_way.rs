@@ -4,8 +4,10 @@ use super::attach::Attach;
 use super::guards;
 use crate::backends::journal::{Actor, Record};
 use crate::backends::lock;
+use crate::rules::call::Call;
 use crate::rules::long_way::{CloserLook, tidy};
 use crate::rules::outcome::{Halt, Outcome, Stop};
+use crate::rules::text::shorten;
 use crate::sandbox::execute::{Brief, End, execute};
 use crate::sandbox::gate::{Event, Gate};
 use crate::sandbox::linker::Role;
@@ -27,6 +29,13 @@ impl Attach<'_> {
 
     /// Guards, then the program, then whatever follows from how it ended.
     pub(super) async fn bet(&self, gate: &Gate) -> Result<Outcome, Halt> {
+        if let Some(audience) = &gate.run.pass_for
+            && gate.whitelist.secrets_for(audience).next().is_none()
+        {
+            let call =
+                Call::Outside { what: format!("the credential for {}", shorten(audience, 200)) };
+            gate.deny(&call, None, "the step's whitelist has no such secret, so none is attached");
+        }
         let (brief, guard) = (self.brief(), Gate { actor: Actor::Guard, ..gate.clone() });
         let end = match gate
             .run
@@ -67,10 +76,7 @@ impl Attach<'_> {
         run.record(&Record::CloserLook { reason: reason.clone(), detail })?;
         // Whoever looks next, the generalist or a person, gets the job as it stood.
         lock(&run.tally).verdict = None;
-        if let Some(changes) = &run.changes {
-            run.add_effects(changes.undo(&changes.conflicts()).map_err(Halt::Broken)?);
-        }
-
+        self.put_back(run).map_err(Halt::Broken)?;
         let ending = CloserLook::decide(
             &gate.whitelist,
             self.meta.long_way && self.brief().manifest.long_way,

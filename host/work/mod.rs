@@ -1,8 +1,12 @@
 //! What a host does, put together from the sandbox and the backends.
 
 mod attach;
+mod authoring;
+pub mod cases;
 pub mod consent;
 pub mod doctor;
+mod family;
+mod flow;
 mod guards;
 pub mod history;
 pub mod host;
@@ -12,4 +16,5 @@ mod long_way;
 mod review;
 pub mod saved;
 mod tasks;
+mod undo;
 pub mod verify;

@@ -2,12 +2,18 @@
 
 use super::consent::widening;
 use super::host::Host;
+use super::job::Job;
+use super::load::BUILT_IN;
 use crate::backends::store::approvals::{Approval, Approvals};
 use crate::backends::store::programs::{Programs, TrackRecord, Version};
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::mode::Mode;
 use crate::rules::program::Program;
 use serde::Serialize;
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 
 /// One line of `subharness list`.
 #[derive(Debug, Clone, Serialize)]
@@ -49,7 +55,7 @@ impl Difference {
     pub fn between(from: &Program, to: &Program) -> Self {
         let (before, after) =
             (serde_json::json!(from.manifest()), serde_json::json!(to.manifest()));
-        let keys = ["name", "purpose", "input", "output", "guards"]
+        let keys = ["name", "purpose", "input", "output", "guards", "invoke"]
             .into_iter()
             .filter(|key| before[key] != after[key]);
         Self {
@@ -81,6 +87,56 @@ impl Host {
                 .with_help("say what it is for or what changed, with --why"));
         }
         self.programs().save(program, why)
+    }
+
+    /// Saves a version on someone else's word. No earlier approval covers it, and it is not among the
+    /// [`Host::approved`] until a person approves it, even if it can use nothing.
+    pub fn propose(&self, program: &Program, why: &str) -> Result<(Version, bool)> {
+        self.check(program)?;
+        let approvals = Approvals::of(&self.settings().home);
+        if self.programs().owner_of(program)?.is_none()
+            && approvals.for_digest(program.digest())?.is_empty()
+        {
+            approvals.revoke(program.digest())?;
+        }
+        self.save(program, why)
+    }
+
+    /// The latest version of each saved or built-in program that may run unasked in the job's
+    /// workspace, with its stored mode. One that cannot be read is an error in its place.
+    pub fn approved(&self, job: &Job) -> Result<Vec<Result<(Program, Option<Mode>)>>> {
+        let mut names: BTreeSet<String> = self.programs().names()?.into_iter().collect();
+        names.extend(BUILT_IN.iter().map(|(name, ..)| (*name).to_owned()));
+        let if_approved = |name: &String| {
+            let program = self.load_saved(name)?;
+            if self.approval(&program, None)?.is_none() {
+                let is_free = program.ceiling().whitelist.is_empty()
+                    && !Approvals::of(&self.settings().home).is_revoked(program.digest())?;
+                return Ok(is_free.then_some((program, None)));
+            }
+            let approval =
+                self.approval(&program, Self::workspace_for(&program, job)?.as_deref())?;
+            Ok(approval.map(|approval| (program, approval.mode)))
+        };
+        Ok(names.iter().filter_map(|name| if_approved(name).transpose()).collect())
+    }
+
+    /// A number that changes when a program is saved, removed, approved or revoked. It is cheap to ask.
+    pub fn revision(&self) -> u64 {
+        let mut stamps = DefaultHasher::new();
+        let versions = self
+            .programs()
+            .names()
+            .unwrap_or_default()
+            .into_iter()
+            .map(|name| self.programs().index(&name));
+        for path in versions.chain(Approvals::of(&self.settings().home).files()) {
+            path.metadata()
+                .ok()
+                .map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+                .hash(&mut stamps);
+        }
+        stamps.finish()
     }
 
     /// Every saved program, by name. One that cannot be read does not hide the others.
@@ -155,7 +211,7 @@ impl Host {
         }
         // Of a file that was approved and never saved, only the ceiling is known.
         let earlier = approvals
-            .all()?
+            .all()
             .into_iter()
             .filter(|approval| approval.name == program.name())
             .max_by_key(|approval| approval.approved.clone());

@@ -1,21 +1,67 @@
 //! Spawning, attaching and cancelling tasks.
 
 use super::attach::Attach;
+use super::family::Parent;
 use super::host::Host;
 use super::job::{Executor, Job};
 use crate::backends::disk::{self, Durability};
 use crate::backends::store::tasks::{Meta, Task, TaskSummary, Tasks};
 use crate::backends::workspace::Workspace;
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::json::Input;
 use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::program::Program;
 use crate::sandbox::admission::Admitted;
 use crate::sandbox::gate::Event;
 use crate::sandbox::linker::Role;
 use rayon::prelude::*;
+use std::fs::File;
+use std::slice;
 use std::time::Duration;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
+
+/// `None` if the executor is cancelled first.
+async fn wait_for_lock(task: &Task, executor: &Executor) -> Result<Option<File>> {
+    for waited in 1.. {
+        match task.try_lock()? {
+            None if !executor.cancel.is_cancelled() => tokio::time::sleep(LOCK_POLL).await,
+            lock => return Ok(lock),
+        }
+        if waited == 5 {
+            executor.tell(Event::Waiting);
+        }
+    }
+    Ok(None)
+}
+
+/// Ends when the task is cancelled from another process.
+pub(super) async fn cancelled_elsewhere(task: Option<&Task>) {
+    let Some(task) = task else { return std::future::pending().await };
+    while !task.is_cancelled() {
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
+
+fn misfit(program: &Program, why: String) -> Error {
+    Error::invalid(format!("the input does not fit the schema of {}: {why}", program.name()))
+        .with_help("`subharness inspect` shows the input that it takes")
+}
+
+pub(super) fn check_input(program: &Program, input: &Input) -> Result<()> {
+    program
+        .manifest()
+        .input
+        .iter()
+        .try_for_each(|schema| schema.check(input.value()))
+        .map_err(|why| misfit(program, why))
+}
+
+/// An ordinary WIT function has types of its own, whatever the manifest says.
+pub(super) fn check_arguments(admitted: &Admitted, input: &Input) -> Result<()> {
+    let arguments = admitted.function().map(|function| function.arguments(input.value()));
+    arguments.transpose().map(drop).map_err(|why| misfit(admitted.program(), format!("{why:#}")))
+}
 
 impl Host {
     pub(super) fn task_store(&self) -> Tasks {
@@ -23,33 +69,37 @@ impl Host {
     }
 
     /// Everything that can refuse a job, before anything is stored or any of the program runs.
-    async fn prepare(
+    pub(super) async fn prepare(
         &self,
         program: &Program,
         job: &Job,
         executor: &Executor,
     ) -> Result<(Meta, Admitted)> {
         self.check(program)?;
-        if let Some(schema) = &program.manifest().input {
-            schema.check(job.input.value()).map_err(|why| {
-                Error::invalid(format!(
-                    "the input does not fit the schema of {}: {why}",
-                    program.name()
-                ))
-                .with_help("`subharness inspect` shows the input that it takes")
-            })?;
-        }
+        check_input(program, &job.input)?;
+        let meta = self.settle(program, job, executor).await?;
+        meta.mode.check(&*executor.prompts)?;
+        let admitted = self.admit_as(program, Role::Program, executor).await?;
+        check_arguments(&admitted, &job.input).map(|()| (meta, admitted))
+    }
+
+    /// Fixes the workspace, the consent, the mode and the limits.
+    pub(super) async fn settle(
+        &self,
+        program: &Program,
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<Meta> {
         let workspace = Self::workspace_for(program, job)?;
         workspace
             .iter()
             .try_for_each(|root| Workspace::open(root, &self.settings().home).map(drop))?;
-        if program.ceiling().whitelist.runs_native_code() {
+        if job.reach(program).runs_native_code() {
             self.level_for(program.name(), job.unconfined).await?;
         }
         let (mode, stored_approval) =
             self.seek_consent(program, job, workspace.as_deref(), executor).await?;
-        mode.check(&*executor.prompts)?;
-        let meta = Meta {
+        Ok(Meta {
             program: program.name().to_owned(),
             digest: program.digest(),
             created: disk::now(),
@@ -62,8 +112,8 @@ impl Host {
             stored_approval,
             seed: hex::encode(crate::backends::random::<32>()),
             tests: job.tests.clone(),
-        };
-        Ok((meta, self.admit_as(program, Role::Program, executor).await?))
+            kin: job.kin.clone(),
+        })
     }
 
     /// Spawns a task and executes it. An `Err` means that none of the program ran.
@@ -75,20 +125,11 @@ impl Host {
         };
         let (meta, admitted) = prepared?;
         let task = (!job.unrecorded)
-            .then(|| self.task_store().create(&meta, program, &job.input))
+            .then(|| self.task_store().create(&meta, slice::from_ref(program), &job.input))
             .transpose()?;
         let task = task.as_ref().map(|(task, _lock)| task);
-        let attach = Attach {
-            host: self,
-            executor,
-            task,
-            meta: &meta,
-            admitted: &admitted,
-            input: &job.input,
-            journal: Default::default(),
-            is_replay: false,
-        };
-        let outcome = attach.finish().await;
+        let outcome =
+            Attach::new(self, executor, task, &meta, &admitted, &job.input).finish().await;
         if task.is_some() {
             // What is not pruned now is pruned by a later run.
             let _ = self.task_store().prune(self.settings().keep_days);
@@ -103,29 +144,29 @@ impl Host {
                 .with_help("run it, or let it be recorded"));
         }
         let (meta, _) = self.prepare(program, job, executor).await?;
-        let (task, _lock) = self.task_store().create(&meta, program, &job.input)?;
+        let (task, _lock) =
+            self.task_store().create(&meta, slice::from_ref(program), &job.input)?;
         task.sync().map(|()| task.id)
     }
 
     /// Executes a task that was spawned, or finishes one whose executor died. If another process is
     /// executing it, waits for that. A task that has ended gives its outcome again.
     pub async fn attach(&self, task: &str, executor: &Executor) -> Result<Outcome> {
-        let task = self.task_store().find(task)?;
-        let mut waited = 0;
-        let _lock = loop {
-            match task.try_lock()? {
-                Some(lock) => break lock,
-                None if executor.cancel.is_cancelled() => {
-                    return Ok(Outcome { task: Some(task.id), ..Halt::Cancelled.into() });
-                }
-                None => tokio::time::sleep(LOCK_POLL).await,
-            }
-            waited += 1;
-            if waited == 5 {
-                executor.tell(Event::Waiting);
-            }
+        self.attach_under(None, &self.task_store().find(task)?, executor).await
+    }
+
+    pub(super) async fn attach_under(
+        &self,
+        parent: Option<&Parent>,
+        task: &Task,
+        executor: &Executor,
+    ) -> Result<Outcome> {
+        let Some(_lock) = wait_for_lock(task, executor).await? else {
+            return Ok(Outcome { task: Some(task.id.clone()), ..Halt::Cancelled.into() });
         };
         if let Some(outcome) = task.result()? {
+            // If that spends the parent's budget, its next check says so.
+            let _ = parent.map(|parent| parent.budget.absorb(outcome.spend));
             return Ok(outcome);
         }
         let meta = task.meta()?;
@@ -134,28 +175,24 @@ impl Host {
                 "attach it at a terminal: a task keeps the mode that it was spawned with",
             )
         })?;
-        let (program, input) = (task.program(&meta)?, task.input()?);
-        if meta.stored_approval && self.approval(&program, meta.workspace.as_deref())?.is_none() {
-            return Err(Error::new(
-                ErrorKind::NotApproved,
-                format!("the approval of {} was revoked after this task was spawned", meta.program),
-            )
-            .with_help("approve it again, or cancel the task"));
+        if meta.kin.flow.is_some() {
+            return Box::pin(self.resume_flow(task, &meta, executor)).await;
         }
+        let (program, input) = (task.program(0, &meta)?, task.input()?);
+        self.check_still_approved(&program, &meta)?;
         let admitted = self.admit_as(&program, Role::Program, executor).await?;
-        let journal = Attach::journal_of(&task)?;
-        Attach {
-            host: self,
-            executor,
-            task: Some(&task),
-            meta: &meta,
-            admitted: &admitted,
-            input: &input,
-            journal,
-            is_replay: false,
+        let attach = Attach::new(self, executor, Some(task), &meta, &admitted, &input);
+        Attach { journal: Attach::journal_of(task)?, parent, ..attach }.finish().await
+    }
+
+    pub(super) fn check_still_approved(&self, program: &Program, meta: &Meta) -> Result<()> {
+        if meta.stored_approval && self.approval(program, meta.workspace.as_deref())?.is_none() {
+            let message =
+                format!("the approval of {} was revoked after this task was spawned", meta.program);
+            return Err(Error::new(ErrorKind::NotApproved, message)
+                .with_help("approve it again, or cancel the task"));
         }
-        .finish()
-        .await
+        Ok(())
     }
 
     /// Ends a task, in whichever process is executing it, and gives its state a moment later.

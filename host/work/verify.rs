@@ -4,6 +4,7 @@ use super::host::Host;
 use super::job::{Executor, Job};
 use crate::backends::budget::Budget;
 use crate::backends::statement::{self, Attribution, Key, PublicKey, Statement};
+use crate::backends::store::tasks::{Meta, Task};
 use crate::backends::testing::snapshot::{IgnoreRules, Walk};
 use crate::backends::testing::{Baseline, Tester};
 use crate::backends::workspace::{self, Workspace};
@@ -98,6 +99,33 @@ impl Host {
             confinement: level,
             statement,
         })
+    }
+
+    /// The plan and the tests are fixed at a task's first attach, and read back at any later one.
+    pub(super) async fn tester(
+        &self,
+        task: Option<&Task>,
+        meta: &Meta,
+        workspace: &Arc<Workspace>,
+        level: Confinement,
+    ) -> Result<Arc<Tester>> {
+        let (workspace, settings, options) =
+            (workspace.clone(), self.services().settings.clone(), meta.tests.clone());
+        let file = task.map(Task::baseline);
+        off_thread(move || {
+            let baseline = match file.as_deref().map(disk::load).transpose()?.flatten() {
+                Some(baseline) => baseline,
+                None => {
+                    let baseline = Baseline::take(&workspace, &settings, &options, None)?;
+                    file.iter().try_for_each(|file| {
+                        disk::replace(file, &disk::encode(&baseline), disk::Durability::Unsynced)
+                    })?;
+                    baseline
+                }
+            };
+            Ok(Tester::new(baseline, workspace, settings, options, level))
+        })
+        .await
     }
 
     /// Only a receipt can be signed, and a statement is never accepted back as one.

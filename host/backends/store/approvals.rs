@@ -75,12 +75,14 @@ impl Approvals {
         Ok(self.load(digest)?.revoked)
     }
 
+    pub fn files(&self) -> Vec<PathBuf> {
+        disk::names_in(&self.0).unwrap_or_default().iter().map(|name| self.0.join(name)).collect()
+    }
+
     /// Every approval that can be read.
-    pub fn all(&self) -> Result<Vec<Approval>> {
-        let files = disk::names_in(&self.0)?
-            .into_iter()
-            .filter_map(|name| disk::load::<File>(&self.0.join(name)).ok()?);
-        Ok(files.flat_map(|file| file.approvals).collect())
+    pub fn all(&self) -> Vec<Approval> {
+        let files = self.files().into_iter().filter_map(|path| disk::load::<File>(&path).ok()?);
+        files.flat_map(|file| file.approvals).collect()
     }
 
     pub fn add(&self, approval: &Approval) -> Result<()> {

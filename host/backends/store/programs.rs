@@ -84,12 +84,13 @@ impl Programs {
         self.0.join(name.to_lowercase())
     }
 
+    /// The file that lists a name's versions.
+    pub fn index(&self, name: &str) -> PathBuf {
+        self.folder(name).join("versions.json")
+    }
+
     pub fn find(&self, name: &str) -> Result<Option<Saved>> {
-        if is_plain_name(name) {
-            disk::load(&self.folder(name).join("versions.json"))
-        } else {
-            Ok(None)
-        }
+        if is_plain_name(name) { disk::load(&self.index(name)) } else { Ok(None) }
     }
 
     /// The saved program that these very bytes are a version of.
@@ -134,7 +135,7 @@ impl Programs {
             return Ok((latest.clone(), false));
         }
         saved.versions.push(version.clone());
-        disk::store(&folder.join("versions.json"), &saved)?;
+        disk::store(&self.index(&saved.name), &saved)?;
         Ok((version, true))
     }
 

@@ -5,6 +5,7 @@ use crate::backends::disk::{self, Durability};
 use crate::backends::home::Home;
 use crate::backends::journal;
 use crate::backends::testing::TestOptions;
+use crate::rules::ceiling::Whitelist;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
@@ -40,6 +41,46 @@ pub struct Meta {
     /// The guests' random numbers follow from this, so that they can be drawn again.
     pub seed: String,
     pub tests: TestOptions,
+    #[serde(flatten)]
+    pub kin: Kin,
+}
+
+/// How a task stands to others. For a plain run all of it is absent.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Kin {
+    /// The flow or the caller that started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// How many callers are above it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<usize>,
+    /// The caller's whitelist, which the program's own is intersected with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<Whitelist>,
+    /// The audience whose credential goes with its requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass_for: Option<String>,
+    /// Set if the task is a flow, whose text is its input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow: Option<FlowPlan>,
+}
+
+/// What was settled for each step before any ran.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FlowPlan {
+    pub steps: Vec<Meta>,
+    pub only_last: bool,
+    /// The limits that the operator gave for the whole flow.
+    pub caps: Limits,
+}
+
+impl Kin {
+    /// All that the task's guests may reach.
+    pub fn reach(&self, program: &Program) -> Whitelist {
+        let own = &program.ceiling().whitelist;
+        self.within.as_ref().map_or_else(|| own.clone(), |within| own.intersect(within))
+    }
 }
 
 /// Where a task stands.
@@ -90,6 +131,7 @@ pub struct TaskSummary {
 
 pub struct Tasks(PathBuf);
 
+#[derive(Clone)]
 pub struct Task {
     pub id: String,
     folder: PathBuf,
@@ -105,7 +147,7 @@ impl Tasks {
     }
 
     /// Makes a task's folder whole under another name, then renames it. It comes back locked.
-    pub fn create(&self, meta: &Meta, program: &Program, input: &Input) -> Result<(Task, File)> {
+    pub fn create(&self, meta: &Meta, programs: &[Program], input: &Input) -> Result<(Task, File)> {
         // Ids sort by time, so listing and pruning need no index.
         let millis = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
         let task = self
@@ -122,14 +164,17 @@ impl Tasks {
             write("input.json", input.text().as_bytes())?;
             let lock = write("lock", b"")?;
             lock.lock().map_err(Error::io("lock", &draft))?;
-            // Tasks of one program share its bytes, and the link count says when the last has gone.
-            let shared = self.0.join(".programs").join(program.digest().hex());
-            let link = || fs::hard_link(&shared, draft.join("program"));
-            let whole =
-                fs::metadata(&shared).is_ok_and(|file| file.len() == program.bytes().len() as u64);
-            if !(whole && link().is_ok()) {
-                disk::replace(&shared, program.bytes(), Durability::Unsynced)?;
-                link().or_else(|_| write("program", program.bytes()).map(drop))?;
+            for (number, program) in programs.iter().enumerate() {
+                // Tasks of one program share its bytes, and the link count says when the last has gone.
+                let (shared, name) =
+                    (self.0.join(".programs").join(program.digest().hex()), program_file(number));
+                let link = || fs::hard_link(&shared, draft.join(&name));
+                let whole = fs::metadata(&shared)
+                    .is_ok_and(|file| file.len() == program.bytes().len() as u64);
+                if !(whole && link().is_ok()) {
+                    disk::replace(&shared, program.bytes(), Durability::Unsynced)?;
+                    link().or_else(|_| write(&name, program.bytes()).map(drop))?;
+                }
             }
             fs::rename(&draft, &task.folder).map_err(Error::io("make", &task.folder))?;
             Ok(lock)
@@ -206,9 +251,23 @@ impl Tasks {
     }
 }
 
+/// A flow has one for each step.
+fn program_file(number: usize) -> String {
+    if number == 0 { "program".into() } else { format!("program-{number}") }
+}
+
 impl Task {
+    pub fn is_kept(&self) -> bool {
+        self.folder.exists()
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.join(name)
+    }
+
+    /// The test plan, and the tests as the task found them.
+    pub fn baseline(&self) -> PathBuf {
+        self.file("baseline.json")
     }
 
     pub fn journal(&self) -> PathBuf {
@@ -225,8 +284,35 @@ impl Task {
             .ok_or_else(|| disk::damaged(&self.folder, "it has no meta.json"))
     }
 
-    pub fn program(&self, meta: &Meta) -> Result<Program> {
-        read_stored(&self.file("program"), &meta.program, meta.digest)
+    pub fn program(&self, number: usize, meta: &Meta) -> Result<Program> {
+        read_stored(&self.file(&program_file(number)), &meta.program, meta.digest)
+    }
+
+    /// The task that this one started under a key, which begins with a number.
+    pub fn child(&self, key: &str) -> Result<Option<Task>> {
+        #[derive(Deserialize)]
+        struct Pointer {
+            task: String,
+        }
+        let pointer = disk::load::<Pointer>(&self.file("children").join(key))?;
+        Ok(pointer
+            .map(|Pointer { task }| Task { folder: self.folder.with_file_name(&task), id: task }))
+    }
+
+    pub fn adopt(&self, key: &str, child: &Task, durability: Durability) -> Result<()> {
+        let pointer = disk::encode(&serde_json::json!({ "task": child.id }));
+        disk::replace(&self.file("children").join(key), &pointer, durability)
+    }
+
+    /// The tasks that this one started and that are still kept, oldest first.
+    pub fn children(&self) -> Result<Vec<Task>> {
+        let mut keys = disk::names_in(&self.file("children"))?;
+        keys.sort_by_key(|key| key.split('-').next().and_then(|number| number.parse::<u64>().ok()));
+        let children = keys
+            .iter()
+            .filter_map(|key| self.child(key).transpose())
+            .collect::<Result<Vec<_>>>()?;
+        Ok(children.into_iter().filter(Task::is_kept).collect())
     }
 
     pub fn input(&self) -> Result<Input> {
@@ -288,7 +374,7 @@ impl Task {
         let ended = |ending: Ending| {
             let state =
                 if ending.stop == Stop::Done { TaskState::Done } else { TaskState::Incomplete };
-            (state, ending.incomplete.or(ending.error), Some(ending.spend))
+            (state, ending.error.or(ending.incomplete), Some(ending.spend))
         };
         let head = disk::load::<Head>(&self.file("meta.json"));
         let (state, why, spend) = match (&head, ending("result.json")) {
@@ -308,7 +394,7 @@ impl Task {
             _ => match (ending("result.json"), ending("look.json")) {
                 (Ok(Some(ending)), _) => ended(ending),
                 (_, Ok(Some(Ending { incomplete: Some(why), .. }))) => look(why),
-                _ if self.journal().exists() => {
+                _ if self.journal().exists() || self.file("children").exists() => {
                     look("its executor died; attach it to finish it".into())
                 }
                 _ => look("nobody has attached it yet".into()),

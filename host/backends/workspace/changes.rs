@@ -345,6 +345,29 @@ impl Changes {
         self.journal.flush()
     }
 
+    /// Whether nothing was at a path until the task put it there.
+    pub fn made(&self, path: &WorkPath) -> bool {
+        lock(&self.ledger).before.get(path) == Some(&PathState::Absent)
+    }
+
+    /// The file that the task found at a path, if that was a file. One that the task did not change
+    /// must still have the digest that it was read with.
+    pub fn as_found(&self, path: &WorkPath, digest: Option<&str>) -> io::Result<Option<File>> {
+        let before = lock(&self.ledger).before.get(path).cloned();
+        match (before, PathState::of(&self.workspace.real, path)?) {
+            (Some(PathState::File { .. }), _) => File::open(self.copy_of(path)?).map(Some),
+            (None, PathState::File { digest: now, .. })
+                if digest.is_none_or(|then| then == now) =>
+            {
+                Ok(Some(self.workspace.real.open(path, OFlags::RDONLY)?.0))
+            }
+            (None, PathState::File { .. } | PathState::Absent) => {
+                Err(io::Error::other("it has been changed or removed"))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// The files and links that differ from how the task found them.
     pub fn changed(&self) -> Vec<WorkPath> {
         let ledger = lock(&self.ledger);

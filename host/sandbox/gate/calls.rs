@@ -13,6 +13,7 @@ use crate::rules::json;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
+use crate::rules::site::Site;
 use crate::rules::text::shorten;
 use std::sync::Arc;
 
@@ -29,9 +30,19 @@ pub(super) fn at_most(what: &str, text: &str, most: usize) -> Result<(), Fault> 
     }
 }
 
+/// The first bytes of something that is sent, and how long it is if that is not all.
+pub(super) fn start_of(bytes: &[u8], most: usize) -> String {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(most)]);
+    if bytes.len() > most {
+        format!("{start}… ({} bytes in all)", bytes.len())
+    } else {
+        start.into()
+    }
+}
+
 impl Gate {
     /// Keyed, so that the journal does not show when two tasks saw the same value.
-    fn digest(&self, parts: &[&[u8]]) -> String {
+    pub(super) fn digest(&self, parts: &[&[u8]]) -> String {
         let mut hasher = blake3::Hasher::new();
         for part in [self.run.seed.as_bytes()].iter().chain(parts) {
             hasher.update(&part.len().to_le_bytes()).update(part);
@@ -54,7 +65,22 @@ impl Gate {
         Ok(variables)
     }
 
-    pub async fn web(&self, request: Request) -> Result<Response, Fault> {
+    /// Marks a request for the credential of the step's audience, where the whitelist has it for that host.
+    fn pass_credential(&self, request: &mut Request) {
+        let (Some(audience), Some(to)) = (&self.run.pass_for, Site::of(&request.url)) else {
+            return;
+        };
+        let secret = self.whitelist.secrets_for(audience).find(|(_, site)| site.covers(&to));
+        if let Some(Ok(mark)) =
+            secret.map(|(name, _)| format!("Bearer {{{{secret:{name}}}}}").parse())
+            && request.secrets().is_empty()
+        {
+            request.headers.insert(http::header::AUTHORIZATION, mark);
+        }
+    }
+
+    pub async fn web(&self, mut request: Request) -> Result<Response, Fault> {
+        self.pass_credential(&mut request);
         at_most("the URL", request.url.as_str(), LONGEST_URL)?;
         let mut parts: Vec<&[u8]> = request
             .headers
@@ -62,16 +88,12 @@ impl Gate {
             .flat_map(|(name, value)| [name.as_str().as_bytes(), value.as_bytes()])
             .collect();
         parts.push(&request.body);
-        let start = String::from_utf8_lossy(&request.body[..request.body.len().min(1000)]);
+
         let call = Call::Web {
             method: shorten(request.method.as_str(), 32).into(),
             url: request.url.clone(),
             secrets: request.secrets(),
-            body: if request.body.len() > 1000 {
-                format!("{start}… ({} bytes in all)", request.body.len())
-            } else {
-                start.into()
-            },
+            body: start_of(&request.body, 1000),
             digest: self.digest(&parts),
         };
         // Some servers take the method from a header, which would turn a fetch into a change.
@@ -89,20 +111,23 @@ impl Gate {
                 "only plain http and https requests are sent: no tunnel, trace or method override",
             ));
         }
-        self.pass(
-            call,
-            self.run.services.web.send(
-                request,
-                &self.whitelist,
-                &self.run.connections,
-                &self.run.budget,
-            ),
-        )
-        .await
+        let (run, services) = (&self.run, &self.run.services);
+        let effect = async {
+            match &services.rehearsal {
+                Some(rehearsal) => rehearsal.web(&request),
+                None => {
+                    services.web.send(request, &self.whitelist, &run.connections, &run.budget).await
+                }
+            }
+        };
+        self.pass(call, effect).await
     }
 
     pub async fn chat(&self, chat: Chat) -> Result<Reply, Fault> {
         let effect = async {
+            if let Some(rehearsal) = &self.run.services.rehearsal {
+                return rehearsal.chat();
+            }
             let model = self.run.services.model.as_ref();
             model
                 .ok_or_else(|| {
@@ -224,7 +249,9 @@ impl Gate {
                 Some(approver) => {
                     approver.answer(&self.run.program, &question, default.as_deref()).await
                 }
-                None => None,
+                None => {
+                    self.run.services.rehearsal.as_ref().and_then(|rehearsal| rehearsal.answer())
+                }
             };
             Ok(answer
                 .or(default.clone())

@@ -2,10 +2,12 @@
 
 mod calls;
 pub mod files;
+mod others;
 pub mod past;
 mod run;
 mod tests;
 
+pub use others::Callees;
 pub use run::{Event, Observer, Run, Services};
 
 use crate::backends::Fault;
@@ -18,6 +20,7 @@ use crate::rules::mode::{Answer, Mode, Question};
 use crate::rules::outcome::{Denial, Halt};
 use past::Journaled;
 use std::sync::Arc;
+use tracing::Instrument;
 
 /// One guest's way out. A program and its generalist have the same whitelist and the same run.
 #[derive(Clone)]
@@ -34,6 +37,8 @@ impl Gate {
         call: Call,
         effect: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
+        // The span names the kind of call and nothing that a guest supplied.
+        let span = tracing::debug_span!("gate", call = call.kind(), by = ?self.actor);
         let passed = async {
             self.run.budget.check()?;
             self.check_scope(&call)?;
@@ -51,7 +56,7 @@ impl Gate {
                 None => self.journal_and_do(call, effect).await,
             }
         };
-        passed.await.map_err(|fault| match fault {
+        passed.instrument(span).await.map_err(|fault| match fault {
             Fault::Halt(halt) => self.run.budget.halt(halt).into(),
             fault => fault,
         })
@@ -125,6 +130,7 @@ impl Gate {
 
     /// Records a refusal, which the guest gets as a value.
     pub fn deny(&self, call: &Call, entry: Option<Entry>, reason: &str) -> Fault {
+        tracing::debug!(call = call.kind(), "denied");
         let denial = Denial { call: call.brief(), entry, reason: reason.to_owned() };
         self.run.note_denial(&denial);
         let journaled = self.run.record(&Record::Denied { by: self.actor, denial: denial.clone() });

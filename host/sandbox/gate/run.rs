@@ -1,14 +1,17 @@
 //! What the guests of one attach share: the backends, the budget, and the tally of what happened.
 
+use super::Callees;
 use super::past::{Past, Tape};
 use crate::backends::budget::Budget;
 use crate::backends::journal::{Journal, Record};
 use crate::backends::lock;
 use crate::backends::model::Model;
 use crate::backends::process::Scratch;
+use crate::backends::rehearsal::Rehearsal;
 use crate::backends::settings::Settings;
 use crate::backends::store::notes::Notes;
 use crate::backends::testing::Tester;
+use crate::backends::tools::Servers;
 use crate::backends::web::{Connections, Web};
 use crate::backends::workspace::changes::Changes;
 use crate::rules::call::Call;
@@ -17,6 +20,7 @@ use crate::rules::evidence::Execution;
 use crate::rules::limits::Limit;
 use crate::rules::mode::{Approver, Mode};
 use crate::rules::outcome::{Denial, Halt};
+use crate::rules::path::WorkPath;
 use crate::rules::verdict::Verdict;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -40,6 +44,10 @@ pub enum Event<'a> {
     Denied(&'a Denial),
     /// The generalist is taking over, for this reason.
     LongWay(&'a str),
+    /// A flow has reached this step, from 0, of this many, which runs this program.
+    Step(usize, usize, &'a str),
+    /// A build or a set-up is doing this.
+    Building(&'a str),
 }
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
@@ -49,6 +57,8 @@ pub struct Services {
     pub settings: Arc<Settings>,
     pub web: Arc<Web>,
     pub model: Option<Model>,
+    /// Set while a saved case runs.
+    pub rehearsal: Option<Rehearsal>,
 }
 
 #[derive(Default)]
@@ -60,6 +70,9 @@ pub struct Tally {
     pub log_cut: bool,
     pub executions: Vec<Arc<Execution>>,
     pub verdict: Option<Verdict>,
+    pub programs_called: usize,
+    /// Each callee's task, and the files that it left changed.
+    pub callees: Vec<(Option<String>, Vec<WorkPath>)>,
 }
 
 pub struct Run {
@@ -85,6 +98,10 @@ pub struct Run {
     pub calls: AtomicU64,
     pub tally: Mutex<Tally>,
     pub connections: Connections,
+    pub servers: Servers,
+    pub callees: Option<Box<dyn Callees>>,
+    /// The audience whose credential goes with its requests.
+    pub pass_for: Option<String>,
     pub shell_home: Mutex<Option<Arc<Scratch>>>,
 }
 
@@ -118,12 +135,17 @@ impl Run {
     }
 
     pub(super) fn note_denial(&self, denial: &Denial) {
-        let mut tally = lock(&self.tally);
-        if tally.denied.len() < MOST_LISTED && !tally.denied.contains(denial) {
-            tally.denied.push(denial.clone());
-            drop(tally);
+        if self.list_denial(denial) {
             self.tell(Event::Denied(denial));
         }
+    }
+
+    /// Says whether it is news.
+    pub(super) fn list_denial(&self, denial: &Denial) -> bool {
+        let denied = &mut lock(&self.tally).denied;
+        let is_news = denied.len() < MOST_LISTED && !denied.contains(denial);
+        denied.extend(is_news.then(|| denial.clone()));
+        is_news
     }
 
     /// Lists a call that undo cannot take back.

@@ -6,7 +6,8 @@ use wasmtime::Result;
 
 impl belt::Host for Guest {
     async fn list(&mut self) -> Result<Vec<Tool>> {
-        let tools = tools::tools(&self.gate.whitelist).into_iter();
+        let tools =
+            tools::tools(&self.gate).await.map_err(|halt| self.gate.trap(halt))?.into_iter();
         Ok(tools
             .map(|tool| Tool {
                 name: tool.name,

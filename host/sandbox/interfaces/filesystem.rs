@@ -175,7 +175,8 @@ fn timestamps(accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<Timest
 
 impl preopens::Host for Guest {
     fn get_directories(&mut self) -> Result<Vec<(Fd, String)>> {
-        if self.gate.whitelist.scopes().next().is_none() {
+        // A script always has the root, so that a missing entry shows as a denial and not as a missing file.
+        if self.gate.whitelist.scopes().next().is_none() && !self.is_script {
             return Ok(Vec::new());
         }
         Ok(vec![(retyped(&self.table.push(Handle::Folder(WorkPath::ROOT))?), "/".into())])

@@ -98,9 +98,32 @@ pub(super) fn read_stdin(most: usize) -> Result<Vec<u8>> {
 }
 
 impl Context {
-    pub(super) fn load(
+    pub(super) async fn load(&self, named: &Named) -> Result<Program> {
+        self.with_function(self.find(named)?, named.invoke.as_deref()).await
+    }
+
+    /// Fills in the function that a flag or the manifest names, and the schemas that follow from it.
+    pub(super) async fn with_function(
         &self,
-        Named { program: name, manifest, folder }: &Named,
+        program: Program,
+        flag: Option<&str>,
+    ) -> Result<Program> {
+        let manifest = program.manifest();
+        let lacks_schemas = manifest.input.is_none() || manifest.output.is_none();
+        match flag.or(manifest.invoke.as_deref().filter(|_| lacks_schemas)) {
+            Some(function) => {
+                let invoking =
+                    self.host.invoking(&program, function, &crate::progress::onlooker()).await;
+                crate::progress::clear();
+                invoking
+            }
+            None => Ok(program),
+        }
+    }
+
+    pub(super) fn find(
+        &self,
+        Named { program: name, manifest, folder, .. }: &Named,
     ) -> Result<Program> {
         let program = self.host.load(name, folder.path())?;
         if let Some(local) = Host::local(name, folder.path())
@@ -112,6 +135,7 @@ impl Context {
                 &format!("this is your own `{name}`; for the workspace's, name its path, {path}"),
             );
         }
+        super::authoring::note_if_stale(Path::new(name), &program);
         manifest.as_ref().map_or(Ok(program.clone()), |file| program.with_manifest_file(file))
     }
 }

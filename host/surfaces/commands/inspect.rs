@@ -2,7 +2,7 @@
 
 use super::{Context, write_file};
 use crate::arguments::Named;
-use crate::console::{Exit, listed, table};
+use crate::console::{Exit, counted, listed, table};
 use serde_json::json;
 use std::path::Path;
 use subharness::{Program, Result, harmless_line};
@@ -15,7 +15,7 @@ or put `model` and `openai_base_url` in the config file.";
 
 impl Context {
     pub(super) async fn inspect(&self, named: &Named) -> Result<Exit> {
-        let program = self.load(named)?;
+        let program = self.load(named).await?;
         // Nothing runs, so any folder will do.
         let card = self.host.card(&program, &named.folder.job().dir(named.folder.path())).await?;
         let approval = self.host.approval(&program, card.workspace.as_deref())?;
@@ -27,6 +27,11 @@ impl Context {
         report["manifest"] = json!(manifest);
         report["approval"] = json!(approval);
         report["admitted"] = admitted.is_ok().into();
+        report["script"] = json!(
+            program
+                .script()
+                .map(|script| json!({ "language": script.language, "source": script.source }))
+        );
 
         let schemas = [("input", &manifest.input), ("output", &manifest.output)];
         let schemas = schemas
@@ -38,8 +43,19 @@ impl Context {
             Some(approval) => format!("given on {}", approval.approved),
             None => "not given".to_owned(),
         };
-        let lines =
-            schemas.chain(guards).chain([("imports", imports(&program)), ("approval", standing)]);
+        let code = match program.script() {
+            Some(script) => (
+                "script",
+                format!(
+                    "{}, {}",
+                    script.language.title(),
+                    counted(script.source.lines().count(), "line")
+                ),
+            ),
+            None => ("imports", imports(&program)),
+        };
+        let function = manifest.invoke.iter().map(|function| ("invokes", function.clone()));
+        let lines = function.chain(schemas).chain(guards).chain([code, ("approval", standing)]);
         let lines = lines.map(|(label, text)| format!("  {label} · {}\n", harmless_line(&text)));
         let text = card.to_string() + &lines.collect::<String>();
 
@@ -50,8 +66,14 @@ impl Context {
             .map_or_else(|refusal| self.console.fail_with(&refusal, report), |()| Exit::Done))
     }
 
-    pub(super) fn pack(&self, component: &Path, manifest: &Path, output: &Path) -> Result<Exit> {
-        self.write_program(&Program::read(component)?.with_manifest_file(manifest)?, output)
+    pub(super) async fn pack(
+        &self,
+        component: &Path,
+        manifest: &Path,
+        output: &Path,
+    ) -> Result<Exit> {
+        let program = Program::read(component)?.with_manifest_file(manifest)?;
+        self.write_program(&self.with_function(program, None).await?, output)
     }
 
     pub(super) fn write_program(&self, program: &Program, output: &Path) -> Result<Exit> {

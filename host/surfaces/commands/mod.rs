@@ -1,6 +1,9 @@
 //! One function for each command.
 
+mod authoring;
+mod cases;
 mod flags;
+mod flow;
 mod inspect;
 mod run;
 mod saved;
@@ -13,6 +16,8 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use subharness::{Error, Host, Leniency, Result};
+
+pub use verdicts::verification_report;
 
 /// What every command works with.
 struct Context {
@@ -31,6 +36,15 @@ impl Context {
     async fn perform(&self, command: Command) -> Result<Exit> {
         match command {
             Command::Run(run) => self.run(&run).await,
+            Command::Flow(flow) => self.flow(&flow).await,
+            Command::Mcp(mcp) => self.serve(&mcp).await,
+            Command::New { name, lang } => self.new_project(&name, lang),
+            Command::Build { project, output } => self.build(&project, output).await,
+            Command::Test(test) => self.test(&test).await,
+            Command::Setup { lang } => self.set_up(lang).await,
+            Command::Wit { folder } => self.wit(folder.as_deref()),
+            Command::Completions { shell } => Ok(authoring::completions(shell)),
+            Command::Man { folder } => authoring::man(folder.as_deref()),
             Command::Spawn(run) => self.spawn(&run).await,
             Command::Attach { task, in_flight, proof, approve } => {
                 self.attach(&task.task, in_flight, &proof, approve).await
@@ -38,7 +52,7 @@ impl Context {
             Command::Inspect(named) => self.inspect(&named).await,
             Command::Doctor => Ok(self.doctor().await),
             Command::Pack { component, manifest, output } => {
-                self.pack(&component, &manifest, &output)
+                self.pack(&component, &manifest, &output).await
             }
             Command::Verify(verify) => self.verify(&verify).await,
             Command::Receipt(Receipt::Key) => self.print_key(),
@@ -56,11 +70,11 @@ impl Context {
             }
             Command::Digest(folder) => self.digest(folder.path()),
             Command::Review(review) => self.review(&review).await,
-            Command::Save { named, why } => self.save(&named, &why),
+            Command::Save { named, why } => self.save(&named, &why).await,
             Command::List => self.list(),
             Command::Approve(approve) => self.approve(&approve).await,
-            Command::Revoke(named) => self.revoke(&named),
-            Command::Diff { named, later } => self.diff(&named, later.as_deref()),
+            Command::Revoke(named) => self.revoke(&named).await,
+            Command::Diff { named, later } => self.diff(&named, later.as_deref()).await,
             Command::Remove { name } => self.remove(&name),
             Command::Cancel(task) => self.cancel(&task.task).await,
             Command::Tasks { all } => self.tasks(all),

@@ -15,14 +15,15 @@ use subharness::{
 const MOST_SHOWN: usize = 10;
 
 impl Context {
-    fn prepare(&self, run: &Run) -> Result<(Program, Job)> {
-        let program = run.leave.bound(self.load(&run.named)?)?;
+    async fn prepare(&self, run: &Run) -> Result<(Program, Job)> {
+        let program = run.leave.bound(self.find(&run.named)?)?;
+        let program = self.with_function(program, run.named.invoke.as_deref()).await?;
         let job = run.leave.job(&run.named.folder, run.proof.statement.as_deref())?;
         Ok((program, job.input(read_input(run.input.as_deref())?).arguments(run.arguments.clone())))
     }
 
     pub(super) async fn run(&self, run: &Run) -> Result<Exit> {
-        let (program, job) = self.prepare(run)?;
+        let (program, job) = self.prepare(run).await?;
         match self.host.run(&program, &job, &executor()).await {
             Ok(outcome) => self.conclude(&outcome, &run.proof),
             Err(refusal) => Err(self.with_way_on(refusal, &program, &job, &run.leave).await),
@@ -37,7 +38,7 @@ impl Context {
             )
             .with_help("give --require-pass to `subharness attach`"));
         }
-        let (program, job) = self.prepare(run)?;
+        let (program, job) = self.prepare(run).await?;
         let spawned = self.host.spawn(&program, &job, &executor()).await;
         progress::clear();
         match spawned {
@@ -65,7 +66,7 @@ impl Context {
     }
 
     /// A refusal for want of consent shows the card, and the whole command that would work.
-    async fn with_way_on(
+    pub(super) async fn with_way_on(
         &self,
         refusal: Error,
         program: &Program,
@@ -90,8 +91,11 @@ impl Context {
             }
             _ => Ok(()),
         };
-        if !self.console.json && outcome.is_done() {
-            print_output(&outcome.output);
+        match outcome.flow_answer() {
+            _ if self.console.json => {}
+            Some(answer) => print_output(&answer),
+            None if outcome.is_done() => print_output(&outcome.output),
+            None => {}
         }
         narrate(outcome);
         if let Err(error) = saved {
@@ -152,16 +156,24 @@ pub(super) fn narrate(outcome: &Outcome) {
     for sentence in outcome.fell_back.iter() {
         note(&harmless_line(sentence));
     }
+    let entries = outcome.steps.iter().flatten().enumerate();
+    for (number, line) in
+        entries.filter_map(|(number, entry)| Some((number, entry["fell_back"].as_str()?)))
+    {
+        say(&format!("step {number}"), line);
+    }
     match (&outcome.incomplete, outcome.stop) {
+        // A flow's error has the step's own sentence in it.
+        _ if outcome.failed_step.is_some() => {}
         (Some(sentence), Stop::Held | Stop::LongWayOff) => note(&harmless_line(sentence)),
         (Some(why), Stop::NeedsLook) => say("needs your look", why),
         (Some(why), _) => say("incomplete", why),
         (None, _) => {}
     }
-    outcome
-        .error
-        .iter()
-        .for_each(|why| note(&format!("error: {}", harmless(why).replace('\n', "\n  "))));
+    outcome.error.iter().for_each(|why| {
+        let label = if outcome.stop == Stop::Error { "error: " } else { "" };
+        note(&format!("{label}{}", harmless(why).replace('\n', "\n  ")))
+    });
     outcome.verdict.iter().for_each(|verdict| say("verdict", &verdict.to_string()));
     match outcome.files.len() {
         0 => {}

@@ -8,8 +8,8 @@ use serde_json::json;
 use subharness::{Answer, Difference, Error, ErrorKind, Mode, Result, SavedProgram, Terms};
 
 impl Context {
-    pub(super) fn save(&self, named: &Named, why: &str) -> Result<Exit> {
-        let program = self.load(named)?;
+    pub(super) async fn save(&self, named: &Named, why: &str) -> Result<Exit> {
+        let program = self.load(named).await?;
         let (version, is_new) = self.host.save(&program, why)?;
         let name = program.name().to_lowercase();
         let waits = !program.ceiling().whitelist.is_empty()
@@ -43,7 +43,7 @@ impl Context {
     }
 
     pub(super) async fn approve(&self, approve: &Approve) -> Result<Exit> {
-        let (program, folder) = (self.load(&approve.named)?, &approve.named.folder);
+        let (program, folder) = (self.load(&approve.named).await?, &approve.named.folder);
         self.host.check(&program)?;
         let job = if approve.anywhere { folder.job().dir(folder.path()) } else { folder.job() };
         let mut card = self.host.card(&program, &job).await?;
@@ -82,17 +82,17 @@ impl Context {
         }))
     }
 
-    pub(super) fn revoke(&self, named: &Named) -> Result<Exit> {
+    pub(super) async fn revoke(&self, named: &Named) -> Result<Exit> {
         let count = match self.host.revoke_saved(&named.program)? {
             Some(count) => count,
-            None => self.host.revoke(&self.load(named)?)?,
+            None => self.host.revoke(&self.load(named).await?)?,
         };
         let text = || format!("withdrew {} of {}", counted(count, "approval"), named.program);
         Ok(self.console.report(&json!({ "revoked": count }), text))
     }
 
-    pub(super) fn diff(&self, named: &Named, later: Option<&str>) -> Result<Exit> {
-        let program = self.load(named)?;
+    pub(super) async fn diff(&self, named: &Named, later: Option<&str>) -> Result<Exit> {
+        let program = self.load(named).await?;
         let found = match later {
             Some(later) => {
                 Difference::between(&program, &self.host.load(later, named.folder.path())?)

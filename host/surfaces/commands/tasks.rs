@@ -50,6 +50,9 @@ impl Context {
     pub(super) fn show(&self, task: &str, all: bool) -> Result<Exit> {
         let report = self.host.show(task)?;
         Ok(self.console.report(&report, || {
+            if report.is_flow {
+                return overview(&report);
+            }
             format!(
                 "{}\n{}\n{}",
                 overview(&report),
@@ -104,9 +107,24 @@ fn overview(report: &TaskReport) -> String {
     rows.extend(summary.why.clone().map(|why| ("why", why)));
     rows.extend(report.workspace.iter().map(|path| ("workspace", path.display().to_string())));
     rows.extend([("mode", report.mode.to_string()), ("input", brief(&report.input.to_string()))]);
+    rows.extend(report.parent.clone().map(|parent| ("part of", parent)));
+    for (number, child) in report.children.iter().enumerate() {
+        let (label, number) = if report.is_flow {
+            ("step", format!("{number}: "))
+        } else {
+            ("called", String::new())
+        };
+        rows.push((
+            label,
+            format!("{number}{}, {}, as task {}", child.program, child.state, child.task),
+        ));
+    }
     if let Some(outcome) = &report.outcome {
         let spend = outcome.spend;
-        rows.extend(outcome.is_done().then(|| ("output", brief(&outcome.output.to_string()))));
+        rows.extend(
+            (outcome.is_done() && !report.is_flow)
+                .then(|| ("output", brief(&outcome.output.to_string()))),
+        );
         rows.extend(outcome.fell_back.clone().map(|line| ("long way", line)));
         rows.extend(outcome.verdict.iter().map(|verdict| ("verdict", verdict.to_string())));
         rows.extend(outcome.files.iter().map(|path| ("changed", path.to_string())));

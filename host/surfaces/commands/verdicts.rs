@@ -6,7 +6,18 @@ use crate::console::{Exit, listed, note, say, table};
 use crate::progress::{self, executor};
 use serde_json::json;
 use std::path::Path;
-use subharness::{ErrorKind, Leniency, PublicKey, Result, harmless, harmless_line};
+use subharness::{ErrorKind, Leniency, PublicKey, Result, Verification, harmless, harmless_line};
+
+/// The verdict object, with its evidence beside it.
+pub fn verification_report(found: &Verification) -> serde_json::Value {
+    let mut report = json!(found.verdict.ruling());
+    report["plan"] = json!(found.plan);
+    report["counts"] = json!(found.counts);
+    report["failures"] = json!(found.failures);
+    report["confinement"] = json!(found.confinement);
+    report["statement"] = json!(found.statement);
+    report
+}
 
 impl Context {
     pub(super) async fn verify(&self, verify: &Verify) -> Result<Exit> {
@@ -25,13 +36,7 @@ impl Context {
             say("failed", &failure.name);
             failure.output.lines().for_each(|line| note(&format!("  | {}", harmless(line))));
         }
-        let mut report = json!(found.verdict.ruling());
-        report["plan"] = json!(found.plan);
-        report["counts"] = json!(found.counts);
-        report["failures"] = json!(found.failures);
-        report["confinement"] = json!(found.confinement);
-        report["statement"] = json!(found.statement);
-        self.console.report(&report, || {
+        self.console.report(&verification_report(&found), || {
             let ran = format!("{}; confinement: {}", listed(&found.plan), found.confinement);
             format!(
                 "{}\n  ran {}",

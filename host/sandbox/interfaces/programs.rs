@@ -1,0 +1,11 @@
+use crate::sandbox::bindings::programs;
+use crate::sandbox::bindings::types::CallError;
+use crate::sandbox::guest::Guest;
+use wasmtime::Result;
+
+impl programs::Host for Guest {
+    async fn call(&mut self, program: String, input: String) -> Result<Result<String, CallError>> {
+        self.gate
+            .answer(self.gate.call_program(&program, &input).await.map(|output| output.to_string()))
+    }
+}

@@ -1,0 +1,117 @@
+// The whole-file functions of node:fs, through the gate.
+import bindings from "subharness-bindings";
+import { dirname, join } from "./path.js";
+
+/** @type {(func: string, path: string, ...args: unknown[]) => any} */
+function call(func, path, ...args) {
+  try {
+    return bindings.files[func](String(path), ...args);
+  } catch (error) {
+    const why = /** @type {{payload?: {code: string, message: string}}} */ (error).payload;
+    throw why ? Object.assign(new Error(`${why.code}: ${why.message}, '${path}'`), { code: why.code, path }) : error;
+  }
+}
+
+/** With no Buffer here, these bytes at least print as their text. */
+class Bytes extends Uint8Array {
+  toString() {
+    return new TextDecoder().decode(this);
+  }
+}
+
+/** @type {(kind: string) => Record<"isFile" | "isDirectory" | "isSymbolicLink", () => boolean>} */
+const kindOf = (kind) => ({
+  isFile: () => kind === "file",
+  isDirectory: () => kind === "folder",
+  isSymbolicLink: () => kind === "link",
+});
+
+/** @type {(content: string | Uint8Array) => Uint8Array} */
+const bytesOf = (content) => (typeof content === "string" ? new TextEncoder().encode(content) : content);
+
+/** @type {(path: string, follow: boolean) => {size: number, mtimeMs: number, mtime: Date} & ReturnType<typeof kindOf>} */
+function look(path, follow) {
+  const { kind, size, modified } = call("look", path, follow);
+  return { size: Number(size), mtimeMs: modified, mtime: new Date(modified), ...kindOf(kind) };
+}
+
+/** @type {(path: string, options?: string | {encoding?: string}) => string | Uint8Array} */
+export function readFileSync(path, options) {
+  const bytes = call("read", path);
+  const encoding = typeof options === "string" ? options : options?.encoding;
+  return encoding ? new TextDecoder(encoding).decode(bytes) : new Bytes(bytes);
+}
+
+/** @type {(path: string, content: string | Uint8Array, options?: {flag?: string}) => void} */
+export const writeFileSync = (path, content, options) => call("write", path, bytesOf(content), options?.flag === "a");
+/** @type {(path: string, content: string | Uint8Array) => void} */
+export const appendFileSync = (path, content) => call("write", path, bytesOf(content), true);
+/** @type {(path: string) => ReturnType<typeof look>} */
+export const statSync = (path) => look(path, true);
+/** @type {(path: string) => ReturnType<typeof look>} */
+export const lstatSync = (path) => look(path, false);
+/** @type {(from: string, to: string) => void} */
+export const renameSync = (from, to) => call("rename", from, String(to));
+/** @type {(from: string, to: string) => void} */
+export const copyFileSync = (from, to) => writeFileSync(to, readFileSync(from));
+/** @type {(path: string) => void} */
+export const unlinkSync = (path) => call("remove", path, false);
+/** @type {(path: string) => void} */
+export const rmdirSync = (path) => call("remove", path, true);
+
+/** @type {(path: string) => boolean} */
+export function existsSync(path) {
+  try {
+    return Boolean(statSync(path));
+  } catch {
+    return false;
+  }
+}
+
+/** @type {(path: string, options?: {withFileTypes?: boolean, recursive?: boolean}) => any[]} */
+export function readdirSync(path, options = {}) {
+  return /** @type {[string, string][]} */ (call("list", path)).flatMap(([name, kind]) => {
+    const inside = options.recursive && kind === "folder" ? readdirSync(join(path, name), options) : [];
+    if (options.withFileTypes) return [{ name, parentPath: path, ...kindOf(kind) }, ...inside];
+    return [name, ...inside.map((inner) => join(name, inner))];
+  });
+}
+
+/** @type {(path: string, options?: {recursive?: boolean}) => void} */
+export function mkdirSync(path, { recursive } = {}) {
+  try {
+    call("makeFolder", path);
+  } catch (error) {
+    const { code } = /** @type {{code?: string}} */ (error);
+    if (!recursive || (code !== "EEXIST" && code !== "ENOENT") || dirname(path) === path) throw error;
+    if (code === "EEXIST") return;
+    mkdirSync(dirname(path), { recursive });
+    call("makeFolder", path);
+  }
+}
+
+/** @type {(path: string, options?: {recursive?: boolean, force?: boolean}) => void} */
+export function rmSync(path, { recursive, force } = {}) {
+  try {
+    if (!recursive || !lstatSync(path).isDirectory()) return unlinkSync(path);
+    for (const name of readdirSync(path)) rmSync(join(path, name), { recursive });
+    rmdirSync(path);
+  } catch (error) {
+    if (!force || /** @type {{code?: string}} */ (error).code !== "ENOENT") throw error;
+  }
+}
+
+const blocking = {
+  appendFileSync, copyFileSync, lstatSync, mkdirSync, readFileSync, readdirSync, renameSync, rmSync, rmdirSync,
+  statSync, unlinkSync, writeFileSync,
+};
+
+/** @type {Record<string, (...args: any[]) => Promise<unknown>>} */
+export const promises = Object.fromEntries(
+  Object.entries(blocking).map(([name, func]) => [
+    name.replace("Sync", ""),
+    async (/** @type {unknown[]} */ ...args) => Reflect.apply(func, undefined, args),
+  ]),
+);
+
+export default { ...blocking, existsSync, promises };
