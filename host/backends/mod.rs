@@ -18,6 +18,7 @@ pub mod tools;
 pub mod web;
 pub mod workspace;
 
+use crate::rules::error::Error;
 use crate::rules::outcome::{Denial, Halt};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -36,8 +37,8 @@ impl From<Halt> for Fault {
     }
 }
 
-impl From<crate::Error> for Fault {
-    fn from(error: crate::Error) -> Self {
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
         Self::Halt(Halt::Broken(error))
     }
 }

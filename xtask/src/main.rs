@@ -11,8 +11,8 @@ usage: cargo xtask test [--all] [FILTER]   set up and run the tests
        cargo xtask embed                   rebuild the built-in guests in host/builtin";
 
 const LEFT_OUT: &str = "\
-Left out, since they need git, Python, Node.js and Go: the suites `runners`, `commits`, `scripts`,
-`clients` and `foreign`, and each other test shown as ignored. `cargo xtask test --all` runs them.";
+Left out, since they need git, Python, Node.js, Go, a server or downloads: the suites `runners` and
+`clients`, and the tests shown as ignored in the others. `cargo xtask test --all` runs them.";
 
 fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;

@@ -10,6 +10,7 @@ pub fn act(step: &Step<'_>) -> Option<Answer> {
         || fs::File::options().append(true).create(true).open(path)?.write_all(other.as_bytes());
     let answer = match step.text(0) {
         "read" => fs::read_to_string(path).map(Value::from),
+        "read-json" => fs::read(path).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
         "size" => fs::metadata(path).map(|facts| json!(facts.len())),
         "list" => fs::read_dir(path).and_then(|entries| {
             entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()

@@ -59,6 +59,7 @@ fn wasi(step: &Step<'_>) -> Option<Answer> {
             eprint!("{}", step.text(1));
             Ok(Value::Null)
         }
+        "length" => Ok(step.text(1).len().into()),
         "clock" => Ok(json!(format!("{:?}", std::time::SystemTime::now()))),
         "random" => Ok(json!(
             std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), 0).to_string()

@@ -5,7 +5,17 @@ use crate::rules::error::Result;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
-pub const PINS: [&str; 2] = ["@bytecodealliance/componentize-js@0.23.0", "esbuild@0.28.2"];
+/// The last two are ComponentizeJS's own dependencies, whose new versions have broken it before.
+pub const PINS: &[&str] = &[
+    "@bytecodealliance/componentize-js@0.23.0",
+    "esbuild@0.28.2",
+    "@bytecodealliance/jco@1.42.0",
+    "@bytecodealliance/preview2-shim@0.31.1",
+];
+const REEXPORTS: &str = "\
+export { componentize } from '@bytecodealliance/componentize-js';
+export { _addPreopen as show } from '@bytecodealliance/preview2-shim/filesystem';
+";
 const NODE: Tool = Tool {
     name: "Node.js with npm",
     debian: "sudo apt install nodejs npm",
@@ -26,10 +36,9 @@ pub async fn build(
     interfaces: &[&str],
 ) -> Result<PathBuf> {
     let tools = workshop
-        .tools(&PINS, async |folder| {
-            let reexport = "export * from \"@bytecodealliance/componentize-js\";\n";
-            sdk::write(folder, &[AS_MODULES, ("componentize.mjs", reexport)])?;
-            install(folder, &PINS).await
+        .tools(PINS, async |folder| {
+            sdk::write(folder, &[AS_MODULES, ("componentize.mjs", REEXPORTS)])?;
+            install(folder, PINS).await
         })
         .await?;
     workshop.write_world(source, interfaces)?;

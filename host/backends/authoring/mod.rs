@@ -64,7 +64,7 @@ impl<'a> Workshop<'a> {
         let folder =
             all.join(format!("tools-{}", &blake3::hash(pins.join(" ").as_bytes()).to_hex()[..16]));
         if !folder.is_dir() {
-            (self.tell)(&format!("downloading {}", pins.join(" and ")));
+            (self.tell)(&format!("downloading {}", pins[0]));
             disk::make_folder(&all)?;
             let draft = tempfile::Builder::new()
                 .prefix(".tools-")

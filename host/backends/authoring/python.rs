@@ -6,7 +6,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
-pub const PINS: [&str; 2] = ["componentize-py==0.25.1", "tzdata==2026.6"];
+pub const PINS: &[&str] = &["componentize-py==0.25.1", "tzdata==2026.6"];
 const PIP: Tool = Tool {
     name: "Python 3 with pip",
     debian: "sudo apt install python3-pip",
@@ -45,7 +45,7 @@ pub async fn build(
     interfaces: &[&str],
 ) -> Result<PathBuf> {
     let tools = workshop
-        .tools(&PINS, async |folder| {
+        .tools(PINS, async |folder| {
             install(workshop, &folder.join("compiler"), &[PINS[0].as_ref()]).await?;
             install(workshop, &folder.join("zones"), &[PINS[1].as_ref()]).await
         })

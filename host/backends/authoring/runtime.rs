@@ -34,7 +34,7 @@ fn pin_file(home: &Home, language: Language) -> PathBuf {
     };
     let mut recipe = blake3::Hasher::new();
     let texts = sources.into_iter().chain([sdk::WIT]).flatten().map(|(_, text)| *text);
-    for part in pins.into_iter().chain(texts) {
+    for part in pins.iter().copied().chain(texts) {
         recipe.update(part.as_bytes());
     }
     folder(home).join(format!("{language}-{}.json", &recipe.finalize().to_hex()[..16]))

@@ -4,6 +4,7 @@ use super::toolchains::{SYSTEM, Toolchains};
 use crate::backends::workspace::Workspace;
 use crate::rules::card::Confinement;
 use crate::rules::ceiling::Whitelist;
+use crate::rules::entry::Entry;
 use crate::rules::path::{self, WorkPath};
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
@@ -89,12 +90,9 @@ impl Reach {
 
         let whitelist = match purpose {
             Purpose::Shell => whitelist.with_shell_files(),
-            Purpose::Tests => whitelist
-                .entries()
-                .iter()
-                .cloned()
-                .chain([crate::Entry::Read(WorkPath::ROOT)])
-                .collect(),
+            Purpose::Tests => {
+                whitelist.entries().iter().cloned().chain([Entry::Read(WorkPath::ROOT)]).collect()
+            }
         };
         for (scope, writable) in whitelist.scopes().filter(|(scope, _)| !workspace.is_fenced(scope))
         {

@@ -1,10 +1,10 @@
 //! Finding a workspace's tests, running them confined, and freezing what happened.
 
 mod commit;
-mod guarded;
-mod inline;
-mod plan;
-mod runners;
+pub mod guarded;
+pub mod inline;
+pub mod plan;
+pub mod runners;
 pub mod snapshot;
 
 use super::budget::Budget;

@@ -68,7 +68,7 @@ impl Walk<'_> {
         let walker = Walker { walk: self, found: Mutex::default(), count: AtomicUsize::new(0) };
         let exclude = walker.rules_in(Path::new(""), Path::new(EXCLUDE));
         walker.visit(
-            self.workspace.real.open_folder(&crate::WorkPath::ROOT)?,
+            self.workspace.real.open_folder(&crate::rules::path::WorkPath::ROOT)?,
             Path::new(""),
             &Vec::from_iter(&exclude),
             false,

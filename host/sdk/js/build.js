@@ -8,9 +8,10 @@ const [witPath, worldName, output, names, main] = process.argv.slice(2);
 const here = dirname(fileURLToPath(import.meta.url));
 const tools = String(process.env.SUBHARNESS_TOOLS);
 const { build } = createRequire(join(tools, "package.json"))("esbuild");
-const { componentize } = await import(pathToFileURL(join(tools, "componentize.mjs")).href);
+const { componentize, show } = await import(pathToFileURL(join(tools, "componentize.mjs")).href);
 
-const interfaces = names.split(",");
+// An interface of types alone is no module.
+const interfaces = names.split(",").filter((name) => name !== "types");
 const imports = interfaces.map((name) => `import * as ${name} from "subharness:host/${name}@1.0.0";\n`);
 writeFileSync(join(here, "bindings.js"), `${imports.join("")}export default { ${interfaces} };\n`);
 
@@ -40,5 +41,7 @@ const lines = bundle.split("\n").map((/** @type {string} */ text, /** @type {num
 });
 writeFileSync(sourcePath, main ? `${bundle}\nglobalThis.subharnessLines = ${JSON.stringify(lines)};\n` : bundle);
 
+// The compiler reads the WIT from inside a sandbox of its own.
+show(here, here);
 const { component } = await componentize({ sourcePath, witPath, worldName, disableFeatures: ["fetch-event"] });
 writeFileSync(output, component);
