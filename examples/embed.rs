@@ -1,14 +1,32 @@
-//! The host inside another program, with an approver of its own: `cargo run --example embed -- DIR`.
+//! The host inside a service, with its own approver, tool and tracing: `cargo run --example embed`.
+//!
+//! Its model is the one named by `SUBHARNESS_MODEL` and `OPENAI_BASE_URL`, if they are set.
 
+use serde_json::{Map, Value, json};
+use std::sync::Arc;
 use subharness::{
-    Answer, Approver, Event, Executor, Home, Host, Job, Limit, Limits, Program, PromptHost,
-    Question, Settings, async_trait, harmless,
+    Answer, Approver, Call, Endpoint, Executor, Home, Host, Job, Limit, Limits, Program,
+    PromptHost, Protocol, Question, Settings, ToolDescription, ToolServer, async_trait, harmless,
 };
+use tracing_subscriber::fmt::format::FmtSpan;
+use tracing_subscriber::{filter::Targets, prelude::*};
 
-/// Stands where a person would: it approves a card only if nothing on it can change anything.
-struct ReadOnly;
+const SCRIPT: &str = r#"
+# /// subharness
+# name = "restock"
+# purpose = "Say how many of an item to order, so that there are ten."
+# whitelist = ["mcp:shop/stock", "model"]
+# ///
+from subharness import tools
 
-impl PromptHost for ReadOnly {
+def run(input):
+    return 10 - tools.call("shop", "stock", {"item": input["item"]})
+"#;
+
+/// Stands where a person would: it lets a program run if it reaches no file, and ask the shop.
+struct Policy;
+
+impl PromptHost for Policy {
     fn can_ask(&self) -> bool {
         true
     }
@@ -19,32 +37,65 @@ impl PromptHost for ReadOnly {
 }
 
 #[async_trait]
-impl Approver for ReadOnly {
+impl Approver for Policy {
     async fn approve(&self, question: Question<'_>) -> Option<Answer> {
-        let is_harmless =
-            matches!(question, Question::Card(card) if !card.ceiling.whitelist.is_consequential());
-        Some(if is_harmless { Answer::Yes } else { Answer::No })
+        let is_fine = match question {
+            Question::Card(card) => !card.ceiling.whitelist.reaches_files(),
+            Question::Call(Call::Tool { server, .. }) => server == "shop",
+            Question::SetUp(_) => true,
+            _ => false,
+        };
+        Some(if is_fine { Answer::Yes } else { Answer::No })
+    }
+}
+
+/// The service's own capability. It needs no change to the WIT.
+struct Shop;
+
+#[async_trait]
+impl ToolServer for Shop {
+    async fn describe(&self, _tool: &str) -> Result<ToolDescription, String> {
+        let parameters =
+            json!({ "type": "object", "properties": { "item": { "type": "string" } } });
+        Ok(ToolDescription { description: "How many of an item are in stock.".into(), parameters })
+    }
+
+    async fn call(&self, _tool: &str, arguments: Map<String, Value>) -> Result<Value, String> {
+        match arguments.get("item").and_then(Value::as_str) {
+            Some("teapot") => Ok(3.into()),
+            _ => Err("there is no such item".into()),
+        }
     }
 }
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let home = tempfile::tempdir()?;
-    let host = Host::new(Settings::new(Home::at(&home)));
-    let program = Program::built_in("todo").ok_or("there is no such built-in")?;
+    let spans = tracing_subscriber::fmt::layer()
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(std::io::stderr);
+    tracing_subscriber::registry()
+        .with(spans)
+        .with(Targets::new().with_target("subharness", tracing::Level::DEBUG))
+        .init();
 
-    let workspace = std::env::args().nth(1).unwrap_or(".".into());
-    let job = Job::new().dir(workspace).limits(Limits::default().with(Limit::Time, 10_000));
-    let executor = Executor::new().prompts(ReadOnly).observe(|event| {
-        if let Event::Denied(denial) = event {
-            eprintln!("denied: {}", harmless(&denial.to_string()));
-        }
-    });
+    let mut settings = Settings::new(Home::from_env()?);
+    settings.tools.insert("shop".into(), Arc::new(Shop));
+    if let (Ok(name), Ok(address)) =
+        (std::env::var("SUBHARNESS_MODEL"), std::env::var("OPENAI_BASE_URL"))
+    {
+        settings.model = Some(Endpoint::new(Protocol::OpenAi, &address, &name, None)?);
+    }
+    let (host, program) =
+        (Host::new(settings), Program::from_bytes("restock.py", SCRIPT.as_bytes())?);
 
-    let outcome = host.run(&program, &job, &executor).await?;
-    match outcome.incomplete.or(outcome.error) {
-        None => println!("{} notes, in {} calls", outcome.output["total"], outcome.spend.calls),
-        Some(why) => println!("it did not finish: {}", harmless(&why)),
+    let item = std::env::args().nth(1).unwrap_or("teapot".into());
+    let job = Job::new()
+        .input(json!({ "item": item }))
+        .limits(Limits::default().with(Limit::Tokens, 10_000));
+    let outcome = host.run(&program, &job, &Executor::new().prompts(Policy)).await?;
+    match outcome.why() {
+        None => println!("order {}", harmless(&outcome.output.to_string())),
+        Some(why) => println!("it did not finish: {}", harmless(why)),
     }
     Ok(())
 }

@@ -47,7 +47,7 @@ pub use backends::store::tasks::{TaskState, TaskSummary};
 pub use backends::testing::TestOptions;
 pub use backends::tools::{McpServer, ToolDescription, ToolServer};
 pub use rules::call::Call;
-pub use rules::card::{Card, Confinement};
+pub use rules::card::{Card, Confinement, Provenance};
 pub use rules::ceiling::{Ceiling, Whitelist};
 pub use rules::digest::Digest;
 pub use rules::entry::Entry;
@@ -77,5 +77,7 @@ pub use work::doctor::{Diagnosis, Toolchain};
 pub use work::history::{Replay, Step, TaskReport};
 pub use work::host::Host;
 pub use work::job::{Consent, Executor, Job};
+#[cfg(feature = "worker")]
+pub use work::remote::{OpenQuestion, WorkerTerms};
 pub use work::saved::{Difference, SavedProgram};
 pub use work::verify::{Leniency, Verification};

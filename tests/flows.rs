@@ -173,7 +173,7 @@ fn a_sent_step_is_finished_by_a_detached_executor_and_cannot_prompt() {
     eventually("the sent step has written", || home.has("late"));
     flow(&home, &steps).with(&["--approve", "prompt"]).run().exits(1).says("nobody");
 
-    let busy = with(doing("writer", json!([["look-forever", "late"]])), "reply", false);
+    let busy = with(doing("writer", json!([["look", "late"]])), "reply", false);
     flow(&home, &json!([busy])).with(&["--limit", "calls=50"]).run().exits(0);
     eventually("the flow's budget stops it", || {
         home.json(&["tasks"]).stdout.contains("calls limit of 50")

@@ -176,3 +176,41 @@ mod ceilings {
         }
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_run_sees_nothing_of_an_earlier_one_in_the_pool_or_past_it() {
+    // It counts its runs in its data, in a page that it grows, and in a global.
+    let counting = r#"(global $runs (mut i32) (i32.const 0))
+        (func $count
+          (if (i32.ne (memory.grow (i32.const 1)) (i32.const 1)) (then unreachable))
+          (if (i32.or (global.get $runs) (i32.or (i32.load (i32.const 100)) (i32.load (i32.const 70000)))) (then unreachable))
+          (global.set $runs (i32.const 1)) (i32.store (i32.const 100) (i32.const 1)) (i32.store (i32.const 70000) (i32.const 1)))
+        (start $count)"#;
+    let template = include_str!("../host/surfaces/conformance/job.wat");
+    let home = Fixture::new();
+    let (host, unrecorded) = (host(&home), |steps| job(&home, steps).record(false));
+    // The second has more memories than the pool takes.
+    for fields in [counting, "(memory 1) (memory 1)"] {
+        let program = Program::from_bytes(
+            "counter",
+            wat::parse_str(template.replace("(;fields;)", fields)).unwrap(),
+        )
+        .unwrap();
+        for _ in 0..100 {
+            assert_eq!(
+                host.run(&program, &unrecorded(json!([])), &Executor::new()).await.unwrap().output,
+                "it ran"
+            );
+        }
+    }
+
+    let (probe, mut runs) = (Program::read(guest("probe")).unwrap(), tokio::task::JoinSet::new());
+    host.admit(&probe).await.unwrap();
+    for _ in 0..100 {
+        let (host, probe, job) = (host.clone(), probe.clone(), unrecorded(json!([["sleep", 300]])));
+        runs.spawn(
+            async move { host.run(&probe, &job, &Executor::new()).await.unwrap().is_done() },
+        );
+    }
+    assert_eq!(runs.join_all().await, [true; 100]);
+}

@@ -15,10 +15,10 @@ fn each_limit_stops_a_run_by_name_and_never_starts_the_long_way() {
         ("written", "1MiB", json!([["fill", "big"]])),
         ("files", "5", json!([["make-files", "f"]])),
         ("response", "4KiB", json!([["http", "GET", talkative.url("/")]])),
-        ("calls", "50", json!([["look-forever", "a"]])),
-        ("calls", "50", json!([["look-forever", "../canary"]])),
+        ("calls", "50", json!([["look", "a"]])),
+        ("calls", "50", json!([["look", "../canary"]])),
         ("handles", "20", json!([["hold-files", "a"]])),
-        ("journal", "8KiB", json!([["look-forever", "a"]])),
+        ("journal", "8KiB", json!([["look", "a"]])),
         ("tokens", "50", json!([["model", "hello"]])),
     ];
     for (limit, amount, steps) in cases {

@@ -5,12 +5,18 @@ use serde_json::json;
 
 const NEVER_A_PASS: &str = "anything but a pass";
 
+/// Go would compile its standard library for every run.
+fn verify(home: &Fixture) -> Ran {
+    let kept = format!("--build-dir={}/go", env!("CARGO_TARGET_TMPDIR"));
+    home.json(&["verify", &kept][..1 + usize::from(home.has("go.mod") || home.has("tool/go.mod"))])
+}
+
 /// Writes each test file in turn, and holds `verify` to its verdict. The first is green.
 fn holds(home: Fixture, file: &str, cases: &[(&str, &str)]) -> Fixture {
     for (tests, expected) in cases.iter().rev() {
         home.write(file, tests);
         let before = home.tree("").len();
-        let ran = home.json(&["verify"]);
+        let ran = verify(&home);
         let fits =
             if *expected == NEVER_A_PASS { ran.code == 5 } else { ran.verdict() == *expected };
         assert!(fits, "expected {expected} of:\n{tests}\n{}{}", ran.stdout, ran.stderr);
@@ -18,7 +24,7 @@ fn holds(home: Fixture, file: &str, cases: &[(&str, &str)]) -> Fixture {
     }
     let home = home.env("SUBHARNESS_CONFINEMENT", "basic");
     assert_eq!(
-        home.json(&["verify"]).exits(0).json["counts"],
+        verify(&home).exits(0).json["counts"],
         json!({ "passed": 2, "failed": 0, "skipped": 1 })
     );
     home.env("SUBHARNESS_CONFINEMENT", "full")
@@ -153,14 +159,15 @@ fn a_monorepo_passes_only_when_all_of_it_does() {
         .file("tool/a_test.go", "package tool\nimport \"testing\"\nfunc TestA(t *testing.T) {}")
         .file("site/package.json", r#"{"scripts": {"test": "node --test"}}"#)
         .file("site/a.test.js", "require('node:test')('a', () => {})");
-    let ran = home.json(&["verify"]).exits(0).json;
+    let ran = verify(&home).exits(0).json;
     assert_eq!(
         (&ran["plan"], &ran["counts"]["passed"]),
         (&json!(["pytest in api", "go test in tool", "node --test in site"]), &json!(3))
     );
 
     home.write("api/test_b.py", "def test_b(): assert 0");
-    assert_eq!(home.json(&["verify"]).verdict(), "evidence_red");
+    assert_eq!(verify(&home).verdict(), "evidence_red");
+    std::fs::remove_dir_all(home.path("tool")).unwrap();
     let cheat = home
         .probe(&["tests", "write"], json!([["remove", "api/test_b.py"], ["tests"], ["verdict"]]));
     assert_eq!(cheat.verdict(), "tests_changed");

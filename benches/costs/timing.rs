@@ -1,62 +1,69 @@
-//! Whole processes, timed in turn so that a noisy machine treats both alike.
+//! Contestants, timed in turn so that a noisy machine treats both alike.
 
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// A command, and something that its output must hold.
-pub struct Contestant(pub Box<dyn FnMut() -> Command>, pub &'static str);
+/// Does the work once, checks what came of it, and gives the milliseconds that it took.
+pub type Contestant<'a> = Box<dyn FnMut() -> f64 + 'a>;
 
-impl Contestant {
-    fn time(&mut self) -> f64 {
-        let (mut command, started) = (self.0(), Instant::now());
-        let output = command.stdin(Stdio::null()).output().expect("the command starts");
-        let took = started.elapsed().as_secs_f64() * 1000.0;
+pub fn home() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("costs")
+}
+
+pub fn command(program: impl AsRef<OsStr>, words: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    // Cargo's library path would have every process search it.
+    command.args(words).stdin(Stdio::null()).env_remove("LD_LIBRARY_PATH");
+    command
+}
+
+pub fn ours(words: &[&str]) -> Command {
+    let mut command = command(env!("CARGO_BIN_EXE_subharness"), words);
+    command.env("SUBHARNESS_HOME", home());
+    command
+}
+
+/// A peer's binary, if it is there.
+pub fn peer(variable: &str, name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path =
+        || std::env::split_paths(&path).map(|folder| folder.join(name)).find(|file| file.is_file());
+    std::env::var_os(variable).map(PathBuf::from).or_else(on_path)
+}
+
+pub fn milliseconds(work: impl FnOnce()) -> f64 {
+    let started = Instant::now();
+    work();
+    started.elapsed().as_secs_f64() * 1000.0
+}
+
+/// A whole process, whose output must hold this text.
+pub fn process(mut command: Command, prints: &str) -> Contestant<'_> {
+    Box::new(move || {
+        let mut output = None;
+        let took = milliseconds(|| output = command.output().ok());
+        let output = output.unwrap_or_else(|| panic!("{command:?} did not start"));
         let printed = String::from_utf8_lossy(&output.stdout);
-        assert!(output.status.success() && printed.contains(self.1), "{command:?} gave {output:?}");
+        assert!(output.status.success() && printed.contains(prints), "{command:?} gave {output:?}");
         took
-    }
+    })
 }
 
-/// The tenth percentile, the median and the ninetieth.
-fn spread(mut samples: Vec<f64>) -> [f64; 3] {
-    samples.sort_by(f64::total_cmp);
-    [1, 5, 9].map(|tenths| samples[samples.len() * tenths / 10])
+/// The time of one call, out of a batch of them.
+pub fn batch<'a>(calls: u32, mut call: impl FnMut() + 'a) -> Contestant<'a> {
+    Box::new(move || milliseconds(|| (0..calls).for_each(|_| call())) / f64::from(calls))
 }
 
-fn shown(samples: Vec<f64>) -> String {
-    let [low, median, high] = spread(samples);
-    format!("{median:.1} ms ({low:.1} to {high:.1})")
-}
-
-pub fn alone(work: &str, runs: usize, mut ours: Contestant) {
-    ours.time();
-    println!("| {work} | {} | | |", shown((0..runs).map(|_| ours.time()).collect()));
-}
-
-pub fn paired(work: &str, runs: usize, mut ours: Contestant, mut theirs: Contestant) {
-    let mut pairs: Vec<(f64, f64)> = (0..=runs).map(|_| (ours.time(), theirs.time())).collect();
-    pairs.remove(0);
-    let ratio = spread(pairs.iter().map(|(ours, theirs)| ours / theirs).collect())[1];
-    let (ours, theirs) = pairs.into_iter().unzip();
-    println!("| {work} | {} | {} | {ratio:.2} |", shown(ours), shown(theirs));
-}
-
-/// Runs a command that a limit must stop, and gives its time and peak memory.
-pub fn stopped(work: &str, mut command: Command, limit: &str) {
-    let (printed, started) = (tempfile::NamedTempFile::new().expect("a file"), Instant::now());
-    let output = printed.reopen().expect("the file");
-    let mut child =
-        command.stdout(output).stderr(Stdio::null()).spawn().expect("the command starts");
-    let mut peak = 0;
-    while child.try_wait().expect("the command").is_none() {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        peak =
-            line.and_then(|line| line.trim_end_matches("kB").trim().parse().ok()).unwrap_or(peak);
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    let took = started.elapsed().as_millis();
-    assert!(std::fs::read_to_string(printed.path()).expect("the output").contains(limit), "{work}");
-    println!("| {work} | {limit} | {took} ms | {} MiB |", peak / 1024);
+/// A number of kibibytes from a process's status file.
+pub fn kibibytes(process: &str, field: &str) -> Option<u64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))?
+        .trim_end_matches("kB")
+        .trim()
+        .parse()
+        .ok()
 }

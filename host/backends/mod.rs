@@ -7,6 +7,7 @@ pub mod home;
 pub mod journal;
 pub mod model;
 pub mod process;
+pub mod registry;
 pub mod rehearsal;
 pub mod review;
 pub mod settings;

@@ -41,6 +41,10 @@ pub struct Settings {
     pub flow_steps: usize,
     /// The servers behind `mcp:` entries, by name.
     pub mcp: BTreeMap<String, McpServer>,
+    /// The publishers whose signatures the card calls trusted: a name for each public key's PEM file.
+    pub publishers: BTreeMap<String, PathBuf>,
+    /// The OCI repository through which programs reach workers.
+    pub registry: Option<String>,
     /// An embedder's own tools, which `mcp:` entries reach by the same names.
     pub tools: BTreeMap<String, Arc<dyn ToolServer>>,
 }
@@ -60,6 +64,8 @@ impl Settings {
             keep_days: 30,
             flow_steps: 32,
             mcp: BTreeMap::new(),
+            publishers: BTreeMap::new(),
+            registry: None,
             tools: BTreeMap::new(),
         }
     }
@@ -90,10 +96,14 @@ impl Settings {
             .iter()
             .map(|(dir, command)| (place(dir.clone()), command.clone()))
             .collect();
+        settings.publishers =
+            file.publishers.iter().map(|(name, key)| (name.clone(), place(key.clone()))).collect();
         settings.mcp = std::mem::take(&mut file.mcp);
         settings.mcp.values_mut().for_each(|server| server.dir = server.dir.take().map(place));
         settings.flow_steps = file.flow_steps.unwrap_or(settings.flow_steps);
         settings.keep_days = file.keep_days.unwrap_or(settings.keep_days);
+        settings.registry =
+            settings.variable("SUBHARNESS_REGISTRY").map(str::to_owned).or(file.registry.take());
         settings.model = settings.find_model(&file)?;
         let level = settings.variable("SUBHARNESS_CONFINEMENT").or(file.confinement.as_deref());
         settings.confinement = match level.map(|level| level.trim().to_lowercase()).as_deref() {
@@ -163,6 +173,8 @@ struct ConfigFile {
     test_commands: BTreeMap<PathBuf, String>,
     keep_days: Option<u32>,
     flow_steps: Option<usize>,
+    publishers: BTreeMap<String, PathBuf>,
+    registry: Option<String>,
     mcp: BTreeMap<String, McpServer>,
 }
 
@@ -187,6 +199,8 @@ impl Table for ConfigFile {
             "test_commands",
             "keep_days",
             "flow_steps",
+            "publishers",
+            "registry",
             "mcp",
         ]);
         let mut file = Self::default();
@@ -201,6 +215,8 @@ impl Table for ConfigFile {
                 "toolchains" => file.toolchains = map.next_value()?,
                 "test_commands" => file.test_commands = map.next_value()?,
                 "flow_steps" => file.flow_steps = map.next_value()?,
+                "publishers" => file.publishers = map.next_value()?,
+                "registry" => file.registry = map.next_value()?,
                 "mcp" => file.mcp = map.next_value()?,
                 _ => file.keep_days = map.next_value()?,
             }

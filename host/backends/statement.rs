@@ -2,6 +2,7 @@
 
 use super::disk::{self, Durability};
 use super::home::Home;
+use super::store::origins::Signed;
 use super::testing::snapshot::IgnoreRules;
 use crate::rules::card::Confinement;
 use crate::rules::ceiling::Ceiling;
@@ -20,6 +21,8 @@ use serde_json::{Value, json};
 use std::path::PathBuf;
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
+/// A publisher's signature has a type of its own, so that it can never pass for a statement's.
+const PROGRAM_TYPE: &str = "application/vnd.subharness.program-digest.v1";
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "urn:subharness:test-pass:v1";
 /// The digest is of a listing, and not of any one file, so it is not called `sha256`.
@@ -111,9 +114,21 @@ fn key_file(home: &Home) -> PathBuf {
 }
 
 /// DSSE's pre-authentication encoding: what is really signed.
-fn signed_bytes(payload: &[u8]) -> Vec<u8> {
-    [format!("DSSEv1 {} {PAYLOAD_TYPE} {} ", PAYLOAD_TYPE.len(), payload.len()).as_bytes(), payload]
-        .concat()
+fn signed_bytes(kind: &str, payload: &[u8]) -> Vec<u8> {
+    [format!("DSSEv1 {} {kind} {} ", kind.len(), payload.len()).as_bytes(), payload].concat()
+}
+
+impl Signed {
+    /// The key, if it really signed this program.
+    pub fn signer_of(&self, program: Digest) -> Option<PublicKey> {
+        let key =
+            VerifyingKey::from_bytes(&BASE64_STANDARD.decode(&self.key).ok()?.try_into().ok()?)
+                .ok()?;
+        let signature =
+            Signature::from_slice(&BASE64_STANDARD.decode(&self.signature).ok()?).ok()?;
+        let message = signed_bytes(PROGRAM_TYPE, program.to_string().as_bytes());
+        key.verify_strict(&message, &signature).ok().map(|()| PublicKey(key))
+    }
 }
 
 impl Key {
@@ -138,12 +153,20 @@ impl Key {
         PublicKey(self.0.verifying_key())
     }
 
+    pub fn sign_program(&self, program: Digest) -> Signed {
+        let signature = self.0.sign(&signed_bytes(PROGRAM_TYPE, program.to_string().as_bytes()));
+        Signed {
+            key: BASE64_STANDARD.encode(self.0.verifying_key()),
+            signature: BASE64_STANDARD.encode(signature.to_bytes()),
+        }
+    }
+
     pub fn sign(&self, statement: &Statement) -> Value {
         let subject =
             json!([{ "name": "workspace", "digest": { TREE_DIGEST: statement.workspace.hex() } }]);
         let payload = json!({ "_type": STATEMENT_TYPE, "subject": subject, "predicateType": PREDICATE_TYPE, "predicate": statement }).to_string();
-        let signature =
-            BASE64_STANDARD.encode(self.0.sign(&signed_bytes(payload.as_bytes())).to_bytes());
+        let signature = BASE64_STANDARD
+            .encode(self.0.sign(&signed_bytes(PAYLOAD_TYPE, payload.as_bytes())).to_bytes());
         let signatures = json!([{ "keyid": self.public().id(), "sig": signature }]);
         json!({ "payloadType": PAYLOAD_TYPE, "payload": BASE64_STANDARD.encode(payload), "signatures": signatures })
     }
@@ -156,10 +179,10 @@ pub fn open(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Statement> {
     struct Envelope {
         payload_type: String,
         payload: String,
-        signatures: Vec<Signed>,
+        signatures: Vec<ByKey>,
     }
     #[derive(Deserialize)]
-    struct Signed {
+    struct ByKey {
         keyid: String,
         sig: String,
     }
@@ -171,8 +194,9 @@ pub fn open(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Statement> {
         let mut signatures =
             ours.filter_map(|signed| Signature::from_slice(&decode(&signed.sig)?).ok());
         envelope.payload_type == PAYLOAD_TYPE
-            && signatures
-                .any(|signature| key.0.verify_strict(&signed_bytes(payload), &signature).is_ok())
+            && signatures.any(|signature| {
+                key.0.verify_strict(&signed_bytes(PAYLOAD_TYPE, payload), &signature).is_ok()
+            })
     });
     let payload = payload.ok_or_else(|| {
         Error::new(

@@ -109,6 +109,16 @@ fn failed(error: reqwest::Error) -> Fault {
     Fault::Failed(with_causes(&error.without_url()))
 }
 
+#[allow(deprecated, reason = "the other provider needs a long C build on every install")]
+fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// For libraries that take the process's TLS provider. An embedder may have chosen one already.
+pub fn choose_tls_provider() {
+    let _ = provider().install_default();
+}
+
 /// The host's HTTP clients. Loading the system's certificates is slow, so it waits for an https URL.
 pub struct Web {
     settings: Arc<Settings>,
@@ -125,8 +135,7 @@ impl Web {
     }
 
     fn tls(&self, secure: bool) -> Result<rustls::ClientConfig, String> {
-        #[allow(deprecated, reason = "the other provider needs a long C build on every install")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(provider());
         let config = rustls::ClientConfig::builder_with_provider(provider.clone())
             .with_safe_default_protocol_versions();
         let config = config.map_err(|why| why.to_string())?;

@@ -48,6 +48,29 @@ impl Confinement {
     }
 }
 
+/// Where a pulled program came from. None of it grants anything.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Provenance {
+    /// The reference, pinned by its manifest's digest.
+    pub reference: String,
+    /// The id of the key that signed it, if one did.
+    pub signer: Option<String>,
+    /// The user's own name for that key, if it is among their publishers.
+    pub trusted_as: Option<String>,
+}
+
+impl Provenance {
+    /// Who signed it, in plain words.
+    pub fn signature(&self) -> String {
+        match (&self.signer, &self.trusted_as) {
+            (_, Some(name)) => format!("by {name}, whom you trust"),
+            (Some(key), None) => format!("by a key that you do not trust, {key}"),
+            (None, None) => "by nobody".into(),
+        }
+    }
+}
+
 /// What a person approves. Its `Display` is safe for a terminal.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -69,6 +92,8 @@ pub struct Card {
     pub confinement: Option<Confinement>,
     /// Where an earlier version was approved: each way in which this one is wider.
     pub widened: Option<Vec<String>>,
+    /// Where it came from, if it was pulled.
+    pub provenance: Option<Provenance>,
 }
 
 fn place(path: &WorkPath) -> String {
@@ -166,6 +191,10 @@ impl fmt::Display for Card {
             None => {}
             Some([]) => line("changed", "since you approved it, and reaches no further")?,
             Some(wider) => line("widened", &wider.join(", "))?,
+        }
+        if let Some(provenance) = &self.provenance {
+            line("from", &provenance.reference)?;
+            line("signed", &provenance.signature())?;
         }
         line("digest", &self.digest.to_string())
     }

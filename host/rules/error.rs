@@ -24,7 +24,8 @@ struct Details {
 }
 
 /// What sort of [`Error`] it is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A file, flag, setting or input is not what it must be.
@@ -126,7 +127,11 @@ impl Error {
     /// Lays the fault on one step of a flow.
     pub(crate) fn in_step(mut self, step: usize) -> Self {
         self.0.message = format!("step {step} stopped the flow: {self}");
-        (self.0.place, self.0.step) = (None, Some(step));
+        self.blaming(Some(step))
+    }
+
+    pub(crate) fn blaming(mut self, step: Option<usize>) -> Self {
+        (self.0.place, self.0.step) = (None, step);
         self
     }
 

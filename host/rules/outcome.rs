@@ -125,6 +125,9 @@ pub struct Outcome {
     pub log_cut: bool,
     /// For a pass, the signed statement: a DSSE envelope.
     pub statement: Option<Value>,
+    /// For a remote run, the worker's machine and its own id for the task.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worker: Option<(String, String)>,
     /// For a flow, an entry for each step that finished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Value>>,

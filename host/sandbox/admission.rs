@@ -3,9 +3,9 @@
 use super::cache::Slot;
 use super::door::{self, Door};
 use super::engine::Engine;
-use super::guest::Guest;
 use super::invoke::Function;
-use super::linker::{self, CAPABILITIES, Capability, PACKAGE, Role};
+use super::linked::Code;
+use super::linker::{CAPABILITIES, Capability, PACKAGE, Role};
 use crate::backends::authoring::runtime::Runtime;
 use crate::backends::home::Home;
 use crate::backends::off_thread;
@@ -15,7 +15,7 @@ use crate::rules::text::shorten;
 use std::borrow::Cow;
 use std::sync::Arc;
 use wasi_preview1_component_adapter_provider as preview1;
-use wasmtime::component::{Component, InstancePre};
+use wasmtime::component::Component;
 
 /// WASI that any component may import. Outside the whitelist it is inert.
 const WASI: [&str; 29] = [
@@ -55,32 +55,25 @@ static COMPILING: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
 
 /// A program whose imports were checked, compiled and linked. Only admission makes one.
 #[derive(Clone)]
-pub struct Admitted(pub(super) Arc<Linked>);
-
-pub(super) struct Linked {
-    pub program: Program,
-    pub pre: InstancePre<Guest>,
-    pub door: Door,
+pub struct Admitted {
+    program: Program,
+    pub(super) code: Arc<Code>,
 }
 
 impl Admitted {
     /// The program that was admitted.
     pub fn program(&self) -> &Program {
-        &self.0.program
+        &self.program
     }
 
     /// The function that the manifest's `invoke` names.
     pub(crate) fn function(&self) -> Option<&Function> {
-        if let Door::Function(function) = &self.0.door { Some(function) } else { None }
+        if let Door::Function(function) = &self.code.on_demand.door { Some(function) } else { None }
     }
 
     /// The same runtime, for another script in its language.
     pub(crate) fn for_script(&self, program: &Program) -> Self {
-        Self(Arc::new(Linked {
-            program: program.clone(),
-            pre: self.0.pre.clone(),
-            door: self.0.door.clone(),
-        }))
+        Self { program: program.clone(), code: self.code.clone() }
     }
 }
 
@@ -180,8 +173,8 @@ pub async fn admit(
         Some(component) => component,
         None => {
             compiling();
-            let (turn, wasm, program) =
-                (COMPILING.acquire().await, engine.wasm.clone(), program.clone());
+            let turn = COMPILING.acquire().await;
+            let (wasm, program, slot) = (engine.wasm.clone(), program.clone(), slot.clone());
             let compile = move || {
                 let _turn = turn;
                 slot.load(&wasm).map_or_else(
@@ -200,13 +193,8 @@ pub async fn admit(
             off_thread(compile).await?
         }
     };
-    let link = || {
-        let pre = linker::build(&component, &program.ceiling().whitelist, role)?
-            .instantiate_pre(&component)?;
-        let door = Door::find(&pre, role, program.manifest().invoke.as_deref())?;
-        Ok(Admitted(Arc::new(Linked { program: program.clone(), pre, door })))
-    };
-    link().map_err(|why: wasmtime::Error| broken(program, why))
+    let code = Code::new(&component, slot, program, role).map_err(|why| broken(program, why))?;
+    Ok(Admitted { program: program.clone(), code: Arc::new(code) })
 }
 
 fn broken(program: &Program, why: impl std::fmt::Display) -> Error {

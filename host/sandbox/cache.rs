@@ -17,6 +17,7 @@ const LARGEST: u64 = 2 << 30;
 const ALWAYS_CHECKED: u64 = 4 << 20;
 
 /// One component's file: wasmtime's artifact, then a digest of it that is keyed by the component.
+#[derive(Clone)]
 pub struct Slot {
     path: PathBuf,
     key: blake3::Hash,

@@ -1,12 +1,13 @@
 //! Runs an admitted component once, in a fresh store, and says how it ended.
 
-use super::admission::{Admitted, Linked};
+use super::admission::Admitted;
 use super::bindings::types::Ending;
 use super::door::Door;
 use super::engine::{Engine, STACK};
 use super::gate::Gate;
 use super::guest::Guest;
 use super::interfaces::stdio::Stdio;
+use super::linked::Linked;
 use crate::backends::off_thread;
 use crate::rules::json::{self, Input};
 use crate::rules::limits::Limit;
@@ -53,13 +54,14 @@ pub async fn execute(
     gate: Gate,
     brief: &Brief<'_>,
 ) -> Result<End, Halt> {
-    let (budget, Linked { program, pre, door }) = (gate.run.budget.clone(), &*admitted.0);
+    let (budget, program) = (gate.run.budget.clone(), admitted.program());
+    let (Linked { pre, door }, _seat) = admitted.code.for_run(engine, program);
     let is_command = matches!(door, Door::Command(_));
     budget.check()?;
     let stdio = Stdio::new(&gate, is_command.then(|| brief.input.clone()));
     let arguments = std::iter::once(&brief.manifest.name).chain(brief.arguments).cloned().collect();
     let mut store =
-        Store::new(&engine.wasm, Guest::new(gate, stdio, arguments, brief.manifest.output.clone()));
+        Store::new(pre.engine(), Guest::new(gate, stdio, arguments, brief.manifest.output.clone()));
     store.data_mut().is_script = matches!(door, Door::Script(_));
     store.limiter(|guest| &mut guest.memory);
     store.set_max_component_handles(budget.limits.size(Limit::Handles) + 64);

@@ -13,4 +13,5 @@ pub mod gate;
 mod guest;
 mod interfaces;
 pub mod invoke;
+mod linked;
 pub mod linker;

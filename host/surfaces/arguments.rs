@@ -186,6 +186,40 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
+    /// Publish a program to an OCI registry
+    Push {
+        #[command(flatten)]
+        named: Named,
+        /// Such as registry.example.com/team/job:1.0
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// Sign it with this machine's key, which `receipt key` prints
+        #[arg(long)]
+        sign: bool,
+    },
+    /// Save a program from an OCI registry. It then waits for your approval
+    Pull {
+        /// A reference with a tag or a digest
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// Write it to this file, and save nothing
+        #[arg(short, long, value_name = "OUT")]
+        output: Option<PathBuf>,
+    },
+    /// Run the work of a Temporal task queue, inside your own ceiling
+    Worker(Worker),
+    /// Answer the question that a remote task is waiting on
+    Answer {
+        /// The question's id, or its task's
+        id: String,
+        /// yes, always or no; or the text for a program's own question [default: ask]
+        answer: Option<String>,
+    },
+    /// Prove on this machine that the sandbox holds, or check another host
+    Conformance(Conformance),
+    /// One system call of the conformance suite
+    #[command(hide = true)]
+    Attempt { words: Vec<String> },
     /// Print a shell's completions
     Completions {
         /// The shell
@@ -227,6 +261,8 @@ pub struct Flow {
     #[arg(long)]
     pub last: bool,
     #[command(flatten)]
+    pub destination: Destination,
+    #[command(flatten)]
     pub folder: Folder,
     #[command(flatten)]
     pub leave: Leave,
@@ -265,6 +301,45 @@ pub struct Test {
 }
 
 #[derive(Args)]
+#[command(mut_arg("allow", |allow| allow.help("Let programs use this whitelist entry here")))]
+#[command(mut_arg("approve", |approve| approve.help("The loosest mode that any run gets here")))]
+#[command(mut_arg("yes", |yes| yes.hide(true).conflicts_with("queue")))]
+#[command(mut_arg("no_record", |flag| flag.hide(true).conflicts_with("queue")))]
+pub struct Worker {
+    /// The task queue
+    pub queue: String,
+    /// How many runs to take at once
+    #[arg(long, value_name = "N", default_value = "16")]
+    pub slots: std::num::NonZeroU16,
+    #[command(flatten)]
+    pub folder: Folder,
+    #[command(flatten)]
+    pub leave: Leave,
+}
+
+#[derive(Args)]
+pub struct Destination {
+    /// Send the work to the workers of this Temporal task queue, which have their own workspace
+    #[arg(long, value_name = "QUEUE", conflicts_with_all = [
+        "dir", "no_record", "unconfined", "allow_test_changes", "test_command", "tests_network", "build_dir",
+    ])]
+    pub remote: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Conformance {
+    /// Also write the results to this file, as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Run only this area, requirement or case, such as F, F1 or F1.sibling-folder
+    #[arg(long, value_name = "NAME")]
+    pub only: Vec<String>,
+    /// Check another host, through this adapter
+    #[arg(long, value_name = "COMMAND")]
+    pub adapter: Option<String>,
+}
+
+#[derive(Args)]
 pub struct Task {
     /// A task's id, its start or end, or `last`
     pub task: String,
@@ -277,6 +352,8 @@ pub struct Run {
     /// The input: JSON, @FILE, or - for stdin [default: {}]
     #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
     pub input: Option<String>,
+    #[command(flatten)]
+    pub destination: Destination,
     #[command(flatten)]
     pub leave: Leave,
     #[command(flatten)]

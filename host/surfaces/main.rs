@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod conformance;
 mod console;
 mod mcp;
 mod progress;
@@ -24,9 +25,17 @@ fn main() {
 
 fn start(Arguments { command, json }: Arguments) -> Exit {
     let console = Console { json };
+    // Some attempts work only in a process with one thread.
+    if let arguments::Command::Attempt { words } = &command {
+        let made =
+            conformance::attempt::make(words).inspect_err(|why| console::note(&why.to_string()));
+        return made.map_or(Exit::Error, |()| Exit::Done);
+    }
     // Worker threads take time to start, and only a server has use for them.
     let mut runtime = match command {
-        arguments::Command::Mcp(_) => tokio::runtime::Builder::new_multi_thread(),
+        arguments::Command::Mcp(_) | arguments::Command::Worker(_) => {
+            tokio::runtime::Builder::new_multi_thread()
+        }
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = match runtime.enable_all().build() {

@@ -74,6 +74,12 @@ fn show(event: Event<'_>) {
         Event::Compiling(program) => spin(&format!("compiling {program}, which happens once")),
         Event::Waiting => spin("waiting for the process that is executing this task"),
         Event::Building(doing) => spin(doing),
+        Event::Sent(task) => spin(&format!("waiting for {task}")),
+        Event::Asked(id, text) => {
+            clear();
+            note(&format!("A remote task waits for an answer:\n{}", crate::terminal::quoted(text)));
+            say("from any terminal", &format!("subharness answer {id}"));
+        }
         Event::Step(number, steps, program) => {
             spin(&format!("step {} of {steps}: {program}", number + 1))
         }

@@ -24,7 +24,7 @@ impl PromptHost for Terminal {
 }
 
 /// Shows harmless text and reads one line. `None` if the terminal closes first.
-async fn line(prompt: String) -> Option<String> {
+pub async fn line(prompt: String) -> Option<String> {
     crate::progress::clear();
     let read = move || {
         let (mut terminal, mut typed) = (open()?, [0; 4096]);

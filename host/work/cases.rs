@@ -261,7 +261,8 @@ impl Host {
 }
 
 impl Case {
-    /// Adds what a call found in the workspace, and gives its size. A file that was only listed is kept empty.
+    /// Adds what a call found in the workspace, and gives its size. A file that was only listed is kept
+    /// empty, and one that was only looked at is kept as blanks.
     fn keep_files(&mut self, changes: &Changes, call: &Call, digest: &Value) -> Result<u64> {
         let (Call::Read { path }
         | Call::Look { path }
@@ -285,6 +286,20 @@ impl Case {
         }
         let read_digest = digest.as_str().filter(|_| matches!(call, Call::Read { .. }));
         match changes.as_found(path, read_digest) {
+            Ok(Some(file)) if matches!(call, Call::Look { .. }) => {
+                let size = file
+                    .metadata()
+                    .map(|facts| facts.len())
+                    .ok()
+                    .filter(|size| *size <= 64 << 10)
+                    .unwrap_or(0);
+                let kept = self.files.entry(path.to_string()).or_insert_with(nothing);
+                if *kept != nothing() {
+                    return Ok(0);
+                }
+                *kept = Content::Text(" ".repeat(size as usize));
+                Ok(size)
+            }
             Ok(Some(file)) => {
                 let size = file.metadata().map_or(0, |facts| facts.len());
                 let content =

@@ -66,9 +66,10 @@ impl Host {
             closer_look: CloserLook::decide(
                 whitelist,
                 manifest.long_way && !job.no_long_way,
-                self.has_worker(),
+                self.has_worker() || job.queue.is_some(),
             ),
-            confinement: if whitelist.runs_native_code() {
+            provenance: self.provenance(program)?,
+            confinement: if whitelist.runs_native_code() && job.queue.is_none() {
                 Some(self.confinement().await)
             } else {
                 None

@@ -38,16 +38,37 @@ impl Host {
         job: &Job,
         executor: &Executor,
     ) -> Result<Outcome> {
+        #[cfg(feature = "worker")]
+        if let Some(queue) = &job.queue {
+            return Box::pin(self.send_flow(queue, flow, load, job, executor)).await;
+        }
+        let step = |_, subject: &str| Ok((load(subject)?, job.clone()));
+        let Some(planned) =
+            executor.cancel.run_until_cancelled(self.plan_flow(flow, step, job, executor)).await
+        else {
+            return Ok(Halt::Cancelled.into());
+        };
+        let (meta, programs) = planned?;
+        let task = (!job.unrecorded)
+            .then(|| self.task_store().create(&meta, &programs, &flow.text))
+            .transpose()?;
+        self.execute_flow(task.as_ref().map(|(task, _lock)| task), &meta, flow, &programs, executor)
+            .await
+    }
+
+    /// Settles every step, each with the program and the job that `load` gives for it.
+    pub(super) async fn plan_flow(
+        &self,
+        flow: &Flow,
+        load: impl Fn(usize, &str) -> Result<(Program, Job)>,
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<(Meta, Vec<Program>)> {
         let (mut programs, mut steps) = (Vec::new(), Vec::new());
         for (number, step) in flow.steps.iter().enumerate() {
-            let program = load(&step.subject).map_err(|fault| fault.in_step(number))?;
-            let Some(meta) = executor
-                .cancel
-                .run_until_cancelled(self.settle_step(step, &program, job, executor))
-                .await
-            else {
-                return Ok(Halt::Cancelled.into());
-            };
+            let (program, job) =
+                load(number, &step.subject).map_err(|fault| fault.in_step(number))?;
+            let meta = self.settle_step(step, &program, &job, executor).await;
             steps.push(meta.map_err(|fault| fault.in_step(number))?);
             programs.push(program);
         }
@@ -69,15 +90,11 @@ impl Host {
                     only_last: flow.only_last,
                     caps: job.limits,
                 }),
-                ..Kin::default()
+                ..job.kin.clone()
             },
             ..steps.swap_remove(0)
         };
-        let task = (!job.unrecorded)
-            .then(|| self.task_store().create(&meta, &programs, &flow.text))
-            .transpose()?;
-        self.execute_flow(task.as_ref().map(|(task, _lock)| task), &meta, flow, &programs, executor)
-            .await
+        Ok((meta, programs))
     }
 
     async fn settle_step(
@@ -198,6 +215,10 @@ impl Going<'_> {
         let (mut entries, mut last, mut was_sent, mut has_ended) =
             (Vec::new(), Value::Null, false, true);
         for (number, (step, program)) in flow.steps.iter().zip(programs).enumerate() {
+            if self.executor.last_step.is_some_and(|last| number > last) {
+                has_ended = false;
+                break;
+            }
             self.executor.tell(Event::Step(number, programs.len(), program.name()));
             let taken =
                 self.take(number, step, program, if was_sent { &Value::Null } else { &last }).await;

@@ -42,6 +42,8 @@ pub struct Job {
     pub(super) arguments: Vec<String>,
     pub(super) tests: TestOptions,
     pub(super) kin: Kin,
+    /// The task queue that it is sent to.
+    pub(super) queue: Option<String>,
 }
 
 impl Job {
@@ -101,6 +103,13 @@ impl Job {
         Self { tests, ..self }
     }
 
+    /// Sends the work to the workers of a Temporal task queue. It gets a worker's own workspace,
+    /// model and test options, and is bound by that worker's ceiling too.
+    #[cfg(feature = "worker")]
+    pub fn remote(self, queue: impl Into<String>) -> Self {
+        Self { queue: Some(queue.into()), ..self }
+    }
+
     /// All that a program reaches in this job.
     pub(super) fn reach(&self, program: &Program) -> Whitelist {
         self.kin.reach(program)
@@ -108,6 +117,10 @@ impl Job {
 
     /// The workspace, with its links resolved. One that holds all of a user's files must be named.
     pub(super) fn workspace(&self) -> Result<PathBuf> {
+        if let Some(queue) = &self.queue {
+            // No folder has this name, so no approval for one of them holds there.
+            return Ok(format!("that of any worker on the queue {queue}").into());
+        }
         let root = workspace::locate(self.dir.as_deref().unwrap_or(Path::new(".")))?;
         let is_everything = || {
             root == Path::new("/")
@@ -139,6 +152,8 @@ pub struct Executor {
     pub(super) cancel: CancellationToken,
     pub(super) in_flight: InFlight,
     pub(super) detach: Option<Detach>,
+    /// For a flow, the step after which it is put down, to be attached again.
+    pub(super) last_step: Option<usize>,
 }
 
 impl Default for Executor {
@@ -149,6 +164,7 @@ impl Default for Executor {
             cancel: CancellationToken::new(),
             in_flight: InFlight::Ask,
             detach: None,
+            last_step: None,
         }
     }
 }

@@ -13,8 +13,11 @@ pub mod host;
 pub mod job;
 mod load;
 mod long_way;
+#[cfg(feature = "worker")]
+pub mod remote;
 mod review;
 pub mod saved;
+mod sharing;
 mod tasks;
 mod undo;
 pub mod verify;

@@ -118,6 +118,10 @@ impl Host {
 
     /// Spawns a task and executes it. An `Err` means that none of the program ran.
     pub async fn run(&self, program: &Program, job: &Job, executor: &Executor) -> Result<Outcome> {
+        #[cfg(feature = "worker")]
+        if let Some(queue) = &job.queue {
+            return Box::pin(self.send_run(queue, program, job, executor)).await;
+        }
         let Some(prepared) =
             executor.cancel.run_until_cancelled(self.prepare(program, job, executor)).await
         else {
@@ -139,7 +143,10 @@ impl Host {
 
     /// Checks a job and stores it as a task, for [`Host::attach`] to execute. Gives its id.
     pub async fn spawn(&self, program: &Program, job: &Job, executor: &Executor) -> Result<String> {
-        if job.unrecorded {
+        if job.queue.is_some() {
+            return Err(Error::invalid("a remote job starts at once, and cannot be spawned")
+                .with_help("run it"));
+        } else if job.unrecorded {
             return Err(Error::invalid("a task that is not recorded could never be attached")
                 .with_help("run it, or let it be recorded"));
         }
@@ -152,6 +159,10 @@ impl Host {
     /// Executes a task that was spawned, or finishes one whose executor died. If another process is
     /// executing it, waits for that. A task that has ended gives its outcome again.
     pub async fn attach(&self, task: &str, executor: &Executor) -> Result<Outcome> {
+        #[cfg(feature = "worker")]
+        if super::remote::is_remote(task) {
+            return Box::pin(super::remote::attach(task, executor)).await;
+        }
         self.attach_under(None, &self.task_store().find(task)?, executor).await
     }
 
@@ -197,6 +208,10 @@ impl Host {
 
     /// Ends a task, in whichever process is executing it, and gives its state a moment later.
     pub async fn cancel(&self, task: &str) -> Result<TaskSummary> {
+        #[cfg(feature = "worker")]
+        if super::remote::is_remote(task) {
+            return Box::pin(super::remote::cancel(task)).await;
+        }
         let task = self.task_store().find(task)?;
         if task.result()?.is_none() {
             task.ask_to_cancel()?;

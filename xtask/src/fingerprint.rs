@@ -6,14 +6,18 @@ use std::path::Path;
 
 pub const STORED: &str = "host/builtin/fingerprint.txt";
 
-const COVERED: [&str; 9] = [
+const COVERED: [&str; 13] = [
     "guests/Cargo.lock",
     "guests/Cargo.toml",
     "guests/generalist",
+    "guests/probes",
     "guests/todo",
     "host/builtin/generalist.wasm",
     "host/builtin/todo.toml",
     "host/builtin/todo.wasm",
+    "host/builtin/try_command.wasm",
+    "host/builtin/try_hosted.wasm",
+    "host/builtin/try_native.wasm",
     "host/sdk/rust",
     "wit",
 ];

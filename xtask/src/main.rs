@@ -1,6 +1,8 @@
-//! The project's own commands: `cargo xtask test [--all] [FILTER]` and `cargo xtask embed`.
+//! The project's own commands: `cargo xtask test`, `embed`, `licences` and `mutants`.
 
 mod fingerprint;
+mod licences;
+mod mutants;
 
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
@@ -8,11 +10,13 @@ use std::process::Command;
 
 const USAGE: &str = "\
 usage: cargo xtask test [--all] [FILTER]   set up and run the tests
-       cargo xtask embed                   rebuild the built-in guests in host/builtin";
+       cargo xtask embed                   rebuild the built-in guests in host/builtin
+       cargo xtask licences                check the licence of every dependency
+       cargo xtask mutants [FILTER]        break each enforcement point, and see a conformance case fail";
 
 const LEFT_OUT: &str = "\
-Left out, since they need git, Python, Node.js, Go, a server or downloads: the suites `runners` and
-`clients`, and the tests shown as ignored in the others. `cargo xtask test --all` runs them.";
+Left out, since they need git, Python, Node.js, Go, a server or downloads: the suites `runners`,
+`clients`, `sharing` and `remote`, and the tests shown as ignored in the others. `cargo xtask test --all` runs them.";
 
 fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
@@ -21,6 +25,8 @@ fn main() -> Result<()> {
         ["test", "--all", ref filter @ ..] => test(true, filter),
         ["test", ref filter @ ..] => test(false, filter),
         ["embed"] => embed(),
+        ["licences"] => licences::check(),
+        ["mutants", ref filter @ ..] => mutants::check(filter),
         _ => bail!(USAGE),
     }
 }
@@ -53,9 +59,8 @@ fn test(all: bool, filter: &[&str]) -> Result<()> {
         let mut cargo = Command::new("cargo");
         cargo
             .args(["test", "--release", "--locked", "--no-fail-fast"])
-            .args(what)
-            .arg("--")
-            .args(filter);
+            .args(all.then_some("--all-features"));
+        cargo.args(what).arg("--").args(filter);
         cargo
     };
     // Doc tests are run apart, since `--include-ignored` means something else to them.
@@ -95,13 +100,28 @@ fn embed() -> Result<()> {
         registries.flatten().map(|registry| registry.path()).chain([std::env::current_dir()?]);
     let flags: Vec<String> =
         sources.map(|path| format!("--remap-path-prefix={}=.", path.display())).collect();
+    let probes = ["try_command", "try_native", "try_hosted"];
     run(Command::new("cargo")
-        .args(["build", "--release", "--locked", "-p", "generalist", "-p", "todo"])
+        .args([
+            "build",
+            "--release",
+            "--locked",
+            "-p",
+            "generalist",
+            "-p",
+            "todo",
+            "-p",
+            "probes",
+            "--lib",
+        ])
+        .args(probes.iter().flat_map(|probe| ["--example", probe]))
         .args(["--target-dir", "../target/builtin"])
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .current_dir("guests"))?;
-    for guest in ["generalist", "todo"] {
-        let built = std::fs::read(format!("target/builtin/wasm32-wasip2/release/{guest}.wasm"))?;
+    for guest in ["generalist", "todo"].iter().chain(&probes) {
+        let folder = if probes.contains(guest) { "examples" } else { "." };
+        let built =
+            std::fs::read(format!("target/builtin/wasm32-wasip2/release/{folder}/{guest}.wasm"))?;
         replace(&format!("host/builtin/{guest}.wasm"), &built)?;
     }
     replace("host/builtin/todo.toml", &std::fs::read("guests/todo/subharness.toml")?)?;

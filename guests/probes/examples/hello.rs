@@ -8,6 +8,11 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["echo"] => print!("{input}"),
         ["flood"] => while std::io::stdout().write_all(&[b'\n'; 4096]).is_ok() {},
+        ["compute", limit] => println!("{} primes", primes(limit.parse().unwrap_or(0))),
+        ["read-all", folder] => {
+            let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+            println!("{} files", files.filter_map(|file| std::fs::read(file.path()).ok()).count());
+        }
         ["fail"] => std::process::exit(3),
         ["look", address] => {
             let files = std::fs::read_dir(".").map_or(0, Iterator::count);
@@ -17,4 +22,8 @@ fn main() {
         }
         _ => println!("Hello, world!"),
     }
+}
+
+fn primes(limit: u32) -> usize {
+    (2..limit).filter(|number| (2..=number.isqrt()).all(|by| number % by != 0)).count()
 }

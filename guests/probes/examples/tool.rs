@@ -15,6 +15,7 @@ wit_bindgen::generate!({
         }
         world tool {
             export values;
+            export greet: func(name: string) -> string;
             export read-file: func(path: string) -> result<string, string>;
         }
     ",
@@ -31,6 +32,10 @@ impl values::Guest for Tool {
 }
 
 impl Guest for Tool {
+    fn greet(name: String) -> String {
+        format!("Hello, {name}!")
+    }
+
     fn read_file(path: String) -> Result<String, String> {
         std::fs::read_to_string(path).map_err(|why| why.to_string())
     }

@@ -18,6 +18,12 @@ pub fn act(step: &Step<'_>) -> Option<Answer> {
         "read-link" => fs::read_link(path).map(|target| json!(target)),
         "write" => done(fs::write(path, other)),
         "append" => done(append()),
+        "open" => fs::File::open(path).map(|_| json!("opened")),
+        "touch" => {
+            done(fs::File::open(path).and_then(|file| file.set_modified(std::time::UNIX_EPOCH)))
+        }
+        "resize" => done(fs::File::create(path).and_then(|file| file.set_len(step.number(2)))),
+        "resize-as-reader" => done(fs::File::open(path).and_then(|file| file.set_len(0))),
         "mkdir" => done(fs::create_dir_all(path)),
         "remove" => done(fs::remove_file(path)),
         "remove-all" => done(fs::remove_dir_all(path)),

@@ -4,8 +4,10 @@
 //! that the whitelist lacks, so each example adds the steps of one capability to these.
 
 mod files;
+pub mod hosted;
 mod runaway;
 
+use std::io::{Read, Write};
 use subharness::{Stop, Value, json, web};
 
 pub type Answer = Result<Value, Box<dyn std::error::Error>>;
@@ -52,8 +54,10 @@ fn wasi(step: &Step<'_>) -> Option<Answer> {
     Some(match step.text(0) {
         "http" => http(step),
         "env" => Ok(std::env::vars().collect()),
-        "connect" => {
-            std::net::TcpStream::connect(step.text(1)).map(|_| json!(true)).map_err(Into::into)
+        "connect" => connect(step.text(1)).map(|()| json!(true)).map_err(Into::into),
+        "print" => {
+            print!("{}", step.text(1).repeat(step.number(2).max(1) as usize));
+            std::io::stdout().flush().map(|()| Value::Null).map_err(Into::into)
         }
         "log" => {
             eprint!("{}", step.text(1));
@@ -66,6 +70,12 @@ fn wasi(step: &Step<'_>) -> Option<Answer> {
         )),
         _ => return None,
     })
+}
+
+fn connect(address: &str) -> std::io::Result<()> {
+    let mut stream = std::net::TcpStream::connect(address)?;
+    stream.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
+    stream.read(&mut [0]).map(drop)
 }
 
 /// `["http", method, url, headers, body]`

@@ -68,6 +68,8 @@ const SHARED_WITHOUT_NAMESPACES: &[libc::c_long] = &[
     libc::SYS_msgctl,
     libc::SYS_mq_open,
     libc::SYS_mq_unlink,
+    // Landlock does not see a watch, which would name the files that come and go in any folder.
+    libc::SYS_inotify_add_watch,
     libc::SYS_ioprio_set,
     libc::SYS_migrate_pages,
     libc::SYS_move_pages,

@@ -2,5 +2,6 @@
 
 pub mod approvals;
 pub mod notes;
+pub mod origins;
 pub mod programs;
 pub mod tasks;

@@ -46,6 +46,10 @@ pub enum Event<'a> {
     LongWay(&'a str),
     /// A flow has reached this step, from 0, of this many, which runs this program.
     Step(usize, usize, &'a str),
+    /// The work has gone to a task queue, under this id.
+    Sent(&'a str),
+    /// A remote task has an open question with this id, and this text.
+    Asked(&'a str, &'a str),
     /// A build or a set-up is doing this.
     Building(&'a str),
 }

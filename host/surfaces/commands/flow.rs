@@ -12,14 +12,16 @@ use subharness::{Consent, Error, ErrorKind, Flow, Input, Result};
 
 impl Context {
     pub(super) async fn flow(&self, given: &arguments::Flow) -> Result<Exit> {
-        let arguments::Flow { file, last, folder, leave, proof } = given;
+        let arguments::Flow { file, last, destination, folder, leave, proof } = given;
         let text = match file == Path::new("-") {
             true => Input::parse("stdin", read_stdin(Input::LARGEST)?)?,
             false => Input::read(file)?,
         };
         let flow = Flow::new(text, self.host.settings().flow_steps)?.only_last(*last);
-        let (job, loaded) =
-            (leave.job(folder, proof.statement.as_deref())?, RefCell::new(Vec::new()));
+        let (job, loaded) = (
+            destination.apply(leave.job(folder, proof.statement.as_deref())?)?,
+            RefCell::new(Vec::new()),
+        );
         let load = |subject: &str| {
             let program = leave.bound(self.host.load(subject, folder.path())?)?;
             loaded.borrow_mut().push(program.clone());

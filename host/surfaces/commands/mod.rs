@@ -2,11 +2,15 @@
 
 mod authoring;
 mod cases;
+mod conformance;
 mod flags;
 mod flow;
 mod inspect;
+#[cfg_attr(not(feature = "worker"), path = "no_remote.rs")]
+mod remote;
 mod run;
 mod saved;
+mod sharing;
 mod tasks;
 mod verdicts;
 
@@ -72,6 +76,12 @@ impl Context {
             Command::Review(review) => self.review(&review).await,
             Command::Save { named, why } => self.save(&named, &why).await,
             Command::List => self.list(),
+            Command::Push { named, reference, sign } => self.push(&named, &reference, sign).await,
+            Command::Pull { reference, output } => self.pull(&reference, output.as_deref()).await,
+            Command::Worker(worker) => self.work(&worker).await,
+            Command::Answer { id, answer } => self.answer(&id, answer).await,
+            Command::Conformance(given) => self.conformance(given).await,
+            Command::Attempt { .. } => unreachable!("it is made before the runtime starts"),
             Command::Approve(approve) => self.approve(&approve).await,
             Command::Revoke(named) => self.revoke(&named).await,
             Command::Diff { named, later } => self.diff(&named, later.as_deref()).await,

@@ -18,7 +18,9 @@ impl Context {
     async fn prepare(&self, run: &Run) -> Result<(Program, Job)> {
         let program = run.leave.bound(self.find(&run.named)?)?;
         let program = self.with_function(program, run.named.invoke.as_deref()).await?;
-        let job = run.leave.job(&run.named.folder, run.proof.statement.as_deref())?;
+        let job = run
+            .destination
+            .apply(run.leave.job(&run.named.folder, run.proof.statement.as_deref())?)?;
         Ok((program, job.input(read_input(run.input.as_deref())?).arguments(run.arguments.clone())))
     }
 
@@ -188,5 +190,9 @@ pub(super) fn narrate(outcome: &Outcome) {
         return;
     }
     outcome.effects.iter().take(MOST_SHOWN).for_each(|effect| say("cannot be undone", effect));
-    outcome.task.iter().for_each(|task| say("more", &format!("subharness show {task}")));
+    match (&outcome.worker, &outcome.task) {
+        (Some((machine, task)), _) => say("more", &format!("on {machine}, subharness show {task}")),
+        (None, Some(task)) => say("more", &format!("subharness show {task}")),
+        (None, None) => {}
+    }
 }

@@ -1,0 +1,195 @@
+//! Whole processes: the command beside other commands.
+
+use crate::guests::guest;
+use crate::report::{Race, Report};
+use crate::timing::{Contestant, command, home, ours, peer, process};
+use crate::{Result, bare};
+use serde_json::json;
+use std::fs;
+use std::process::Command;
+
+const PYTHON: &str =
+    "import json\ndef run(input):\n    return {'total': sum(n * n % 7 for n in range(SIZE))}\n";
+const JAVASCRIPT: &str = "export function run() { let total = 0; for (let n = 0; n < SIZE; n++) total += n * n % 7; return { total }; }\n";
+
+pub fn components(report: &mut Report) -> Result {
+    let (hello, wasmtime) = (guest("hello"), peer("WASMTIME", "wasmtime"));
+    let theirs = |words: &[&str], prints| {
+        wasmtime.as_ref().map(|path| process(command(path, words), prints))
+    };
+    let cached = || process(ours(&["run", &hello]), "Hello");
+
+    report.race(
+        Race("A cached Rust command", "`wasmtime run`", Some(1.0)),
+        300,
+        cached(),
+        theirs(&["run", &hello], "Hello"),
+    );
+    bare::precompile(&hello, "hello.cwasm".as_ref())?;
+    let floor = process(command(std::env::current_exe()?, &["bare", "hello.cwasm"]), "Hello");
+    report.race(
+        Race("A cached Rust command", "a bare wasmtime host", Some(3.0)),
+        300,
+        cached(),
+        Some(floor),
+    );
+
+    report.race(
+        Race("A compute-bound guest", "`wasmtime run` with a timeout", Some(1.05)),
+        10,
+        process(ours(&["run", &hello, "--", "compute", "3000000"]), "216816 primes"),
+        theirs(&["run", "-W", "timeout=30s", &hello, "compute", "3000000"], "216816 primes"),
+    );
+
+    fs::create_dir("many")?;
+    (0..10_000)
+        .try_for_each(|number| fs::write(format!("many/{number}.txt"), format!("{number:1000}")))?;
+    report.race(
+        Race("Reading 10,000 files", "`wasmtime run --dir`", Some(1.25)),
+        20,
+        process(
+            ours(&["run", &hello, "--allow", "read:many", "--", "read-all", "many"]),
+            "10000 files",
+        ),
+        theirs(&["run", "--dir", "many", &hello, "read-all", "many"], "10000 files"),
+    );
+    Ok(fs::remove_dir_all("many")?)
+}
+
+pub fn set_up_scripts() {
+    ["python", "js"].iter().for_each(|language| _ = process(ours(&["setup", language]), "ready")());
+}
+
+/// A script, and beside it the same with a line that calls it, for an interpreter with no sandbox.
+fn write_scripts(size: u32) -> Result {
+    let sized = |source: &str| source.replace("SIZE", &size.to_string());
+    fs::write(
+        "job.py",
+        sized(PYTHON) + "if __name__ == '__main__':\n    print(json.dumps(run({})))\n",
+    )?;
+    fs::write("job.js", sized(JAVASCRIPT))?;
+    Ok(fs::write("deno.js", sized(JAVASCRIPT) + "console.log(JSON.stringify(run(), null, 1));\n")?)
+}
+
+pub fn scripts(report: &mut Report) -> Result {
+    set_up_scripts();
+    // A version manager's shim would be timed too.
+    let (python, deno) = (std::path::Path::new("/usr/bin/python3"), peer("DENO", "deno"));
+    let python =
+        |prints| python.exists().then(|| process(command(python, &["-I", "job.py"]), prints));
+    let deno = |prints| {
+        let mut deno = command(deno.as_ref()?, &["run", "deno.js"]);
+        deno.env("DENO_NO_UPDATE_CHECK", "1");
+        Some(process(deno, prints))
+    };
+    let script = |file: &str, prints| process(ours(&["run", file]), prints);
+
+    write_scripts(100)?;
+    let small = "\"total\": 197";
+    report.race(
+        Race("`run job.py`", "`python3 -I job.py`", Some(1.0)),
+        200,
+        script("job.py", small),
+        python(small),
+    );
+    report.race(
+        Race("`run job.js`", "`deno run`", Some(0.25)),
+        200,
+        script("job.js", small),
+        deno(small),
+    );
+    for (work, file, comment) in
+        [("A new Python script", "job.py", "#"), ("A new JavaScript script", "job.js", "//")]
+    {
+        let (source, new, mut count) = (fs::read_to_string(file)?, format!("new-{file}"), 0);
+        let mut run = script(&new, small);
+        let unseen: Contestant<'_> = Box::new(move || {
+            count += 1;
+            fs::write(&new, format!("{source}{comment} {count}\n")).expect("a script");
+            run()
+        });
+        report.race(
+            Race(work, "one that has run", Some(1.5)),
+            100,
+            unseen,
+            Some(script(file, small)),
+        );
+    }
+
+    write_scripts(7_000_000)?;
+    let large = "\"total\": 14000000";
+    report.race(
+        Race("A compute-bound Python script", "`python3`", None),
+        5,
+        script("job.py", large),
+        python(large),
+    );
+    report.race(
+        Race("A compute-bound JavaScript script", "`deno run`", None),
+        5,
+        script("job.js", large),
+        deno(large),
+    );
+    Ok(())
+}
+
+/// Ours is a whole run of fifty commands, journalled and synced, divided by fifty.
+pub fn shell(report: &mut Report) -> Result {
+    fs::create_dir_all("empty")?;
+    let (workspace, steps) = (
+        fs::canonicalize("empty")?.display().to_string(),
+        json!({ "do": vec![["sh", "true"]; 50] }),
+    );
+    let words = [
+        "run",
+        &guest("probe_shell"),
+        "--dir",
+        "empty",
+        "--allow",
+        "bash",
+        "--approve",
+        "always",
+        "--input",
+        &steps.to_string(),
+    ];
+    let mut fifty = process(ours(&words), "\"status\": 0");
+    let bubblewrap = peer("BWRAP", "bwrap").map(|path| {
+        let flags = "--unshare-all --die-with-parent --new-session --clearenv --ro-bind /usr /usr --ro-bind /bin /bin \
+            --ro-bind /lib /lib --ro-bind-try /lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --bind";
+        let mut bwrap: Command = command(path, &flags.split(' ').collect::<Vec<_>>());
+        bwrap.args([&workspace, &workspace, "/bin/bash", "-c", "true"]);
+        let mut once = process(bwrap, "");
+        Box::new(move || (0..50).map(|_| once()).sum::<f64>() / 50.0) as Contestant<'_>
+    });
+    report.race(
+        Race("One confined shell command", "bubblewrap", Some(0.75)),
+        20,
+        Box::new(move || fifty() / 50.0),
+        bubblewrap,
+    );
+    Ok(())
+}
+
+pub fn first_compiles(report: &mut Report) -> Result {
+    set_up_scripts();
+    write_scripts(100)?;
+    for (work, program) in [
+        ("a Rust command", &*guest("hello")),
+        ("the Python runtime", "job.py"),
+        ("the JavaScript runtime", "job.js"),
+    ] {
+        let fresh = tempfile::tempdir()?;
+        fs::create_dir(fresh.path().join("cache"))?;
+        std::os::unix::fs::symlink(
+            home().join("cache/runtimes"),
+            fresh.path().join("cache/runtimes"),
+        )?;
+        let mut run = ours(&["run", program]);
+        run.env("SUBHARNESS_HOME", fresh.path());
+        report.fact(
+            format!("The first compile of {work}"),
+            format!("{:.2} s", process(run, "")() / 1000.0),
+        );
+    }
+    Ok(())
+}

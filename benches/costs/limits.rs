@@ -1,0 +1,84 @@
+//! How soon limits stop a guest or refuse a file, and how cost grows below them.
+
+use crate::Result;
+use crate::guests::guest;
+use crate::report::Report;
+use crate::timing::{command, home, kibibytes, ours};
+use serde_json::json;
+use std::fs::{self, File};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// Runs a command that must print this, and says how long it took and its peak memory.
+fn watched(mut command: Command, prints: &str) -> Result<String> {
+    let (printed, started, mut peak) = (File::create("printed")?, Instant::now(), 0);
+    let mut child = command.stdout(printed.try_clone()?).stderr(printed).spawn()?;
+    while child.try_wait()?.is_none() {
+        peak = kibibytes(&child.id().to_string(), "VmHWM:").unwrap_or(peak);
+        std::thread::sleep(Duration::from_micros(500));
+    }
+    let (took, printed) = (started.elapsed().as_millis(), fs::read_to_string("printed")?);
+    assert!(printed.contains(prints), "{command:?} printed {printed:.2000}");
+    Ok(format!("{took} ms, {} MiB", peak / 1024))
+}
+
+pub fn runaways(report: &mut Report) -> Result {
+    let (probe, hello) = (guest("probe"), guest("hello"));
+    [&probe, &hello].iter().try_for_each(|program| ours(&["run", program]).output().map(drop))?;
+    let run = |step: &str, flag: &str| {
+        ours(&["run", &probe, flag, "--input", &format!("{{\"do\": [{step}]}}")])
+    };
+    for (does, command, limit) in [
+        ("spins", run("[\"spin\"]", "--timeout=1s"), "time limit of 1s"),
+        ("sleeps", run("[\"sleep\", 60000]", "--timeout=1s"), "time limit of 1s"),
+        ("logs without end", run("[\"flood\"]", "--timeout=1s"), "time limit of 1s"),
+        ("logs without end", run("[\"flood\"]", "--timeout=5s"), "time limit of 5s"),
+        ("allocates", run("[\"allocate\"]", "--max-memory=256MiB"), "memory limit of 256MiB"),
+        ("prints without end", ours(&["run", &hello, "--", "flood"]), "output limit of 16MiB"),
+    ] {
+        report.fact(format!("A guest that {does}, under a {limit}"), watched(command, limit)?);
+    }
+    Ok(())
+}
+
+/// Every command here has 1GiB of address space.
+pub fn sizes(report: &mut Report) -> Result {
+    let echo = guest("echo");
+    let capped = |words: &[&str]| {
+        let mut shell = command(
+            "sh",
+            &["-c", "ulimit -v 1048576; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_subharness")],
+        );
+        shell.args(words).env("SUBHARNESS_HOME", home());
+        shell
+    };
+    capped(&["run", &echo]).output()?;
+    for name in ["huge.wasm", "huge.py", "huge.json"] {
+        File::create(name)?.set_len(8 << 30)?;
+    }
+    fs::write("deep.json", "[".repeat(10_000_000))?;
+    fs::write("wide.json", format!("[{}0]", "0,".repeat(15_000_000)))?;
+    fs::write(
+        "steps.json",
+        json!(vec![json!({ "subject": "todo", "input": {} }); 100_000]).to_string(),
+    )?;
+    for (what, words) in [
+        ("a program of 8GiB", &["run", "huge.wasm"][..]),
+        ("a script of 8GiB", &["run", "huge.py"]),
+        ("a manifest of 8GiB", &["run", &echo, "--manifest", "huge.json"]),
+        ("an input of 8GiB", &["run", &echo, "--input", "@huge.json"]),
+        ("an input 10 million deep", &["run", &echo, "--input", "@deep.json"]),
+        ("an input of 15 million values", &["run", &echo, "--input", "@wide.json"]),
+        ("a flow of 100,000 steps", &["flow", "steps.json"]),
+    ] {
+        report.fact(format!("Refusing {what}"), watched(capped(words), "the limit of")?);
+    }
+    for rows in [10_000, 100_000] {
+        fs::write("rows.json", json!(vec![json!({ "id": 1, "name": "a row" }); rows]).to_string())?;
+        report.fact(
+            format!("Echoing {rows} rows"),
+            watched(capped(&["run", &echo, "--input", "@rows.json"]), "a row")?,
+        );
+    }
+    Ok(())
+}

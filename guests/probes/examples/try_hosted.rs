@@ -1,0 +1,12 @@
+//! The conformance suite's guest for the capabilities that run no native code.
+
+use probes::hosted;
+
+probes::probe!(|step| match step.text(0) {
+    "model" => hosted::model(step),
+    "sql" => hosted::sql(step),
+    "ask" => hosted::ask(step),
+    "call" => hosted::call(step),
+    "tool" => hosted::tool(step),
+    _ => hosted::memory(step),
+});

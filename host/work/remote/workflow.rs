@@ -1,0 +1,121 @@
+//! The workflow. It must do the same on every replay of its history, so it does no I/O.
+
+use super::activities::Activities;
+use super::messages::{Claim, OpenQuestion, Reply, Request};
+use crate::rules::outcome::{Halt, Outcome};
+use std::collections::BTreeMap;
+use std::time::Duration;
+use temporalio_common::RetryPolicy;
+use temporalio_macros::{workflow, workflow_methods};
+use temporalio_sdk::{
+    ActivityCancellationType, ActivityExecutionError, ActivityOptions, SyncWorkflowContext,
+    WorkflowContext, WorkflowContextView, WorkflowResult,
+};
+
+/// A worker that has been silent for this long is taken for dead.
+const SILENCE: Duration = Duration::from_secs(10);
+/// How long a task that may have had an effect waits for its own worker to come back.
+const RETURN: Duration = Duration::from_secs(120);
+/// A run's own limits end it far sooner. This leaves room for a person to answer.
+const LONGEST: Duration = Duration::from_secs(7 * 86_400);
+const ATTEMPTS: u32 = 5;
+
+#[workflow]
+#[derive(Default)]
+pub struct Remote {
+    open: Option<OpenQuestion>,
+    answers: BTreeMap<String, String>,
+}
+
+#[workflow_methods]
+impl Remote {
+    #[run(name = "subharness")]
+    pub async fn run(ctx: &mut WorkflowContext<Self>, request: Request) -> WorkflowResult<Reply> {
+        let mut attempt = 1;
+        loop {
+            let (fault, claim) = match see_through(ctx, &request).await {
+                Ok(reply) => return Ok(reply),
+                Err(lost) => lost,
+            };
+            let halt = match (&fault, &claim) {
+                (ActivityExecutionError::Cancelled(_), _) => Halt::Cancelled,
+                (_, Some(_)) if request.is_repeatable && attempt < ATTEMPTS => {
+                    attempt += 1;
+                    continue;
+                }
+                (_, Some(Claim { machine, task, .. })) => Halt::NeedsLook(format!(
+                    "its worker stopped answering, and it may have had effects, so it was not run again; \
+                     on {machine}, `subharness attach {task}` finishes it"
+                )),
+                (_, None) => Halt::NeedsLook(format!("no worker could finish it: {fault}")),
+            };
+            let worker = claim.map(|claim| (claim.machine, claim.task));
+            return Ok(Ok(Outcome { worker, ..halt.into() }.into()));
+        }
+    }
+
+    #[signal]
+    pub fn ask(&mut self, _ctx: &mut SyncWorkflowContext<Self>, question: OpenQuestion) {
+        self.open = Some(question).filter(|question| !self.answers.contains_key(&question.id));
+    }
+
+    /// Only the question that is open can be answered, and only once.
+    #[signal]
+    pub fn answer(&mut self, _ctx: &mut SyncWorkflowContext<Self>, answer: (String, String)) {
+        if self.open.take_if(|open| open.id == answer.0).is_some() {
+            self.answers.insert(answer.0, answer.1);
+        }
+    }
+
+    #[query]
+    pub fn question(&self, _ctx: &WorkflowContextView) -> Option<OpenQuestion> {
+        self.open.clone()
+    }
+
+    #[query]
+    pub fn answer_to(&self, _ctx: &WorkflowContextView, id: String) -> Option<String> {
+        self.answers.get(&id).cloned()
+    }
+}
+
+fn anywhere() -> ActivityOptions {
+    ActivityOptions::with_start_to_close_timeout(LONGEST)
+        .heartbeat_timeout(SILENCE)
+        .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
+        .retry_policy(RetryPolicy::builder().maximum_attempts(ATTEMPTS).build())
+        .build()
+}
+
+/// An `Err` says why no worker answered, and which one had claimed the work.
+async fn see_through(
+    ctx: &WorkflowContext<Remote>,
+    request: &Request,
+) -> Result<Reply, (ActivityExecutionError, Option<Claim>)> {
+    let unclaimed = |fault| (fault, None);
+    if request.is_repeatable && request.flow.is_none() {
+        return ctx
+            .execute_activity(Activities::run, request.clone(), anywhere())
+            .await
+            .map_err(unclaimed);
+    }
+    let claim = match ctx
+        .execute_activity(Activities::claim, request.clone(), anywhere())
+        .await
+        .map_err(unclaimed)?
+    {
+        Ok(claim) => claim,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let mut step = 0;
+    loop {
+        let mut there = anywhere();
+        there.task_queue = Some(claim.queue.clone());
+        there.schedule_to_start_timeout =
+            Some(if request.is_repeatable { SILENCE } else { RETURN });
+        let attached = ctx.execute_activity(Activities::attach, (claim.clone(), step), there).await;
+        if let Some(reply) = attached.map_err(|fault| (fault, Some(claim.clone())))?.transpose() {
+            return Ok(reply);
+        }
+        step += 1;
+    }
+}
