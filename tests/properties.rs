@@ -128,9 +128,13 @@ fn the_card_names_every_file_that_the_gate_lets_through() {
                     .strip_prefix("read and change ")
                     .or(line.strip_prefix("read ").filter(|_| !changes));
                 place.is_some_and(|place| match place.split_once(", but not ") {
-                    Some((_, left_out)) => !file
-                        .split('/')
-                        .any(|name| name.starts_with('.') && left_out.contains(name)),
+                    Some((_, left_out)) => {
+                        let left_out =
+                            if changes { left_out } else { left_out.split(';').next().unwrap() };
+                        !file
+                            .split('/')
+                            .any(|name| name.starts_with('.') && left_out.contains(name))
+                    }
                     None => std::path::Path::new(file).starts_with(place),
                 })
             };

@@ -18,6 +18,7 @@ use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
 use serde_json::json;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 const CONFIG_TYPE: &str = "application/vnd.wasm.config.v0+json";
@@ -61,15 +62,21 @@ fn credentials(registry: &str) -> Result<RegistryAuth> {
                 "sign in with a password or an access token: docker login {registry}"
             )))
     };
-    match docker_credential::get_credential(registry) {
+    let folder = std::env::var_os("DOCKER_CONFIG")
+        .map(PathBuf::from)
+        .or(std::env::home_dir().map(|home| home.join(".docker")));
+    let Some(config) =
+        folder.and_then(|folder| std::fs::File::open(folder.join("config.json")).ok())
+    else {
+        return Ok(RegistryAuth::Anonymous);
+    };
+    match docker_credential::get_credential_from_reader(config, registry) {
         Ok(DockerCredential::UsernamePassword(user, password)) => {
             Ok(RegistryAuth::Basic(user, password))
         }
         Ok(DockerCredential::IdentityToken(_)) => unusable("they are an identity token"),
         // A helper fails in the same way when it has nothing for this registry.
-        Err(NoCredentialConfigured | ConfigNotFound | HelperFailure { .. }) => {
-            Ok(RegistryAuth::Anonymous)
-        }
+        Err(NoCredentialConfigured | HelperFailure { .. }) => Ok(RegistryAuth::Anonymous),
         Err(why) => unusable(&why.to_string()),
     }
 }
@@ -159,11 +166,28 @@ impl Registry {
         }
         let mut image = OciImageManifest::build(&layers, &config, Some(notes));
         image.media_type = Some(OCI_IMAGE_MEDIA_TYPE.into());
-        let pushed = async {
-            self.client.push(&self.reference, &layers, config, &self.auth, Some(image)).await?;
+        let push = || async {
+            self.client
+                .push(&self.reference, &layers, config.clone(), &self.auth, Some(image.clone()))
+                .await?;
             self.client.fetch_manifest_digest(&self.reference, &self.auth).await
         };
-        Ok(format!("{}@{}", self.repository(), pushed.await.map_err(|why| self.failed(why))?))
+        let mut pushed = push().await;
+        // A registry can lose sight of a blob while another client is uploading the same one.
+        for _ in 0..3 {
+            if matches!(
+                pushed,
+                Err(OciDistributionError::ServerError { code: 400 | 404 | 500.., .. }
+                    | OciDistributionError::RegistryError { .. })
+            ) {
+                tokio::time::sleep(Duration::from_millis(
+                    100 + u64::from(super::random::<1>()[0]) * 4,
+                ))
+                .await;
+                pushed = push().await;
+            }
+        }
+        Ok(format!("{}@{}", self.repository(), pushed.map_err(|why| self.failed(why))?))
     }
 
     pub async fn pull(&self) -> Result<Pulled> {

@@ -113,7 +113,7 @@ impl Card {
         let whitelist = &self.ceiling.whitelist;
         match entry {
             Entry::Read(path) if path.is_root() => "read the whole workspace, but not .env files or keys".into(),
-            Entry::Write(path) if path.is_root() => "read and change the whole workspace, but not .env files, keys or .git".into(),
+            Entry::Write(path) if path.is_root() => "read and change the whole workspace, but not .env files or keys; .git is only read".into(),
             Entry::Read(path) => format!("read {}", place(path)),
             Entry::Write(path) => format!("read and change {}", place(path)),
             Entry::Web(None) => "send and fetch anything, at any public web host".into(),

@@ -6,6 +6,7 @@ use super::engine::Engine;
 use super::invoke::Function;
 use super::linked::Code;
 use super::linker::{CAPABILITIES, Capability, PACKAGE, Role};
+use super::preview1;
 use crate::backends::authoring::runtime::Runtime;
 use crate::backends::home::Home;
 use crate::backends::off_thread;
@@ -14,7 +15,7 @@ use crate::rules::program::Program;
 use crate::rules::text::shorten;
 use std::borrow::Cow;
 use std::sync::Arc;
-use wasi_preview1_component_adapter_provider as preview1;
+
 use wasmtime::component::Component;
 
 /// WASI that any component may import. Outside the whitelist it is inert.
@@ -91,7 +92,7 @@ fn objection(import: &str, program: &Program, role: Role) -> Option<(String, boo
     let (name, version) = split(import);
     let unknown = |why: &str| Some((why.to_owned(), false));
     if program.outline().is_module {
-        let is_adapted = import == preview1::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME;
+        let is_adapted = import == preview1::MODULE;
         return if is_adapted {
             None
         } else {
@@ -206,25 +207,9 @@ fn broken(program: &Program, why: impl std::fmt::Display) -> Error {
         .with_help(help)
 }
 
-/// A preview 1 module becomes a WASI 0.2 command through the standard adapter.
 fn as_component(program: &Program) -> Result<Cow<'_, [u8]>> {
-    if !program.outline().is_module {
-        return Ok(program.bytes().into());
+    match program.outline().is_module {
+        true => preview1::adapt(program.bytes()).map(Cow::from).map_err(|why| broken(program, why)),
+        false => Ok(program.bytes().into()),
     }
-    let adapt = || {
-        wit_component::ComponentEncoder::default()
-            .validate(true)
-            .module(program.bytes())?
-            .adapter(
-                preview1::WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME,
-                preview1::WASI_SNAPSHOT_PREVIEW1_COMMAND_ADAPTER,
-            )?
-            .encode()
-    };
-    // The encoder is a build tool, and asserts where a host must refuse.
-    let adapted = std::panic::catch_unwind(std::panic::AssertUnwindSafe(adapt));
-    adapted
-        .map_err(|_| broken(program, "the preview 1 adapter does not fit it"))?
-        .map(Cow::from)
-        .map_err(|why| broken(program, why))
 }

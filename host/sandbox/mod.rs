@@ -15,3 +15,4 @@ mod interfaces;
 pub mod invoke;
 mod linked;
 pub mod linker;
+mod preview1;

@@ -49,17 +49,21 @@ fn add_wasm_target() -> Result<()> {
     }
 }
 
-/// In release mode: tests compile real components, and this shares its build with `cargo run`.
+/// The host itself is left unoptimised, so that it builds in seconds. Its dependencies are those of
+/// `cargo run --release`, since tests compile real components.
+fn quick_cargo(command: &str) -> Command {
+    let mut cargo = Command::new("cargo");
+    cargo.args([command, "--release", "--locked", "--config", "xtask/quick.toml"]);
+    cargo
+}
 fn test(all: bool, filter: &[&str]) -> Result<()> {
     add_wasm_target()?;
     if all {
         install_tools()?;
     }
     let cargo = |what: &[&str]| {
-        let mut cargo = Command::new("cargo");
-        cargo
-            .args(["test", "--release", "--locked", "--no-fail-fast"])
-            .args(all.then_some("--all-features"));
+        let mut cargo = quick_cargo("test");
+        cargo.arg("--no-fail-fast").args(all.then_some("--all-features"));
         cargo.args(what).arg("--").args(filter);
         cargo
     };

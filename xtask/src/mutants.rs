@@ -26,23 +26,9 @@ fn read(block: &str) -> Option<Mutant<'_>> {
     Some(Mutant { name: head.next()?, file: head.next()?, cases: head.collect(), old, new })
 }
 
-/// The host alone is built unoptimised, over the dependencies of the release build.
 fn build() -> Result<()> {
-    let mut cargo = Command::new("cargo");
-    cargo.args([
-        "build",
-        "--quiet",
-        "--release",
-        "--locked",
-        "--all-features",
-        "--bin",
-        "subharness",
-        "--target-dir",
-        "..",
-    ]);
-    for setting in ["opt-level=0", "codegen-units=256", "incremental=true"] {
-        cargo.args(["--config", &format!("profile.release.package.subharness.{setting}")]);
-    }
+    let mut cargo = super::quick_cargo("build");
+    cargo.args(["--quiet", "--all-features", "--bin", "subharness", "--target-dir", ".."]);
     let built = cargo.current_dir(COPY).output()?;
     ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     Ok(())

@@ -38,6 +38,11 @@ impl tests::Host for Guest {
 }
 
 impl tests::HostExecution for Guest {
+    // ComponentizeJS cannot hold a resource that has no method.
+    async fn number(&mut self, execution: Resource<ExecutionHandle>) -> Result<u32> {
+        Ok(u32::try_from(self.table.get(&execution)?.0 + 1)?)
+    }
+
     async fn drop(&mut self, execution: Resource<ExecutionHandle>) -> Result<()> {
         Ok(self.table.delete(execution).map(drop)?)
     }
