@@ -79,5 +79,5 @@ pub use work::host::Host;
 pub use work::job::{Consent, Executor, Job};
 #[cfg(feature = "worker")]
 pub use work::remote::{OpenQuestion, WorkerTerms};
-pub use work::saved::{Difference, SavedProgram};
+pub use work::saved::{Approved, Difference, SavedProgram};
 pub use work::verify::{Leniency, Verification};

@@ -123,8 +123,8 @@ fn a_held_caller_takes_back_what_its_callees_changed() {
 #[test]
 fn a_recovered_caller_does_not_run_a_callee_twice() {
     let server = Server::new(|_, earlier| {
-        while earlier == 1 {
-            std::thread::park();
+        if earlier == 1 {
+            never_answer()
         }
         Reply::ok(earlier)
     });

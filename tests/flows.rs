@@ -236,8 +236,8 @@ fn pass_for_attaches_a_credential_only_where_the_steps_ceiling_has_it() {
 #[test]
 fn a_killed_flow_resumes_at_its_step_and_can_be_undone_whole() {
     let server = Server::new(|seen, earlier| {
-        while seen.path == "/stuck" && earlier == 1 {
-            std::thread::park();
+        if seen.path == "/stuck" && earlier == 1 {
+            never_answer()
         }
         Reply::ok(earlier)
     });

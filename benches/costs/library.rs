@@ -86,7 +86,7 @@ pub fn beside_embedded_peers(report: &mut Report) -> Result {
             let output = output.expect("Python starts");
             String::from_utf8_lossy(&output.stdout)
                 .trim()
-                .parse()
+                .parse::<f64>()
                 .unwrap_or_else(|_| panic!("{output:?}"))
         }) as Contestant<'_>)
     };

@@ -99,7 +99,7 @@ fn rows(database: &Connection, query: &Query, budget: &Budget) -> Result<Table, 
     if !statement.readonly() || statement.column_count() == 0 {
         return Err(Fault::Failed("only a statement that reads rows can be run".into()));
     }
-    let columns: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
     let mut found =
         statement.query(rusqlite::params_from_iter(query.parameters.iter().map(to_sql)))?;
     let (mut rows, mut count) = (String::from("["), 0);

@@ -40,32 +40,38 @@ fn own(guest: &mut Guest) -> &mut Guest {
 }
 
 macro_rules! capability {
-    ($interface:ident, $entry:expr, $opened_by:pat) => {
+    ($interface:ident) => {
+        capability!($interface, None, |_| false)
+    };
+    ($interface:ident, $entry:literal, $opened_by:pat) => {
+        capability!($interface, Some($entry), |entry| matches!(entry, $opened_by))
+    };
+    ($interface:ident, $entry:expr, $opened_by:expr) => {
         Capability {
             interface: stringify!($interface),
             entry: $entry,
-            opened_by: |entry| matches!(Some(entry), $opened_by),
+            opened_by: $opened_by,
             link: |linker| host::$interface::add_to_linker::<Guest, Own>(linker, own),
         }
     };
 }
 
 pub static CAPABILITIES: [Capability; 15] = [
-    capability!(types, None, None),
-    capability!(files, None, None),
-    capability!(web, None, None),
-    capability!(variables, None, None),
-    capability!(belt, None, None),
-    capability!(shell, Some("bash"), Some(Entry::Shell)),
-    capability!(model, Some("model"), Some(Entry::Model)),
-    capability!(review, Some("model"), Some(Entry::Model)),
-    capability!(tests, Some("tests"), Some(Entry::Tests)),
-    capability!(verdicts, Some("tests"), Some(Entry::Tests)),
-    capability!(sql, Some("sql:PATH"), Some(Entry::Sql(_))),
-    capability!(ask, Some("ask"), Some(Entry::Ask)),
-    capability!(memory, Some("memory"), Some(Entry::Memory)),
-    capability!(programs, Some("call:PROGRAM"), Some(Entry::Call(_))),
-    capability!(tools, Some("mcp:SERVER/TOOL"), Some(Entry::Mcp(..))),
+    capability!(types),
+    capability!(files),
+    capability!(web),
+    capability!(variables),
+    capability!(belt),
+    capability!(shell, "bash", Entry::Shell),
+    capability!(model, "model", Entry::Model),
+    capability!(review, "model", Entry::Model),
+    capability!(tests, "tests", Entry::Tests),
+    capability!(verdicts, "tests", Entry::Tests),
+    capability!(sql, "sql:PATH", Entry::Sql(_)),
+    capability!(ask, "ask", Entry::Ask),
+    capability!(memory, "memory", Entry::Memory),
+    capability!(programs, "call:PROGRAM", Entry::Call(_)),
+    capability!(tools, "mcp:SERVER/TOOL", Entry::Mcp(..)),
 ];
 
 impl Capability {

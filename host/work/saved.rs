@@ -34,6 +34,16 @@ pub struct SavedProgram {
     pub problem: Option<String>,
 }
 
+/// A program that may run unasked.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Approved {
+    /// Its latest version.
+    pub program: Program,
+    /// The mode that was stored with its approval.
+    pub mode: Option<Mode>,
+}
+
 /// How one program differs from an earlier one.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -103,8 +113,8 @@ impl Host {
     }
 
     /// The latest version of each saved or built-in program that may run unasked in the job's
-    /// workspace, with its stored mode. One that cannot be read is an error in its place.
-    pub fn approved(&self, job: &Job) -> Result<Vec<Result<(Program, Option<Mode>)>>> {
+    /// workspace. One that cannot be read is an error in its place.
+    pub fn approved(&self, job: &Job) -> Result<Vec<Result<Approved>>> {
         let mut names: BTreeSet<String> = self.programs().names()?.into_iter().collect();
         names.extend(BUILT_IN.iter().map(|(name, ..)| (*name).to_owned()));
         let if_approved = |name: &String| {
@@ -112,11 +122,11 @@ impl Host {
             if self.approval(&program, None)?.is_none() {
                 let is_free = program.ceiling().whitelist.is_empty()
                     && !Approvals::of(&self.settings().home).is_revoked(program.digest())?;
-                return Ok(is_free.then_some((program, None)));
+                return Ok(is_free.then_some(Approved { program, mode: None }));
             }
             let approval =
                 self.approval(&program, Self::workspace_for(&program, job)?.as_deref())?;
-            Ok(approval.map(|approval| (program, approval.mode)))
+            Ok(approval.map(|approval| Approved { program, mode: approval.mode }))
         };
         Ok(names.iter().filter_map(|name| if_approved(name).transpose()).collect())
     }

@@ -65,6 +65,6 @@ pub fn write_project(folder: &Path, name: &str, language: Language) -> Result<()
             write(&sdk.join("src"), RUST).and_then(|()| write(&sdk.join("wit"), WIT))
         }
         Language::Python => write(&sdk, PYTHON),
-        Language::JavaScript => write(&sdk, files!("host/sdk/js": "subharness.d.ts")),
+        Language::JavaScript => write(&sdk, files!("host/sdk/js": "types.d.ts")),
     }
 }

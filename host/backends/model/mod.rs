@@ -136,12 +136,13 @@ impl Model {
             return Err(budget.spent(Limit::Tokens).into());
         }
         let longest = room.min(chat.max_tokens.map_or(USUAL_REPLY_TOKENS, u64::from)).max(1);
-        let (write, read): (fn(&Endpoint, &Chat, u64) -> Value, fn(&Value) -> Option<Reply>) =
-            match self.endpoint.protocol {
-                Protocol::OpenAi => (openai::request, openai::reply),
-                Protocol::Anthropic => (anthropic::request, anthropic::reply),
-            };
-        let text = self.post(write(&self.endpoint, chat, longest).to_string(), budget).await?;
+        let (request, read): (_, fn(&Value) -> Option<Reply>) = match self.endpoint.protocol {
+            Protocol::OpenAi => (openai::request(&self.endpoint, chat, longest), openai::reply),
+            Protocol::Anthropic => {
+                (anthropic::request(&self.endpoint, chat, longest), anthropic::reply)
+            }
+        };
+        let text = self.post(request.to_string(), budget).await?;
         let reply = json::parse("the model's reply", &text).ok().and_then(|reply| read(&reply));
         let mut reply = reply.ok_or_else(|| {
             Fault::Failed(format!(

@@ -286,9 +286,8 @@ fn runner_in(step: &str) -> Option<Runner> {
                 && (word.contains("reporter") || word.contains("File"))
         };
         let kept = (at + 1..words.len()).filter(|&i| {
-            !is_ours(words[i])
-                && !takes_value(words[i - 1])
-                && !(i == at + 1 && matches!(words[i], "run" | "watch"))
+            let is_subcommand = i == at + 1 && matches!(words[i], "run" | "watch");
+            !(is_ours(words[i]) || takes_value(words[i - 1]) || is_subcommand)
         });
         Script {
             variables: variables.chain(flags).collect::<Vec<_>>().join(" "),

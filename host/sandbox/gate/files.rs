@@ -237,9 +237,10 @@ impl Gate {
     ) -> Result<(), Fault> {
         let effect = async {
             self.change(paths, made, act)?;
-            Ok(Seen(self.changes()?.settle()?, None))
+            self.changes()?.settle()?;
+            Ok(Seen((), None))
         };
-        Ok(self.pass(call, effect).await?.0)
+        self.pass(call, effect).await.map(drop)
     }
 
     pub async fn make_folder(&self, path: &WorkPath) -> Result<(), Fault> {

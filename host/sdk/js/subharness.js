@@ -1,4 +1,4 @@
-// The SDK. Its types and documentation are in subharness.d.ts.
+// The SDK. Its types and documentation are in types.d.ts.
 import bindings from "subharness-bindings";
 
 /** @import * as Sdk from "subharness" */

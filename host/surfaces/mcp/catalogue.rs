@@ -5,7 +5,7 @@ use crate::console::say;
 use rmcp::model::{Tool, ToolAnnotations};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
-use subharness::{Entry, Host, Mode, Program, Whitelist, harmless};
+use subharness::{Approved, Entry, Host, Mode, Program, Whitelist, harmless};
 
 pub struct Listed {
     pub program: Program,
@@ -35,13 +35,15 @@ fn read(host: &Host, terms: &Terms) -> BTreeMap<String, Arc<Listed>> {
             Err(fault) => {
                 say("left out", &format!("{fault}; {}", fault.help().unwrap_or_default()))
             }
-            Ok((program, _)) if own_tools::NAMES.contains(&&*program.name().to_lowercase()) => {
+            Ok(Approved { program, .. })
+                if own_tools::NAMES.contains(&&*program.name().to_lowercase()) =>
+            {
                 say(
                     "left out",
                     &format!("{} has the name of one of the server's own tools", program.name()),
                 );
             }
-            Ok((program, mode)) => {
+            Ok(Approved { program, mode, .. }) => {
                 let listed = listing(program, terms.mode.or(mode));
                 programs.insert(listed.tool.name.to_string(), Arc::new(listed));
             }

@@ -124,7 +124,9 @@ impl Conversations {
         };
         let answer =
             answers.and_then(|mut answers| serde_json::from_value(answers.remove(QUESTION)?).ok());
-        let _ = answer.map(|answer| reply.send(answer));
+        if let Some(answer) = answer {
+            let _ = reply.send(answer);
+        }
         self.follow(conversation, context).await
     }
 
@@ -150,8 +152,7 @@ impl Conversations {
                     let peer = context.peer.clone();
                     tokio::spawn(async move {
                         let answer = peer.create_elicitation_with_timeout(question, Some(LONGEST_WAIT_FOR_AN_ANSWER)).await;
-                        let _ = answer.map(|answer| reply.send(answer));
-                    });
+                        if let Ok(answer) = answer { let _ = reply.send(answer); } });
                     continue;
                 }
                 () = tokio::time::sleep(HEARTBEAT), if token.is_some() => "still running".into(),

@@ -98,7 +98,7 @@ def prepare() -> None:
     preload(sorted(sys.stdlib_module_names))
     _keep_time_zones()
     events: Any = asyncio.events
-    events.new_event_loop = asyncio.new_event_loop = _Loop  # type: ignore[assignment]
+    events.new_event_loop = asyncio.new_event_loop = _Loop
 
 
 def seal() -> None:
