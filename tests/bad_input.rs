@@ -161,3 +161,12 @@ fn a_damaged_or_unwritable_cache_only_costs_a_compile() {
     home.sh("rm -r ../home/cache/compiled; touch ../home/cache/compiled");
     hello.run().exits(0).says("Hello");
 }
+
+#[test]
+fn a_markdown_fence_around_a_file_is_named() {
+    let home = Fixture::new().file("fenced.py", "\n```python\ndef run(input): pass\n```\n");
+    home.json(&["run", "fenced.py"])
+        .exits(1)
+        .says("fenced.py:2:1: this is inside a Markdown code fence");
+    home.json(&["run", "todo", "--input", "```json\n{}\n```"]).exits(1).says("Markdown code fence");
+}

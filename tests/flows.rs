@@ -349,3 +349,15 @@ fn any_pointer_into_any_reply_gives_exactly_that_part() {
         })
         .unwrap();
 }
+
+#[test]
+fn the_last_task_is_the_flow_and_its_error_names_the_keys_that_were_there() {
+    let home = Fixture::new();
+    let steps = json!([{ "subject": "todo", "input": {} }, { "subject": "todo", "input": { "path": { "$prev": "/totl" } } }]);
+    home.command(&["flow", "-", "--yes"])
+        .stdin(steps.to_string())
+        .run()
+        .exits(1)
+        .says("whose keys are total");
+    assert_eq!(home.json(&["show", "last"]).json["is_flow"], true);
+}

@@ -18,34 +18,11 @@ func main() {
     let home =
         Fixture::new().file("main.go", source).file("docs/a", "inside").file("other", CANARY);
     home.sh("GOOS=wasip1 GOARCH=wasm go build -o ../go.wasm main.go");
-    let ran = home
-        .json(&[
-            "run",
-            "../go.wasm",
-            "--allow",
-            "read:docs",
-            "--allow",
-            "write:out",
-            "--approve",
-            "always",
-        ])
-        .exits(2);
-    assert!(ran.stderr.contains("index out of range"));
-    let ran = home
-        .command(&[
-            "run",
-            "../go.wasm",
-            "--allow",
-            "read:docs",
-            "--allow",
-            "write:out",
-            "--approve",
-            "always",
-            "--",
-            "word",
-        ])
-        .run()
-        .exits(0);
+    let run = home
+        .command(&["run", "../go.wasm", "--allow", "read:docs", "--allow", "write:out"])
+        .always();
+    run.run().exits(2).says("index out of range");
+    let ran = run.with(&["--", "word"]).run().exits(0);
     assert_eq!(
         (&*ran.stdout, &*home.read("out/b")),
         ("{} inside true word 52428800 <nil>\n", "inside")

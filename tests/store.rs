@@ -149,3 +149,18 @@ fn a_later_format_is_refused_by_name() {
     home.sh("sed -i 's/\"format\":1/\"format\":2/' ../home/programs/job/versions.json");
     home.json(&["run", "job"]).exits(1).says("upgrade subharness");
 }
+
+#[test]
+fn a_saved_scripts_text_and_its_changed_lines_can_be_read_before_approving() {
+    let script = "# /// subharness\n# name = 'job'\n# ///\ndef run(input):\n    return 1\n";
+    let home = Fixture::new();
+    for source in [script, &script.replace("return 1", "return '\x1b[2J'")] {
+        home.write("job.py", source);
+        home.json(&["save", "job.py", "--why", "a test"]).exits(0);
+    }
+    home.command(&["inspect", "job@1", "--source"]).run().exits(0).says("  |     return 1\n");
+    home.command(&["diff", "job"])
+        .run()
+        .exits(0)
+        .says("  | -    return 1\n  | +    return '\\u{1b}[2J'");
+}

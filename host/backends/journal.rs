@@ -1,6 +1,6 @@
 //! A task's journal: one JSON record to a line, only ever appended to.
 
-use super::workspace::changes::PathState;
+use super::workspace::state::PathState;
 use super::{disk, lock};
 use crate::rules::call::Call;
 use crate::rules::error::{Error, Result};

@@ -2,7 +2,7 @@
 
 use super::error::{Error, Result};
 use super::json::Input;
-use super::text::{shorten, suggest};
+use super::text::{shorten, some_of, suggest};
 use serde_json::{Map, Value};
 
 const PREV: &str = "$prev";
@@ -120,8 +120,13 @@ impl FlowStep {
         let mut size = 0;
         let filled = replace_marks(&self.input, &mut |mark| {
             let part = mark.as_str().and_then(|pointer| previous.pointer(pointer));
-            let part =
-                part.ok_or(format!("{} finds nothing in the previous reply", named(mark)))?;
+            let part = part.ok_or_else(|| {
+                let keys = previous.as_object().filter(|keys| !keys.is_empty());
+                let hint = keys
+                    .map(|keys| format!(", whose keys are {}", some_of(keys.keys())))
+                    .unwrap_or_default();
+                format!("{} finds nothing in the previous reply{hint}", named(mark))
+            })?;
             // Counted before it is copied, since many marks can each ask for a large reply.
             size += compact_size(part);
             match size > Input::LARGEST {

@@ -12,7 +12,12 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
         _ => (encoding_rs::UTF_8, 0),
     });
     let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
-    if !damaged {
+    if text.trim_start().starts_with("```") {
+        let at = text.len() - text.trim_start().len();
+        return Err(Error::invalid("this is inside a Markdown code fence")
+            .at(name, &text, at..at + 3)
+            .with_help("remove the fence's first and last lines"));
+    } else if !damaged {
         return Ok(text.into_owned());
     }
     let at = text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);

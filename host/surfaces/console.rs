@@ -136,6 +136,11 @@ fn tinted(text: &str, style: &str) -> String {
     if has_colour() { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
 }
 
+/// A guest's lines, each marked so that none can pose as the host's.
+pub fn marked(text: &str) -> String {
+    text.lines().map(|line| format!("  | {}\n", harmless(line))).collect()
+}
+
 /// Rows in aligned columns, each cell on one line.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let plain = |row: Vec<String>| row.iter().map(|cell| harmless_line(cell).into()).collect();

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use subharness::{Error, Event, Executor, Result, harmless, harmless_line};
+use subharness::{Error, Event, Executor, Result, harmless_line};
 
 struct Screen {
     spinner: Option<ProgressBar>,
@@ -63,10 +63,8 @@ pub fn clear() {
     }
 }
 
-/// Each line is marked, so that a guest cannot print a line of the host's.
 fn show_log(lines: &str) {
-    let marked: Vec<String> = lines.lines().map(|line| format!("  | {}", harmless(line))).collect();
-    note(&marked.join("\n"));
+    note(crate::console::marked(lines).trim_end_matches('\n'));
 }
 
 fn show(event: Event<'_>) {

@@ -8,9 +8,10 @@ use crate::backends::budget::Budget;
 use crate::backends::disk::{self, Durability};
 use crate::backends::journal::{self, Actor, Journal, Record};
 use crate::backends::statement::Attribution;
+use crate::backends::store::meta::Meta;
 use crate::backends::store::notes::Notes;
 use crate::backends::store::programs::Programs;
-use crate::backends::store::tasks::{Meta, Task};
+use crate::backends::store::tasks::Task;
 use tracing::Instrument;
 
 use crate::backends::lock;

@@ -6,7 +6,7 @@ use super::load::manifest_in;
 use crate::backends::authoring::runtime::Runtime;
 use crate::backends::authoring::{Source, Workshop, javascript, python, rust, sdk};
 use crate::backends::disk;
-use crate::backends::store::tasks::Kin;
+use crate::backends::store::meta::Kin;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::entry::is_plain_name;
 use crate::rules::error::{Error, ErrorKind, Result};

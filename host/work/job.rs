@@ -1,6 +1,6 @@
 //! What to run with, and who is there while it runs.
 
-use crate::backends::store::tasks::Kin;
+use crate::backends::store::meta::Kin;
 use crate::backends::testing::TestOptions;
 use crate::backends::workspace;
 use crate::rules::ceiling::Whitelist;

@@ -58,6 +58,8 @@ pub struct Difference {
     pub narrowed: Vec<String>,
     /// What else differs: `code`, or a key of the manifest.
     pub changed: Vec<String>,
+    /// For two scripts that differ, their lines as a unified diff.
+    pub lines: Option<String>,
 }
 
 impl Difference {
@@ -68,7 +70,18 @@ impl Difference {
         let keys = ["name", "purpose", "input", "output", "guards", "invoke"]
             .into_iter()
             .filter(|key| before[key] != after[key]);
+        let sources =
+            from.script().zip(to.script()).filter(|(before, after)| before.source != after.source);
+        let lines = sources.map(|(before, after)| {
+            let mut compare = similar::TextDiff::configure();
+            compare
+                .timeout(std::time::Duration::from_secs(1))
+                .diff_lines(before.source, after.source)
+                .unified_diff()
+                .to_string()
+        });
         Self {
+            lines,
             from: from.digest(),
             to: to.digest(),
             widened: widening(to, from.ceiling(), from.manifest().long_way),
@@ -233,6 +246,7 @@ impl Host {
             .with_help("name two programs to compare")
         })?;
         Ok(Difference {
+            lines: None,
             from: earlier.digest,
             to: program.digest(),
             widened: widening(program, &earlier.ceiling, earlier.long_way),

@@ -1,16 +1,12 @@
 //! Task folders. There is no daemon: whoever holds a task's lock is executing it.
 
+use super::meta::Meta;
 use super::programs::read_stored;
 use crate::backends::disk::{self, Durability};
 use crate::backends::home::Home;
 use crate::backends::journal;
-use crate::backends::testing::TestOptions;
-use crate::rules::ceiling::Whitelist;
-use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
-use crate::rules::limits::Limits;
-use crate::rules::mode::Mode;
 use crate::rules::outcome::{Outcome, Spend, Stop};
 use crate::rules::program::Program;
 use serde::{Deserialize, Serialize};
@@ -23,65 +19,6 @@ use std::time::{Duration, SystemTime};
 const DAY: Duration = Duration::from_secs(86_400);
 /// Pruning rides on ordinary runs, so one of them does only this much of it.
 const PRUNED_AT_ONCE: usize = 100;
-
-/// What is fixed at spawn and read back at every attach.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Meta {
-    pub program: String,
-    pub digest: Digest,
-    pub created: String,
-    pub workspace: Option<PathBuf>,
-    pub mode: Mode,
-    pub limits: Limits,
-    pub long_way: bool,
-    pub unconfined: bool,
-    pub arguments: Vec<String>,
-    /// Whether it rests on a stored approval, which may be revoked before an attach.
-    pub stored_approval: bool,
-    /// The guests' random numbers follow from this, so that they can be drawn again.
-    pub seed: String,
-    pub tests: TestOptions,
-    #[serde(flatten)]
-    pub kin: Kin,
-}
-
-/// How a task stands to others. For a plain run all of it is absent.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Kin {
-    /// The flow or the caller that started it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent: Option<String>,
-    /// How many callers are above it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub depth: Option<usize>,
-    /// The caller's whitelist, which the program's own is intersected with.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub within: Option<Whitelist>,
-    /// The audience whose credential goes with its requests.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pass_for: Option<String>,
-    /// Set if the task is a flow, whose text is its input.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub flow: Option<FlowPlan>,
-}
-
-/// What was settled for each step before any ran.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct FlowPlan {
-    pub steps: Vec<Meta>,
-    pub only_last: bool,
-    /// The limits that the operator gave for the whole flow.
-    pub caps: Limits,
-}
-
-impl Kin {
-    /// All that the task's guests may reach.
-    pub fn reach(&self, program: &Program) -> Whitelist {
-        let own = &program.ceiling().whitelist;
-        self.within.as_ref().map_or_else(|| own.clone(), |within| own.intersect(within))
-    }
-}
 
 /// Where a task stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -196,12 +133,20 @@ impl Tasks {
             return Ok(self.task(wanted));
         }
         let mut found = self.all()?;
-        found.retain(|task| {
-            wanted == "last"
-                || (is_id && (task.id.starts_with(&wanted) || task.id.ends_with(&wanted)))
-        });
+        if wanted == "last" {
+            // A flow's steps and a program's callees are newer than what the person started.
+            let is_part = |task: &Task| {
+                task.meta()
+                    .is_ok_and(|meta| meta.kin.parent.is_some_and(|id| self.0.join(id).is_dir()))
+            };
+            found = found.into_iter().rev().find(|task| !is_part(task)).into_iter().collect();
+        } else {
+            found.retain(|task| {
+                is_id && (task.id.starts_with(&wanted) || task.id.ends_with(&wanted))
+            });
+        }
         let problem = match found.pop() {
-            Some(task) if found.is_empty() || wanted == "last" => return Ok(task),
+            Some(task) if found.is_empty() => return Ok(task),
             Some(_) => "more than one task matches",
             None => "no task matches",
         };

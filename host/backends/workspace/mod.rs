@@ -2,6 +2,7 @@
 
 pub mod changes;
 pub mod shadow;
+pub mod state;
 pub mod tree;
 
 use super::home::Home;

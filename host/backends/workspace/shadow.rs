@@ -3,7 +3,8 @@
 //! The shadow starts with what the task first found at those paths, and takes its writes. A replay
 //! stays in it. A recovery leaves it where the journal ends.
 
-use super::changes::{Changes, PathState, restore};
+use super::changes::Changes;
+use super::state::{PathState, restore};
 use super::tree::{Facts, Tree};
 use crate::backends::{Fault, lock};
 use crate::rules::error::{Error, Result};

@@ -15,7 +15,6 @@ use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::rules::site::Site;
 use crate::rules::text::shorten;
-use std::sync::Arc;
 
 /// Linux takes no longer argument, and a person could not read one.
 const LONGEST_COMMAND: usize = 100_000;
@@ -179,18 +178,23 @@ impl Gate {
         // Searching a large workspace for what to hide takes a while.
         let prepare = move || {
             let mut kept = lock(&gate.run.shell_home);
-            let home = match &*kept {
-                Some(home) => home,
-                None => kept.insert(Arc::new(Scratch::new()?)),
+            let (home, toolchains) = match &*kept {
+                Some(both) => both,
+                None => {
+                    let (home, toolchains) = (
+                        Scratch::new()?,
+                        Toolchains::find(&gate.run.services.settings, &workspace.root),
+                    );
+                    toolchains.furnish(home.path())?;
+                    kept.insert((home, toolchains))
+                }
             };
-            let toolchains = Toolchains::find(&gate.run.services.settings, &workspace.root);
-            toolchains.furnish(home.path())?;
             Reach::new(
                 gate.run.level,
                 Purpose::Shell,
                 &workspace,
                 &gate.whitelist,
-                &toolchains,
+                toolchains,
                 home.path(),
             )
         };

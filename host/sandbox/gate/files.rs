@@ -3,7 +3,8 @@
 use super::Gate;
 use super::past::Seen;
 use crate::backends::budget::Held;
-use crate::backends::workspace::changes::{Changes, digest_file};
+use crate::backends::workspace::changes::Changes;
+use crate::backends::workspace::state::digest_file;
 use crate::backends::workspace::tree::{Facts, Tree};
 use crate::backends::workspace::{Resolved, Workspace};
 use crate::backends::{Fault, lock};

@@ -6,7 +6,7 @@ use crate::backends::budget::Budget;
 use crate::backends::journal::{Journal, Record};
 use crate::backends::lock;
 use crate::backends::model::Model;
-use crate::backends::process::Scratch;
+use crate::backends::process::{Scratch, Toolchains};
 use crate::backends::rehearsal::Rehearsal;
 use crate::backends::settings::Settings;
 use crate::backends::store::notes::Notes;
@@ -106,7 +106,7 @@ pub struct Run {
     pub callees: Option<Box<dyn Callees>>,
     /// The audience whose credential goes with its requests.
     pub pass_for: Option<String>,
-    pub shell_home: Mutex<Option<Arc<Scratch>>>,
+    pub shell_home: Mutex<Option<(Scratch, Toolchains)>>,
 }
 
 impl Run {

@@ -5,8 +5,10 @@
 use super::file_streams::{Reader, Writer, read_at};
 use crate::backends::Fault;
 use crate::backends::workspace::tree::Facts;
+use crate::rules::call::Call;
 use crate::rules::entry::Entry;
 use crate::rules::path::WorkPath;
+use crate::rules::text::shorten;
 use crate::sandbox::gate::files::{Listing, OpenFile};
 use crate::sandbox::guest::Guest;
 use rustix::fs::{FileType, OFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
@@ -61,6 +63,14 @@ impl Guest {
 
     fn resolve(&self, fd: &Fd, path: &str, flags: PathFlags) -> FsResult<WorkPath> {
         match self.handle(fd)? {
+            // WASI lets no path climb above the folder that it is given with.
+            Handle::Folder(from) if !from.is_root() && WorkPath::ROOT.walk(path).is_none() => {
+                let call = Call::Outside { what: shorten(path, 200).into() };
+                Err(self
+                    .gate
+                    .deny(&call, None, "it leads above the folder that it starts from")
+                    .into())
+            }
             Handle::Folder(from) => {
                 Ok(self.gate.resolve(from, path, flags.contains(PathFlags::SYMLINK_FOLLOW))?)
             }

@@ -1,7 +1,7 @@
 //! `flow` and `mcp`.
 
 use super::Context;
-use super::flags::read_stdin;
+use super::jobs::read_stdin;
 use crate::arguments;
 use crate::console::Exit;
 use crate::mcp;

@@ -14,7 +14,7 @@ To set up a model, name it and its server:
 or put `model` and `openai_base_url` in the config file.";
 
 impl Context {
-    pub(super) async fn inspect(&self, named: &Named) -> Result<Exit> {
+    pub(super) async fn inspect(&self, named: &Named, with_source: bool) -> Result<Exit> {
         let program = self.load(named).await?;
         // Nothing runs, so any folder will do.
         let card = self.host.card(&program, &named.folder.job().dir(named.folder.path())).await?;
@@ -47,17 +47,21 @@ impl Context {
             Some(script) => (
                 "script",
                 format!(
-                    "{}, {}",
+                    "{}, {}, which --source shows",
                     script.language.title(),
                     counted(script.source.lines().count(), "line")
                 ),
             ),
             None => ("imports", imports(&program)),
         };
+        let source = program
+            .script()
+            .filter(|_| with_source)
+            .map(|script| crate::console::marked(script.source));
         let function = manifest.invoke.iter().map(|function| ("invokes", function.clone()));
         let lines = function.chain(schemas).chain(guards).chain([code, ("approval", standing)]);
         let lines = lines.map(|(label, text)| format!("  {label} · {}\n", harmless_line(&text)));
-        let text = card.to_string() + &lines.collect::<String>();
+        let text = card.to_string() + &lines.collect::<String>() + &source.unwrap_or_default();
 
         if admitted.is_ok() || !self.console.json {
             self.console.report(&report, || text);

@@ -3,9 +3,9 @@
 mod authoring;
 mod cases;
 mod conformance;
-mod flags;
 mod flow;
 mod inspect;
+mod jobs;
 #[cfg_attr(not(feature = "worker"), path = "no_remote.rs")]
 mod remote;
 mod run;
@@ -33,6 +33,8 @@ pub async fn dispatch(command: Command, console: Console) -> Result<Exit> {
     let context = Context { host: Host::from_env()?, console };
     let exit = context.perform(command).await;
     crate::progress::clear();
+    // The process is about to exit, which frees compiled code faster.
+    std::mem::forget(context);
     exit
 }
 
@@ -53,7 +55,7 @@ impl Context {
             Command::Attach { task, in_flight, proof, approve } => {
                 self.attach(&task.task, in_flight, &proof, approve).await
             }
-            Command::Inspect(named) => self.inspect(&named).await,
+            Command::Inspect { named, source } => self.inspect(&named, source).await,
             Command::Doctor => Ok(self.doctor().await),
             Command::Pack { component, manifest, output } => {
                 self.pack(&component, &manifest, &output).await

@@ -1,6 +1,6 @@
 //! `run`, `spawn` and `attach`, and how an ending is shown.
 
-use super::flags::read_input;
+use super::jobs::read_input;
 use super::{Context, write_file};
 use crate::arguments::{Leave, Proof, Repeat, Run};
 use crate::console::{Exit, counted, listed, note, print_json, print_output, say};
@@ -131,7 +131,13 @@ impl Leave {
             }
             _ => return refusal,
         };
-        refusal.with_help(format!("{lead}:\n  {}", harmless_line(&this_command_with(flags))))
+        let for_good = if refusal.kind() == ErrorKind::NotApproved {
+            "`subharness approve` stores a yes; or "
+        } else {
+            ""
+        };
+        refusal
+            .with_help(format!("{for_good}{lead}:\n  {}", harmless_line(&this_command_with(flags))))
     }
 }
 

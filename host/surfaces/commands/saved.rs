@@ -107,7 +107,8 @@ impl Context {
                 ("narrowed", listed(&found.narrowed)),
                 ("changed", listed(&found.changed)),
             ];
-            table(rows.map(|(label, text)| vec![label.to_owned(), text]))
+            let lines = found.lines.as_deref().map(crate::console::marked).unwrap_or_default();
+            table(rows.map(|(label, text)| vec![label.to_owned(), text])) + &lines
         }))
     }
 

@@ -158,7 +158,13 @@ fn journal(steps: &[Step], all: bool) -> String {
 
 fn whitelists(report: &TaskReport) -> String {
     let quoted = |entry: &subharness::Entry| Value::from(entry.to_string()).to_string();
-    let used = report.narrowest.entries().iter().map(|entry| format!("  {},", quoted(entry)));
+    let used = report.narrowest.entries().iter().map(|entry| match entry {
+        // A guest asks for all its variables at once.
+        subharness::Entry::Env(_) => {
+            format!("  {},   # handed over, and perhaps not used", quoted(entry))
+        }
+        _ => format!("  {},", quoted(entry)),
+    });
     let denied = report
         .denied
         .entries()
