@@ -358,6 +358,6 @@ fn the_last_task_is_the_flow_and_its_error_names_the_keys_that_were_there() {
         .stdin(steps.to_string())
         .run()
         .exits(1)
-        .says("whose keys are total");
+        .says("whose keys are notes, total");
     assert_eq!(home.json(&["show", "last"]).json["is_flow"], true);
 }

@@ -23,6 +23,7 @@ mod modes;
 mod projects;
 mod properties;
 mod recovery;
+mod released;
 #[cfg(feature = "worker")]
 mod remote;
 mod review;

@@ -1,0 +1,45 @@
+//! What an earlier release stored, or was built against, must still work. See `released/README.md`.
+
+use crate::fixture::*;
+use serde_json::json;
+
+fn restored(format: &str) -> Fixture {
+    let (home, kept) = (Fixture::new(), root().join("tests/released").join(format));
+    home.sh(&format!("cp -RL '{}'/. ..", kept.display()));
+    let records = home.tree("../home").into_iter().filter(|(path, _)| path.extension().is_some_and(|ending| ending == "json"));
+    for (path, bytes) in records {
+        std::fs::write(path, String::from_utf8(bytes).unwrap().replace("/WORKSPACE", &home.absolute(""))).unwrap();
+    }
+    home
+}
+
+#[test]
+fn a_component_built_against_the_first_wit_runs() {
+    let model = Model::replying([says("thought")]);
+    let home = restored("1").model(&model);
+    let steps = json!({ "do": [["read", "out/a"], ["model", "?"], ["ask", "Well?", "yes"], ["sql", "data.db", "SELECT 1"]] });
+    let ran = home.command(&["run", "../program.wasm", "--json", "--input", &steps.to_string()]).always().run();
+    assert_eq!(ran.did(), json!(["after", "thought", "yes", [[1]]]));
+}
+
+#[test]
+fn a_home_in_the_first_formats_opens_whole() {
+    let home = restored("1");
+    let tasks = home.json(&["tasks"]).exits(0).json["tasks"].take();
+    let states: Vec<_> = tasks.as_array().unwrap().iter().map(|task| &task["state"]).collect();
+    assert_eq!(json!(states), json!(["needs_your_look", "done", "done", "done"]));
+    let [crashed, _step, flow, writer] = [0, 1, 2, 3].map(|at| tasks[at]["task"].as_str().unwrap());
+
+    home.json(&["receipt", "check", "../pass.json", "--dir", "../tested"]).exits(0);
+    assert_eq!(home.json(&["list"]).exits(0).json["programs"][0]["runs"], 2);
+    assert_eq!(home.json(&["run", "kept", "--input", r#"{"do": [["recall", "key"]]}"#]).did(), json!(["a note"]));
+    home.json(&["inspect", "kept"]).exits(0).says("\"trusted_as\":\"first\"");
+    home.json(&["inspect", "script"]).exits(0).says("def run(input)");
+
+    home.json(&["replay", flow]).exits(0);
+    home.json(&["replay", writer]).exits(0);
+    home.json(&["attach", crashed]).exits(0);
+    assert_eq!(home.read("out/log"), "one two");
+    home.json(&["undo", writer]).exits(0);
+    assert_eq!(home.read("out/a"), "before");
+}
