@@ -6,9 +6,16 @@ use serde_json::json;
 fn restored(format: &str) -> Fixture {
     let (home, kept) = (Fixture::new(), root().join("tests/released").join(format));
     home.sh(&format!("cp -RL '{}'/. ..", kept.display()));
-    let records = home.tree("../home").into_iter().filter(|(path, _)| path.extension().is_some_and(|ending| ending == "json"));
+    let records = home
+        .tree("../home")
+        .into_iter()
+        .filter(|(path, _)| path.extension().is_some_and(|ending| ending == "json"));
     for (path, bytes) in records {
-        std::fs::write(path, String::from_utf8(bytes).unwrap().replace("/WORKSPACE", &home.absolute(""))).unwrap();
+        std::fs::write(
+            path,
+            String::from_utf8(bytes).unwrap().replace("/WORKSPACE", &home.absolute("")),
+        )
+        .unwrap();
     }
     home
 }
@@ -18,7 +25,10 @@ fn a_component_built_against_the_first_wit_runs() {
     let model = Model::replying([says("thought")]);
     let home = restored("1").model(&model);
     let steps = json!({ "do": [["read", "out/a"], ["model", "?"], ["ask", "Well?", "yes"], ["sql", "data.db", "SELECT 1"]] });
-    let ran = home.command(&["run", "../program.wasm", "--json", "--input", &steps.to_string()]).always().run();
+    let ran = home
+        .command(&["run", "../program.wasm", "--json", "--input", &steps.to_string()])
+        .always()
+        .run();
     assert_eq!(ran.did(), json!(["after", "thought", "yes", [[1]]]));
 }
 
@@ -32,7 +42,10 @@ fn a_home_in_the_first_formats_opens_whole() {
 
     home.json(&["receipt", "check", "../pass.json", "--dir", "../tested"]).exits(0);
     assert_eq!(home.json(&["list"]).exits(0).json["programs"][0]["runs"], 2);
-    assert_eq!(home.json(&["run", "kept", "--input", r#"{"do": [["recall", "key"]]}"#]).did(), json!(["a note"]));
+    assert_eq!(
+        home.json(&["run", "kept", "--input", r#"{"do": [["recall", "key"]]}"#]).did(),
+        json!(["a note"])
+    );
     home.json(&["inspect", "kept"]).exits(0).says("\"trusted_as\":\"first\"");
     home.json(&["inspect", "script"]).exits(0).says("def run(input)");
 

@@ -114,7 +114,10 @@ fn an_error_has_the_scripts_own_file_line_and_traceback() {
         .says("job.py:2: ZeroDivisionError")
         .says("File \"job.py\", line 4, in run")
         .says("return 1 / 0");
-    run(&home, "job.py", "\ndef run(:\n", &[]).exits(2).says("job.py\", line 2");
+    for source in ["\ndef run(:\n", "def run(input):\n    raise ValueError('odd')"] {
+        let ran = run(&home, "job.py", source, &[]).exits(2).says("job.py\", line 2");
+        assert_eq!(ran.json["denied"], json!([]));
+    }
     let source = "import {\n  join,\n} from 'node:path';\nfunction inner() { throw new RangeError(join('a', `\nexport b`.trim())); }\nexport function run() {\n  inner();\n}\n";
     run(&home, "job.js", source, &[])
         .exits(2)

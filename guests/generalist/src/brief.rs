@@ -1,4 +1,4 @@
-//! What the model is told at the start.
+//! What the model is told.
 
 use crate::Handover;
 use crate::subharness::host::model::{Message, Request, Tool};
@@ -42,4 +42,16 @@ fn holding(schema: Option<&str>) -> Value {
     let output: Value =
         output.unwrap_or_else(|| json!({ "description": "The result, as any JSON value." }));
     json!({ "type": "object", "properties": { "output": output }, "required": ["output"] })
+}
+
+/// Some chat templates drop the tools, so a model that called none is shown them as text.
+pub fn nudge(tools: &[Tool]) -> String {
+    let line = |tool: &Tool| {
+        format!("- {}: {} Arguments: {}\n", tool.name, tool.description, tool.parameters)
+    };
+    format!(
+        "That was not a tool call. The tools are:\n{}To call one, reply with only \
+         {{\"name\": TOOL, \"arguments\": {{…}}}}.",
+        tools.iter().map(line).collect::<String>()
+    )
 }

@@ -14,8 +14,6 @@ use subharness::host::types::{CallError, Ending};
 const MOST_TURNS: usize = 60;
 /// After this many turns in a row without one call that worked, the model is not going to manage.
 const MOST_WASTED: usize = 6;
-const NUDGE: &str = "That was not a tool call. Call a tool to go on, `finish` to give the output, \
-                     or `give_up` if the job cannot be done.";
 
 struct Generalist;
 export!(Generalist);
@@ -61,7 +59,7 @@ fn take_turn(request: &mut Request, turn: usize, has_schema: bool) -> Turn {
     let calls = reply.calls.clone();
     request.messages.push(Message::Assistant(reply));
     if calls.is_empty() {
-        request.messages.push(Message::User(NUDGE.into()));
+        request.messages.push(Message::User(brief::nudge(&request.tools)));
     }
     let mut outcome = Turn::Wasted("it called no tool".into());
     for call in &calls {

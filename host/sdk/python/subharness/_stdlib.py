@@ -101,6 +101,12 @@ def prepare() -> None:
     events.new_event_loop = asyncio.new_event_loop = _Loop
 
 
+def _find_no_source(event: str, arguments: tuple[object, ...]) -> None:
+    """On a syntax error the parser opens the file that it names, which would show as a denial."""
+    if event == "open" and arguments[1:] == ("rb", 0):
+        raise FileNotFoundError
+
+
 def seal() -> None:
     """Call this last. Nothing is imported from the workspace, or looked for there by a traceback."""
     finders: Any = sys.meta_path
@@ -109,6 +115,7 @@ def seal() -> None:
     lines: Any = linecache
     lines.updatecache = lambda *_: []
     lines.checkcache = lambda *_: None
+    sys.addaudithook(_find_no_source)
 
 
 def remember(file: str, source: str) -> None:
