@@ -1,6 +1,7 @@
 //! Proof that the conformance suite bites: each patch in `mutants.txt` must make a case fail.
 //!
-//! The patches are made in a copy of the sources, so the checkout is never left mutated.
+//! All the patches are made at once in a copy of the sources, each behind a switch, so that one build
+//! serves. Neither the checkout nor any shipped binary has such a switch.
 
 use anyhow::{Context, Result, ensure};
 use std::fs;
@@ -8,8 +9,15 @@ use std::path::Path;
 use std::process::Command;
 
 const COPY: &str = "target/mutants";
+const MUTATED: &str = "target/mutants/subharness";
+const CHOSEN: &str = "target/mutants/chosen";
+/// It is read before any child is confined, since none could read it afterwards.
+const SWITCH: &str = r#"
+static MUTANT: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
+    std::fs::read_to_string(std::env::current_exe().unwrap().with_file_name("chosen")).unwrap()
+});
+"#;
 
-/// Four lines: `NAME FILE CASES…`, `- TEXT`, `+ TEXT` and a blank one.
 struct Mutant<'a> {
     name: &'a str,
     file: &'a str,
@@ -31,12 +39,15 @@ fn build() -> Result<()> {
     cargo.args(["--quiet", "--all-features", "--bin", "subharness", "--target-dir", ".."]);
     let built = cargo.current_dir(COPY).output()?;
     ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    Ok(())
+    // No later command must find the mutated binary in the usual place.
+    fs::copy("target/release/subharness", MUTATED)?;
+    Ok(fs::remove_file("target/release/subharness")?)
 }
 
 /// The cases that are broken. A blind one shows only that the control no longer works.
-fn broken(cases: &[&str]) -> Result<Vec<String>> {
-    let mut suite = Command::new("target/release/subharness");
+fn broken(mutant: &str, cases: &[&str]) -> Result<Vec<String>> {
+    fs::write(CHOSEN, mutant)?;
+    let mut suite = Command::new(MUTATED);
     suite.arg("conformance");
     for case in cases {
         match *case {
@@ -74,28 +85,32 @@ pub fn check(filter: &[&str]) -> Result<()> {
         "xtask",
     ];
     super::run(Command::new("cp").arg("-R").args(sources).arg(COPY))?;
-    let path = |mutant: &Mutant<'_>| Path::new(COPY).join("host").join(mutant.file);
-    for mutant in &mutants {
-        let count = fs::read_to_string(path(mutant))?.matches(mutant.old).count();
-        ensure!(count == 1, "the text of {} is in {} {count} times", mutant.name, mutant.file);
+    let path = |file: &str| Path::new(COPY).join("host").join(file);
+    for Mutant { name, file, old, new, .. } in &mutants {
+        let source = fs::read_to_string(path(file))?;
+        let count = source.matches(old).count();
+        ensure!(count == 1, "the text of {name} is in {file} {count} times");
+        let new = new.replace("MUTANT", &format!("(*crate::MUTANT == {name:?})")).replace('§', old);
+        fs::write(path(file), source.replace(old, &new))?;
     }
+    fs::write(path("lib.rs"), fs::read_to_string(path("lib.rs"))? + SWITCH)?;
+    let host = fs::read_to_string(path("work/host.rs"))?;
+    fs::write(
+        path("work/host.rs"),
+        host.replace("Self::rehearsing(", "let _ = crate::MUTANT.len(); Self::rehearsing("),
+    )?;
     build()?;
-    let already = broken(&[])?;
-    ensure!(already.is_empty(), "these are broken with no patch: {already:?}");
+    let already = broken("none", &[])?;
+    ensure!(already.is_empty(), "these are broken with no mutant: {already:?}");
 
     let mut survivors = Vec::new();
     for mutant in &mutants {
-        let source = fs::read_to_string(path(mutant))?;
-        fs::write(path(mutant), source.replace(mutant.old, mutant.new))?;
-        build().with_context(|| format!("{} does not compile", mutant.name))?;
-        fs::write(path(mutant), source)?;
-        match broken(&mutant.cases)?.join(", ").as_str() {
+        match broken(mutant.name, &mutant.cases)?.join(", ").as_str() {
             "" => survivors.push(mutant.name),
             cases => println!("{}: caught by {cases}", mutant.name),
         }
     }
-    // No later command must find a mutant in the usual place.
-    fs::remove_file("target/release/subharness")?;
+
     println!("{} of {} mutants were caught", mutants.len() - survivors.len(), mutants.len());
     ensure!(survivors.is_empty(), "these survived: {}", survivors.join(", "));
     Ok(())
