@@ -129,6 +129,24 @@ fn an_error_has_the_scripts_own_file_line_and_traceback() {
 
 #[test]
 #[ignore = "needs Python and Node.js"]
+fn a_wrong_argument_to_the_python_sdk_is_an_ordinary_exception() {
+    let home = Fixture::new().scripting();
+    for (call, raises) in [
+        ("shell.run(['ls'])", "TypeError: command takes str, not list"),
+        ("memory.set('a', 1)", "TypeError: note takes str, not int"),
+        ("ask('q', default=False)", "TypeError: default takes str, not bool"),
+        ("model.chat([{'role': 'user'}])", "TypeError: messages takes str, not dict"),
+        ("model.chat(['a'], max_tokens=-1)", "ValueError: max_tokens must be from 0"),
+        ("verdicts.from_run(1)", "TypeError: run takes Execution, not int"),
+        ("shell.run('\\ud800')", "UnicodeEncodeError"),
+    ] {
+        let source = format!("from subharness import *\ndef run(input):\n    {call}\n");
+        run(&home, "job.py", &source, &[]).exits(2).says(&format!("job.py:3: {raises}"));
+    }
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
 fn randomness_and_clocks_are_fresh_on_every_run_and_the_same_in_a_replay() {
     let home = Fixture::new().scripting();
     for (file, source) in [

@@ -202,7 +202,7 @@ impl Host {
         } else if self.digest_under(dir, Some(&statement.ignore_rules))? != statement.workspace {
             rejected(
                 format!("{} is not the workspace that was tested", dir.display()),
-                "name the right folder with --dir, or run the tests again; a statement saved inside the workspace changes it",
+                "name the right folder with --dir, or run the tests again; a file saved in the workspace afterwards changes it",
             )
         } else {
             Ok(statement)

@@ -20,7 +20,8 @@ pub const WIT: Files<'_> = files!("wit":
 const RUST: Files<'_> =
     files!("host/sdk/rust": "lib.rs", "capabilities.rs", "export.rs", "verdicts.rs", "web.rs");
 pub const PYTHON: Files<'_> = files!("host/sdk/python":
-    "subharness/__init__.py", "subharness/_entry.py", "subharness/_host.py", "subharness/_http.py",
+    "subharness/__init__.py", "subharness/_arguments.py", "subharness/_entry.py",
+    "subharness/_host.py", "subharness/_http.py",
     "subharness/_stdlib.py", "subharness/_values.py", "subharness/memory.py", "subharness/model.py",
     "subharness/programs.py", "subharness/py.typed", "subharness/review.py", "subharness/shell.py",
     "subharness/sql.py", "subharness/tests.py", "subharness/tools.py", "subharness/verdicts.py"

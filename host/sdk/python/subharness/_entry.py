@@ -25,9 +25,9 @@ def perform(load: Callable[[], types.ModuleType], file: str, input: str) -> Any:
     try:
         return wit.Ending_Done(_values.dumps(_call(load(), file, json.loads(input))))
     except CloserLook as reason:
-        return wit.Ending_CloserLook(str(reason))
+        return wit.Ending_CloserLook(_text(reason))
     except Incomplete as reason:
-        return wit.Ending_Incomplete(str(reason))
+        return wit.Ending_Incomplete(_text(reason))
     except BaseException as error:
         return wit.Ending_CloserLook(_report(error, file))
     finally:
@@ -59,4 +59,8 @@ def _report(error: BaseException, file: str) -> str:
     sys.stderr.write("".join(shown.format()))
     lines = [frame.lineno for frame in frames if frame.filename == file]
     place = f"{file}:{lines[-1]}: " if lines else ""
-    return f"{place}{type(error).__name__}: {error}".encode(errors="replace").decode()
+    return _text(f"{place}{type(error).__name__}: {error}")
+
+
+def _text(value: object) -> str:
+    return str(value).encode(errors="replace").decode()

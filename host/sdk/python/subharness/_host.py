@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from . import _arguments
+
 
 class CloserLook(Exception):
     """Raise this when the input is not the kind that the program knows."""
@@ -33,8 +35,10 @@ def interface(name: str) -> Any:
 
 
 def call(name: str, function: str, *arguments: object) -> Any:
+    binding = getattr(interface(name), function)
+    _arguments.check(binding, arguments)
     try:
-        return getattr(interface(name), function)(*arguments)
+        return binding(*arguments)
     except sys.modules["componentize_py_types"].Err as error:
         why = error.value
     raise (Denied if isinstance(why, interface("types").CallError_Denied) else Failed)(why.value)
