@@ -27,6 +27,16 @@ func main() {
         (&*ran.stdout, &*home.read("out/b")),
         ("{} inside true word 52428800 <nil>\n", "inside")
     );
+
+    let whole = std::fs::read(home.path("../go.wasm")).unwrap();
+    let mut stripped = wasm_encoder::Module::new();
+    for payload in wasmparser::Parser::new(0).parse_all(&whole) {
+        if let Some((id @ 1.., range)) = payload.unwrap().as_section() {
+            stripped.section(&wasm_encoder::RawSection { id, data: &whole[range] });
+        }
+    }
+    home.write("../go.wasm", stripped.finish());
+    home.command(&["run", "../go.wasm", "--", "word"]).run().exits(0).says("52428800");
 }
 
 #[test]
@@ -91,4 +101,21 @@ fn an_ordinary_wit_function_is_called_with_json_and_has_schemas_from_its_types()
     let loose = home.program("tool", &[], "invoke = 'mirror'\ninput = {}\noutput = {}");
     home.json(&["run", &loose]).exits(1).says("at `given`");
     home.json(&["run", &loose, "--invoke", "read-file"]).exits(1).says("invokes `mirror`");
+}
+
+#[test]
+fn names_that_a_type_repeats_count_toward_the_limit_on_parts() {
+    let names: String = (0..500).map(|number| format!("\"name{number}\" ")).collect();
+    let text = format!(
+        r#"(component
+            (core module $m (memory (export "memory") 1) (func (export "f") (result i32) i32.const 0))
+            (core instance $i (instantiate $m))
+            (type $inner (enum {names}))
+            (export $e "e" (type $inner))
+            (func (export "f") (result (tuple {}))
+                (canon lift (core func $i "f") (memory (core memory $i "memory")))))"#,
+        "$e ".repeat(200)
+    );
+    let home = Fixture::new().file("enum.wasm", wat::parse_str(text).unwrap());
+    home.json(&["inspect", "enum.wasm", "--invoke", "f"]).exits(1).says("limit of 2000 parts");
 }

@@ -158,3 +158,27 @@ fn it_runs_under_a_tight_address_space_limit() {
         "Hello, world!\n"
     );
 }
+
+#[test]
+fn a_slow_schema_or_pattern_meets_the_time_limit() {
+    let mut bits = 1u64;
+    let letters = std::iter::repeat_with(|| {
+        bits = bits.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        if bits >> 63 == 0 { 'a' } else { 'b' }
+    });
+    let input = json!({ "text": letters.take(4_000_000).collect::<String>() }).to_string();
+    let schema = "{ properties.text.pattern = 'a[ab]{3000}c' }";
+    for (slow, status) in [
+        (format!("input = {schema}"), 1),
+        (format!("output = {schema}"), 3),
+        ("guards = [{ kind = 'field', field = 'text', pattern = 'a[ab]{3000}c' }]".into(), 3),
+    ] {
+        let home = Fixture::new();
+        let echo = home.program("echo", &[], &format!("limits.time = '1s'\n{slow}"));
+        let run = home.command(&["run", &echo, "--input", "-"]).stdin(input.clone());
+        run.run().exits(status).says("time limit of 1s");
+    }
+    let copies = json!({ "$defs": { "e": { "enum": vec![1; 1000] } }, "allOf": vec![json!({ "$ref": "#/$defs/e" }); 100] });
+    let refusal = subharness::Schema::try_from(copies).unwrap_err();
+    assert!(refusal.contains("limit of 50000 values"), "{refusal}");
+}

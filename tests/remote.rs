@@ -103,6 +103,18 @@ fn a_remote_ending_is_the_local_one_inside_the_workers_ceiling() {
 
     let probe = fleet.home.program("probe", &[], "");
     let step = |steps: Value, keep: bool| json!({ "subject": probe, "input": { "do": steps }, "keep": keep });
+    let logs = ["one\n", "two\n"].map(|line| step(json!([["log", line]]), true));
+    let sent = fleet.home.command(&["flow", "-", "--remote", "jobs"]);
+    sent.clone().stdin(json!(logs).to_string()).run().exits(0).says("| one").says("| two");
+    let writer = fleet.home.program("probe", &["write:out"], "");
+    let writes = ["out/c", "out/d"].map(
+        |file| json!({ "subject": writer, "input": { "do": [["write", file, "x".repeat(600)]] } }),
+    );
+    let capped = sent.always().with(&["--limit", "written=1KiB"]).stdin(json!(writes).to_string());
+    capped.run().exits(3).says("step 1 stopped the flow");
+
+    let probe = fleet.home.program("probe", &[], "");
+    let step = |steps: Value, keep: bool| json!({ "subject": probe, "input": { "do": steps }, "keep": keep });
     let flows = [
         json!([
             step(json!([["big", 3_000_000]]), false),

@@ -75,6 +75,11 @@ fn a_script_travels_and_never_takes_the_name_of_another_program() {
     assert_eq!(home.json(&["run", "job"]).exits(0).json["output"], 7);
     home.json(&["pull", &references[1], "-o", "other"]).exits(0);
     assert_eq!(home.json(&["run", "./other"]).exits(0).json["output"], 8);
+
+    publisher.write("job.py", script);
+    publisher.json(&["push", "job.py", &format!("{registry}/stranger/job:copy")]).exits(0);
+    home.json(&["pull", &format!("{registry}/stranger/job:copy"), "-o", "copy"]).exits(0);
+    home.json(&["pull", &references[1]]).exits(1).says("did not come from");
 }
 
 #[test]

@@ -83,7 +83,10 @@ impl Budget {
         for budget in self.and_above() {
             lock(&budget.watch).banked += Duration::from_millis(spend.time_ms);
         }
-        self.charge(Limit::Tokens, spend.tokens).and(self.charge(Limit::Calls, spend.calls))
+        self.charge(Limit::Tokens, spend.tokens)
+            .and(self.charge(Limit::Calls, spend.calls))
+            .and(self.charge(Limit::Written, spend.written))
+            .and(self.charge(Limit::Files, spend.files))
     }
 
     fn and_above(&self) -> impl Iterator<Item = &Self> {
@@ -165,6 +168,8 @@ impl Budget {
         Spend {
             calls: used(Limit::Calls).min(self.limits.get(Limit::Calls)),
             tokens: used(Limit::Tokens),
+            written: used(Limit::Written).min(self.limits.get(Limit::Written)),
+            files: used(Limit::Files).min(self.limits.get(Limit::Files)),
             time_ms,
         }
     }

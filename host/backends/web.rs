@@ -178,7 +178,7 @@ impl Web {
         connections: &Connections,
         budget: &Arc<Budget>,
     ) -> Result<Response, Fault> {
-        let secrets = self.attach_secrets(&mut request)?;
+        let secrets = self.attach_secrets(&mut request, whitelist)?;
         let key = (request.url.origin(), addresses(&request, whitelist).await?);
         let known = lock(&connections.0).get(&key).cloned();
         let client = match known {
@@ -208,7 +208,7 @@ impl Web {
                 .get(header::CONTENT_ENCODING)
                 .is_some_and(|coding| coding != "identity")
         {
-            return Err(Fault::Failed("the reply to a request with a secret is compressed, so it cannot be checked for the secret".into()));
+            return Err(Fault::Failed("the reply of a host that gets a secret is compressed, so it cannot be checked for the secret".into()));
         }
         let scrub = |bytes: &[u8]| {
             secrets.iter().fold(bytes.to_vec(), |bytes, secret| {
@@ -236,8 +236,25 @@ impl Web {
     }
 
     /// Fills in the marks, and gives a pattern for each value that must not come back.
-    fn attach_secrets(&self, request: &mut Request) -> Result<Vec<Regex>, Fault> {
+    fn attach_secrets(
+        &self,
+        request: &mut Request,
+        whitelist: &Whitelist,
+    ) -> Result<Vec<Regex>, Fault> {
         let mut patterns = Vec::new();
+        // A host can give back what an earlier request brought it.
+        for entry in whitelist.entries() {
+            if let Entry::Secret(name, site) = entry
+                && Site::of(&request.url).is_some_and(|asked| site.covers(&asked))
+                && let Some(secret) =
+                    self.settings.variable(name).filter(|secret| !secret.is_empty())
+            {
+                let pattern = Regex::new(&regex::escape(secret));
+                patterns.push(
+                    pattern.map_err(|_| Fault::Failed(format!("the secret {name} is too long")))?,
+                );
+            }
+        }
         for name in request.secrets() {
             let fail = |why: &str| Fault::Failed(format!("the secret {name} {why}"));
             if request.url.scheme() != "https"
@@ -249,9 +266,8 @@ impl Web {
                 .settings
                 .variable(&name)
                 .ok_or_else(|| fail("is not set in the host's environment"))?;
-            let literal =
-                |text: &str| Regex::new(&regex::escape(text)).map_err(|_| fail("is too long"));
-            let mark = literal(&format!("{{{{secret:{name}}}}}"))?;
+            let mark = Regex::new(&regex::escape(&format!("{{{{secret:{name}}}}}")))
+                .map_err(|_| fail("has too long a name"))?;
             for value in
                 request.headers.values_mut().filter(|value| mark.is_match(value.as_bytes()))
             {
@@ -261,7 +277,6 @@ impl Web {
                 *value = filled.map_err(|_| fail("cannot go in a header"))?;
                 value.set_sensitive(true);
             }
-            patterns.push(literal(secret)?);
         }
         if !patterns.is_empty() {
             // Either would let an echoed secret come back in a form that is not recognised.

@@ -80,6 +80,16 @@ pub struct Spend {
     pub tokens: u64,
     /// Wall time, less compiling and waiting for a person.
     pub time_ms: u64,
+    /// Bytes written to files through the gate.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub written: u64,
+    /// Files and folders made through the gate.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub files: u64,
+}
+
+fn is_zero(amount: &u64) -> bool {
+    *amount == 0
 }
 
 impl std::ops::AddAssign for Spend {
@@ -87,6 +97,8 @@ impl std::ops::AddAssign for Spend {
         self.calls = self.calls.saturating_add(more.calls);
         self.tokens = self.tokens.saturating_add(more.tokens);
         self.time_ms = self.time_ms.saturating_add(more.time_ms);
+        self.written = self.written.saturating_add(more.written);
+        self.files = self.files.saturating_add(more.files);
     }
 }
 

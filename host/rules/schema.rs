@@ -7,17 +7,35 @@ use std::sync::Arc;
 
 /// The most objects in a schema once every `$ref` is written out.
 const HEAVIEST: usize = 2000;
+/// The most values of any kind in it, such as the items of an `enum`.
+const MOST_VALUES: usize = 50_000;
 const DEEPEST: usize = 64;
+/// The cost of these does not follow from their size.
+const COSTLY: [&str; 4] =
+    ["pattern", "patternProperties", "unevaluatedItems", "unevaluatedProperties"];
+
+#[derive(Debug, Default)]
+struct Weight {
+    parts: usize,
+    values: usize,
+    is_costly: bool,
+}
 
 /// A compiled JSON Schema.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Schema(Arc<(Value, jsonschema::Validator)>);
+pub struct Schema(Arc<(Value, jsonschema::Validator, Weight)>);
 
 impl Schema {
     /// The schema as it was written.
     pub fn as_json(&self) -> &Value {
         &self.0.0
+    }
+
+    /// Whether checking JSON of this length is sure to take no more than milliseconds.
+    pub(crate) fn is_quick_on(&self, bytes: usize) -> bool {
+        let weight = &self.0.2;
+        !weight.is_costly && weight.values.saturating_mul(bytes) < 1 << 20
     }
 
     /// Says where and how a value does not fit.
@@ -46,11 +64,17 @@ fn weigh(
     part: &Value,
     named: bool,
     depth: usize,
-    weight: &mut usize,
+    weight: &mut Weight,
 ) -> Result<(), String> {
     if depth > DEEPEST {
         return Err(format!(
             "it refers to itself, or is nested deeper than the limit of {DEEPEST}"
+        ));
+    }
+    weight.values += 1;
+    if weight.values > MOST_VALUES {
+        return Err(format!(
+            "with each $ref written out it has more than the limit of {MOST_VALUES} values"
         ));
     }
     let map = match part {
@@ -60,8 +84,9 @@ fn weigh(
         Value::Object(map) => map,
         _ => return Ok(()),
     };
-    *weight += 1;
-    if *weight > HEAVIEST {
+    weight.parts += 1;
+    weight.is_costly |= COSTLY.iter().any(|key| map.contains_key(*key));
+    if weight.parts > HEAVIEST {
         return Err(format!(
             "with each $ref written out it has more than the limit of {HEAVIEST} parts"
         ));
@@ -107,12 +132,13 @@ impl TryFrom<Value> for Schema {
     fn try_from(schema: Value) -> Result<Self, String> {
         let unusable =
             |why: String| format!("this is not a usable JSON Schema: {}", shorten(&why, 300));
-        weigh(&schema, &schema, false, 0, &mut 0).map_err(unusable)?;
+        let mut weight = Weight::default();
+        weigh(&schema, &schema, false, 0, &mut weight).map_err(unusable)?;
         // The linear-time engine: a backtracking pattern could hold the host for years.
         let options =
             jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
         let validator = options.build(&schema).map_err(|why| unusable(why.to_string()))?;
-        Ok(Self(Arc::new((schema, validator))))
+        Ok(Self(Arc::new((schema, validator, weight))))
     }
 }
 

@@ -8,6 +8,7 @@ use super::gate::Gate;
 use super::guest::Guest;
 use super::interfaces::stdio::Stdio;
 use super::linked::Linked;
+use crate::backends::budget::Budget;
 use crate::backends::off_thread;
 use crate::rules::json::{self, Input};
 use crate::rules::limits::Limit;
@@ -127,16 +128,23 @@ pub async fn execute(
         },
     };
     budget.fit(Limit::Output, text.len())?;
-    let schema = brief.manifest.output.clone();
-    let output = match text.len() {
-        ..16_384 => read_output(&text, schema.as_ref()),
-        _ => budget.within(off_thread(move || read_output(&text, schema.as_ref()))).await?,
-    };
+    let output = read_output(text, brief.manifest.output.clone(), budget).await?;
     Ok(output.map_or_else(|why| End::closer_look(format!("its output {why}")), End::Done))
 }
 
 /// Parses an output and holds it to the schema. The error completes "its output …".
-pub(super) fn read_output(text: &str, schema: Option<&Schema>) -> Result<Value, String> {
+pub(super) async fn read_output(
+    text: String,
+    schema: Option<Schema>,
+    budget: &Budget,
+) -> Result<Result<Value, String>, Halt> {
+    match text.len() < 16_384 && schema.iter().all(|schema| schema.is_quick_on(text.len())) {
+        true => Ok(fitting(&text, schema.as_ref())),
+        false => budget.within(off_thread(move || fitting(&text, schema.as_ref()))).await,
+    }
+}
+
+fn fitting(text: &str, schema: Option<&Schema>) -> Result<Value, String> {
     let value = json::parse("output", text).map_err(|why| {
         format!("is not usable JSON ({})", why.message().trim_start_matches("this is not JSON: "))
     })?;

@@ -156,7 +156,16 @@ fn cases_schema<'a>(
 }
 
 fn schema(kind: &Type, parts: &mut usize) -> Result<Value> {
-    *parts += 1;
+    // Names are copied at each use of a type, so they count too.
+    let size = |name: &str| name.len() + 8;
+    let names: usize = match kind {
+        Type::Enum(cases) => cases.names().map(size).sum(),
+        Type::Flags(flags) => flags.names().map(size).sum(),
+        Type::Record(record) => record.fields().map(|field| size(field.name)).sum(),
+        Type::Variant(variant) => variant.cases().map(|case| size(case.name)).sum(),
+        _ => 0,
+    };
+    *parts += 1 + names / 128;
     wasmtime::ensure!(
         *parts <= MOST_PARTS,
         "its types have more than the limit of {MOST_PARTS} parts"

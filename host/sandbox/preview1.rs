@@ -119,12 +119,14 @@ impl Layout {
 /// `None` if the module needs no change.
 fn make_room_in_go(module: &[u8]) -> Result<Option<Vec<u8>>> {
     let layout = Layout::of(module)?;
-    if !layout.is_go || layout.has_allocator {
+    let found = layout.end_of_data(module);
+    // A stripped module does not say that it is Go's.
+    if layout.has_allocator || (!layout.is_go && found.is_none()) {
         return Ok(None);
     }
     let unknown =
         || format_err!("this version of Go lays out its memory in a way that is not known here");
-    let (at, mut patched) = (layout.end_of_data(module).ok_or_else(unknown)?, module.to_vec());
+    let (at, mut patched) = (found.ok_or_else(unknown)?, module.to_vec());
     let end = u32::from_le_bytes(module[at..at + 4].try_into()?);
     let base = Some(end).filter(|end| *end < 1 << 31).ok_or_else(unknown)?.next_multiple_of(PAGE);
     patched[at..at + 4].copy_from_slice(&(base + RESERVED).to_le_bytes());

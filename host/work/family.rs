@@ -98,7 +98,7 @@ impl Host {
         if let Some(child) = parent.earlier_child(key)? {
             return self.attach_under(Some(parent), &child, executor).await;
         }
-        check_input(program, input)?;
+        check_input(program, input).await?;
         self.check_still_approved(program, meta)?;
         let paused = parent.budget.pause();
         let admitted = self.admit_as(program, Role::Program, executor).await?;

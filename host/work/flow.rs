@@ -107,7 +107,7 @@ impl Host {
     ) -> Result<Meta> {
         self.check(program)?;
         if !step.takes_previous() {
-            check_input(program, &step.input.clone().into())?;
+            check_input(program, &step.input.clone().into()).await?;
         }
         let job =
             Job { kin: Kin { pass_for: step.pass_for.clone(), ..Kin::default() }, ..job.clone() };
@@ -277,12 +277,12 @@ impl Going<'_> {
                 .run_child(self.parent, &key, meta, program, &input, self.executor)
                 .await
                 .map(Some),
-            false => self.send(number, program, &input).map(|()| None),
+            false => self.send(number, program, &input).await.map(|()| None),
         }
     }
 
     /// Nothing can be taken back from a detached task, so its share of the budget is set aside now.
-    fn send(&self, number: usize, program: &Program, input: &Input) -> Result<()> {
+    async fn send(&self, number: usize, program: &Program, input: &Input) -> Result<()> {
         let (key, meta, budget) =
             (number.to_string(), &self.plan.steps[number], &self.parent.budget);
         let steps_left = (self.plan.steps.len() - number) as u64;
@@ -296,7 +296,7 @@ impl Going<'_> {
         let task = match self.parent.earlier_child(&key)? {
             Some(task) => Some(task),
             None => {
-                check_input(program, input)?;
+                check_input(program, input).await?;
                 self.host.beget(self.parent, &key, &meta, program, input)?.map(|(task, _lock)| task)
             }
         };

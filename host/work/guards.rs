@@ -1,8 +1,8 @@
 //! Checking a manifest's guards. They reach no further than the program: each goes through its gate.
 
-use crate::backends::Fault;
 use crate::backends::process::Toolchains;
 use crate::backends::review::{yes_or_no, yes_or_no_chat};
+use crate::backends::{Fault, off_thread};
 use crate::rules::entry::Entry;
 use crate::rules::guard::{Check, Guard, field_passes};
 use crate::rules::json::Input;
@@ -36,7 +36,10 @@ pub async fn first_miss(gate: &Gate, guards: &[Guard], input: &Input) -> Result<
 async fn check(gate: &Gate, check: &Check, input: &Input) -> Result<Option<String>, Fault> {
     Ok(match check {
         Check::Field { field, pattern } => {
-            (!field_passes(input.value(), field, pattern.as_deref())).then(|| match pattern {
+            let (input, name, wanted) = (input.clone(), field.clone(), pattern.clone());
+            // A pattern can take long, and the time limit must still hold.
+            let passes = off_thread(move || field_passes(input.value(), &name, wanted.as_deref()));
+            (!passes.await).then(|| match pattern {
                 Some(pattern) => format!("the input has no `{field}` that matches {pattern}"),
                 None => format!("the input has no `{field}`"),
             })

@@ -37,7 +37,14 @@ impl Host {
             ))
             .with_help("nothing was saved; tell its publisher"));
         }
-        Origin { reference: pinned, signed }.keep(&self.settings().home, program.digest())?;
+        let home = &self.settings().home;
+        // A repository does not become the source of a saved program by holding a copy of it.
+        let is_source = |earlier: Origin| repository(&earlier.reference) == repository(&pinned);
+        if Programs::of(home).owner_of(&program)?.is_none()
+            || Origin::of(home, program.digest())?.is_some_and(is_source)
+        {
+            Origin { reference: pinned, signed }.keep(home, program.digest())?;
+        }
         Ok(program)
     }
 
@@ -46,7 +53,13 @@ impl Host {
     pub fn save_pulled(&self, program: &Program) -> Result<(Version, bool)> {
         let (home, name) = (&self.settings().home, program.name());
         let origin = Origin::of(home, program.digest())?;
-        let origin = origin.ok_or_else(|| Error::invalid(format!("{name} was not pulled")))?;
+        let origin = origin.ok_or_else(|| {
+            Error::new(
+                ErrorKind::Conflict,
+                format!("this {name} is your own, and did not come from a registry"),
+            )
+            .with_help("nothing was changed")
+        })?;
         let is_taken =
             match Programs::of(home).find(name)?.and_then(|mut saved| saved.versions.pop()) {
                 Some(latest) => Origin::of(home, latest.digest)?.is_none_or(|earlier| {

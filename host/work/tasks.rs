@@ -5,11 +5,13 @@ use super::family::Parent;
 use super::host::Host;
 use super::job::{Executor, Job};
 use crate::backends::disk::{self, Durability};
+use crate::backends::off_thread;
 use crate::backends::store::meta::Meta;
 use crate::backends::store::tasks::{Task, TaskSummary, Tasks};
 use crate::backends::workspace::Workspace;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
+use crate::rules::limits::Limit;
 use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::program::Program;
 use crate::sandbox::admission::Admitted;
@@ -49,13 +51,22 @@ fn misfit(program: &Program, why: String) -> Error {
         .with_help("`subharness inspect` shows the input that it takes")
 }
 
-pub(super) fn check_input(program: &Program, input: &Input) -> Result<()> {
-    program
-        .manifest()
-        .input
-        .iter()
-        .try_for_each(|schema| schema.check(input.value()))
-        .map_err(|why| misfit(program, why))
+pub(super) async fn check_input(program: &Program, input: &Input) -> Result<()> {
+    let Some(schema) = program.manifest().input.clone() else { return Ok(()) };
+    if schema.is_quick_on(input.text().len()) {
+        return schema.check(input.value()).map_err(|why| misfit(program, why));
+    }
+    let (input, time) = (input.clone(), program.ceiling().limits.get(Limit::Time));
+    let checked = off_thread(move || schema.check(input.value()));
+    match tokio::time::timeout(Duration::from_millis(time), checked).await {
+        Ok(fits) => fits.map_err(|why| misfit(program, why)),
+        Err(_) => Err(Error::invalid(format!(
+            "checking the input against the schema of {} took its whole time limit of {}",
+            program.name(),
+            Limit::Time.show(time)
+        ))
+        .with_help("give it a smaller input, or a simpler schema")),
+    }
 }
 
 /// An ordinary WIT function has types of its own, whatever the manifest says.
@@ -77,7 +88,7 @@ impl Host {
         executor: &Executor,
     ) -> Result<(Meta, Admitted)> {
         self.check(program)?;
-        check_input(program, &job.input)?;
+        check_input(program, &job.input).await?;
         let meta = self.settle(program, job, executor).await?;
         meta.mode.check(&*executor.prompts)?;
         let admitted = self.admit_as(program, Role::Program, executor).await?;

@@ -22,7 +22,9 @@ impl belt::Host for Guest {
     }
 
     async fn check_output(&mut self, output: String) -> Result<Result<(), String>> {
-        Ok(read_output(&output, self.output_schema.as_ref())
+        let read = read_output(output, self.output_schema.clone(), &self.gate.run.budget).await;
+        Ok(read
+            .map_err(|halt| self.gate.trap(halt))?
             .map(drop)
             .map_err(|why| format!("the output {why}")))
     }

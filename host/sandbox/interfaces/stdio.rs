@@ -58,6 +58,10 @@ impl Stdio {
 impl Printed {
     fn log(&self, bytes: &[u8]) {
         let run = &self.gate.run;
+        // A request can end the run while the guest goes on to its next check.
+        if run.budget.halted().is_some() {
+            return;
+        }
         let mut tally = lock(&run.tally);
         let kept = &bytes[..bytes.len().min(run.budget.limits.size(Limit::Log) - tally.logged)];
         tally.logged += kept.len();

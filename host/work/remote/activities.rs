@@ -1,6 +1,6 @@
 //! What a worker does for a workflow.
 
-use super::messages::{Claim, Ended, Reply, Request};
+use super::messages::{Attached, Claim, Ended, Reply, Request, add_to_log};
 use super::questions::Signals;
 use super::worker::Station;
 use super::workflow::Remote;
@@ -15,7 +15,6 @@ use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
-const LONGEST_LOG: usize = 64 << 10;
 
 pub struct Activities(pub Arc<Station>);
 
@@ -51,13 +50,13 @@ impl Activities {
             .map_err(Into::into))
     }
 
-    /// Executes a claimed task, or a flow up to this step. `None` if it has steps left.
+    /// Executes a claimed task, or a flow up to this step.
     #[activity(name = "subharness.attach")]
     pub async fn attach(
         self: Arc<Self>,
         ctx: ActivityContext,
         work: (Claim, usize),
-    ) -> Result<Reply<Option<Ended>>, ActivityError> {
+    ) -> Result<Reply<Attached>, ActivityError> {
         let ((claim, step), host) = (work, self.0.host.clone());
         let attempt = Attempt::new(&ctx, claim.can_ask);
         let (executor, owner) =
@@ -69,12 +68,18 @@ impl Activities {
                 return Err(Error::new(ErrorKind::NotFound, "this workflow claimed no such task"));
             }
             let outcome = host.attach_under(None, &task, &executor).await?;
+            if executor.cancel.is_cancelled() && task.result()?.is_none() {
+                // An earlier attempt, which timed out, may still be executing it.
+                task.ask_to_cancel()?;
+            }
             Ok((!outcome.is_done() || task.result()?.is_some()).then_some(outcome))
         };
         let outcome = attempt.beat(attached).await?;
-        Ok(outcome
-            .map(|ended| ended.map(|outcome| attempt.ended(&self.0, outcome)))
-            .map_err(Into::into))
+        let reply = |ended| match ended {
+            Some(outcome) => Attached::Ended(attempt.ended(&self.0, outcome).into()),
+            None => Attached::StepsLeft { log: std::mem::take(&mut lock(&attempt.log)) },
+        };
+        Ok(outcome.map(reply).map_err(Into::into))
     }
 }
 
@@ -91,10 +96,7 @@ impl<'a> Attempt<'a> {
         let kept = log.clone();
         let mut executor = Executor::new().observe(move |event| {
             if let Event::Log(text) = event {
-                let mut log = lock(&kept);
-                log.push_str(text);
-                let start = log.ceil_char_boundary(log.len().saturating_sub(LONGEST_LOG));
-                log.drain(..start);
+                add_to_log(&mut lock(&kept), text);
             }
         });
         if let Some(task) = ctx.info().workflow_id.clone().filter(|_| can_ask) {

@@ -50,6 +50,19 @@ pub struct Ended {
     pub log: String,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Attached {
+    Ended(Box<Ended>),
+    StepsLeft { log: String },
+}
+
+/// Adds to a log, of which only the end is kept.
+pub fn add_to_log(log: &mut String, text: &str) {
+    const LONGEST: usize = 64 << 10;
+    log.push_str(text);
+    log.drain(..log.ceil_char_boundary(log.len().saturating_sub(LONGEST)));
+}
+
 /// An [`Error`], on its way back to the sender.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Refusal {
@@ -83,6 +96,12 @@ impl From<Error> for Refusal {
 impl From<Refusal> for Error {
     fn from(Refusal { kind, message, help, step }: Refusal) -> Self {
         // No flag of the sender's can give what a worker withholds.
+        let help = match kind {
+            ErrorKind::NobodyToAsk => {
+                Some("the worker asks before each change; send it with --approve prompt".into())
+            }
+            _ => help,
+        };
         let is_consent = matches!(kind, ErrorKind::NotApproved | ErrorKind::NobodyToAsk);
         let error = Self::new(if is_consent { ErrorKind::NotAdmitted } else { kind }, message);
         help.into_iter().fold(error.blaming(step), Self::with_help)

@@ -34,7 +34,7 @@ impl Host {
         job: &Job,
         executor: &Executor,
     ) -> Result<Outcome> {
-        check_input(program, &job.input)?;
+        check_input(program, &job.input).await?;
         let approved = [(program.clone(), self.consent_to_send(program, job, executor).await?)];
         self.send(queue, &approved, &job.input, None, job, executor).await
     }
@@ -182,6 +182,9 @@ async fn wait(
     Ok(Outcome { task: Some(task.into()), ..outcome })
 }
 
+/// A call to a server that is down fails sooner than this.
+const LONGEST_FAILURE: Duration = Duration::from_secs(90);
+
 async fn ending(workflow: &Handle, task: &str) -> Result<Ended> {
     let mut reached = Instant::now();
     loop {
@@ -205,7 +208,7 @@ async fn ending(workflow: &Handle, task: &str) -> Result<Ended> {
             Err(WorkflowGetResultError::Rpc(_))
                 if asked.duration_since(reached) < LONGEST_OUTAGE =>
             {
-                reached = if asked.elapsed() > LONGEST_OUTAGE { Instant::now() } else { reached };
+                reached = if asked.elapsed() > LONGEST_FAILURE { Instant::now() } else { reached };
                 tokio::time::sleep(POLL).await;
             }
             Err(why) => {

@@ -1,7 +1,7 @@
 //! The workflow. It must do the same on every replay of its history, so it does no I/O.
 
 use super::activities::Activities;
-use super::messages::{Claim, OpenQuestion, Reply, Request};
+use super::messages::{Attached, Claim, Ended, OpenQuestion, Reply, Request, add_to_log};
 use crate::rules::outcome::{Halt, Outcome};
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -106,15 +106,20 @@ async fn see_through(
         Ok(claim) => claim,
         Err(refusal) => return Ok(Err(refusal)),
     };
-    let mut step = 0;
+    let (mut step, mut whole_log) = (0, String::new());
     loop {
         let mut there = anywhere();
         there.task_queue = Some(claim.queue.clone());
         there.schedule_to_start_timeout =
             Some(if request.is_repeatable { SILENCE } else { RETURN });
         let attached = ctx.execute_activity(Activities::attach, (claim.clone(), step), there).await;
-        if let Some(reply) = attached.map_err(|fault| (fault, Some(claim.clone())))?.transpose() {
-            return Ok(reply);
+        match attached.map_err(|fault| (fault, Some(claim.clone())))? {
+            Err(refusal) => return Ok(Err(refusal)),
+            Ok(Attached::StepsLeft { log }) => add_to_log(&mut whole_log, &log),
+            Ok(Attached::Ended(ended)) => {
+                add_to_log(&mut whole_log, &ended.log);
+                return Ok(Ok(Ended { log: whole_log, ..*ended }));
+            }
         }
         step += 1;
     }
