@@ -54,6 +54,13 @@ fn add_wasm_target() -> Result<()> {
 fn quick_cargo(command: &str) -> Command {
     let mut cargo = Command::new("cargo");
     cargo.args([command, "--release", "--locked", "--config", "xtask/quick.toml"]);
+    // `cargo run` sets these for xtask. `ring` watches them, and would be rebuilt with all that uses it.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
     cargo
 }
 fn test(all: bool, filter: &[&str]) -> Result<()> {
