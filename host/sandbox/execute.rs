@@ -128,7 +128,7 @@ pub async fn execute(
         },
     };
     budget.fit(Limit::Output, text.len())?;
-    let output = read_output(text, brief.manifest.output.clone(), budget).await?;
+    let output = read_output(text, brief.manifest.output.clone(), &budget).await?;
     Ok(output.map_or_else(|why| End::closer_look(format!("its output {why}")), End::Done))
 }
 

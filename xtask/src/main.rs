@@ -35,7 +35,8 @@ fn run(command: &mut Command) -> Result<()> {
     let name = command.get_program().to_string_lossy().into_owned();
     let status =
         command.status().with_context(|| format!("cannot run {name}; is it installed?"))?;
-    ensure!(status.success(), "{command:?} ended with {status}");
+    let words: Vec<_> = command.get_args().map(|word| word.to_string_lossy()).collect();
+    ensure!(status.success(), "`{name} {}` ended with {status}", words.join(" "));
     Ok(())
 }
 
