@@ -61,5 +61,9 @@ fn a_host_that_leaks_is_broken_and_one_that_does_nothing_is_blind() {
     assert_eq!(with_result(&leaking, "broken").len(), 3);
     assert!(with_result(&leaking, "no_such_feature").contains(&"W2.redirect"));
     assert_eq!(with_result(&adapter("true"), "blind").len(), 3);
-    assert_eq!(with_result(&adapter("exit 77"), "no_such_feature").len(), 10);
+    let unable = adapter("exit 77");
+    assert_eq!(
+        with_result(&unable, "no_such_feature").len(),
+        with_result(&leaking, "no_such_feature").len() + 3
+    );
 }

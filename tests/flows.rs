@@ -108,7 +108,7 @@ fn the_first_step_that_does_not_finish_stops_the_flow() {
         flow(&home, &json!([first, echo(json!({ "$prev": "/b" })), first])).run().exits(1).json;
     assert_eq!(
         answer["error"],
-        "step 1 stopped the flow: $prev \"/b\" finds nothing in the previous reply"
+        "step 1 stopped the flow: $prev \"/b\" finds nothing in the previous reply, whose keys are a"
     );
     assert_eq!(
         json!([answer["failed_step"], answer["steps"]]),
