@@ -170,3 +170,14 @@ fn a_markdown_fence_around_a_file_is_named() {
         .says("fenced.py:2:1: this is inside a Markdown code fence");
     home.json(&["run", "todo", "--input", "```json\n{}\n```"]).exits(1).says("Markdown code fence");
 }
+
+#[test]
+fn an_entry_that_would_be_stored_as_another_is_refused() {
+    for entry in ["write:./ .git", "read:docs /", "read:a/../~", "sql:./ a.db"] {
+        assert!(entry.parse::<subharness::Entry>().is_err(), "{entry}");
+    }
+    assert_eq!(
+        "read: ./my docs/ ".parse::<subharness::Entry>().unwrap().to_string(),
+        "read:my docs"
+    );
+}

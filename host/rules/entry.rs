@@ -97,10 +97,17 @@ fn scope(text: &str) -> Result<WorkPath, String> {
     if text.contains(['*', '?']) {
         return Err("a path here is one file or folder, with no wildcards".into());
     }
-    if text == "~" || text.starts_with("~/") {
+    let path: WorkPath = text.parse()?;
+    if path.names().next() == Some("~") {
         return Err("paths are relative to the workspace, which --dir chooses".into());
     }
-    text.parse()
+    // An entry is stored as it prints, and is trimmed when it is read.
+    if path.as_str().trim() != path.as_str() {
+        return Err(
+            "a path here cannot start or end with a space; name the folder that holds it".into()
+        );
+    }
+    Ok(path)
 }
 
 fn variable(name: &str) -> Result<String, String> {
