@@ -36,7 +36,7 @@ pub fn runaways(report: &mut Report) -> Result {
         ("allocates", run("[\"allocate\"]", "--max-memory=256MiB"), "memory limit of 256MiB"),
         ("prints without end", ours(&["run", &hello, "--", "flood"]), "output limit of 16MiB"),
     ] {
-        report.fact(format!("A guest that {does}, under a {limit}"), watched(command, limit)?);
+        report.fact(format!("A guest that {does}, under the {limit}"), watched(command, limit)?);
     }
     Ok(())
 }

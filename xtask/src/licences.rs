@@ -48,7 +48,9 @@ pub fn check() -> Result<()> {
             String::from_utf8(listed.stdout)?.lines().filter_map(|line| line.split_once('|'))
         {
             checked += 1;
-            if !is_accepted(licence) {
+            // These name a file in place of a licence, and the file is MIT's.
+            let is_temporals = licence.is_empty() && package.starts_with("temporalio-");
+            if !is_temporals && !is_accepted(licence) {
                 refused.insert(format!("{}: `{licence}`", package.trim_end_matches(" (*)")));
             }
         }
