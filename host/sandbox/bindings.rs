@@ -20,4 +20,4 @@ wasmtime::component::bindgen!({
 });
 
 pub use exports::subharness::host::long_way::Handover;
-pub use subharness::host::*;
+pub use self::subharness::host::*;
