@@ -113,10 +113,23 @@ fn the_command_a_flow_and_mcp_end_a_lost_bet_alike() {
 
 #[test]
 fn one_server_holds_32_calls_beside_a_spinner_and_a_flood_and_ends_with_its_stdin() {
-    let all_here = std::sync::Barrier::new(32);
-    let server = Server::new(move |_, _| Reply::ok(all_here.wait().is_leader()));
+    // tiny_http can leave a connection of a burst unread until another one closes.
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        use std::io::{BufRead, BufReader, Write};
+        for mut stream in listener.incoming().flatten().take(32).collect::<Vec<_>>() {
+            BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+            stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 0\r\n\r\n").unwrap();
+        }
+    });
     let (home, sleeper) = (
-        Fixture::new().saved("probe", "probe_shell", &["bash", &server.entry()], "always"),
+        Fixture::new().saved(
+            "probe",
+            "probe_shell",
+            &["bash", &format!("web:{address}")],
+            "always",
+        ),
         Sleeper::new(),
     );
     let mut client = Mcp::start(&home, &[]);
@@ -124,7 +137,9 @@ fn one_server_holds_32_calls_beside_a_spinner_and_a_flood_and_ends_with_its_stdi
         client.begin("probe", json!({ "do": steps }));
     }
     let waiting: Vec<u64> = (0..32)
-        .map(|_| client.begin("probe", json!({ "do": [["http", "GET", server.url("/")]] })))
+        .map(|_| {
+            client.begin("probe", json!({ "do": [["http", "GET", format!("http://{address}/")]] }))
+        })
         .collect();
     assert!(
         waiting

@@ -19,5 +19,5 @@ wasmtime::component::bindgen!({
     },
 });
 
-pub use exports::subharness::host::long_way::Handover;
 pub use self::subharness::host::*;
+pub use exports::subharness::host::long_way::Handover;
