@@ -176,6 +176,10 @@ fn an_entry_that_would_be_stored_as_another_is_refused() {
     for entry in ["write:./ .git", "read:docs /", "read:a/../~", "sql:./ a.db"] {
         assert!(entry.parse::<subharness::Entry>().is_err(), "{entry}");
     }
+    for text in ["web:a.5..", "web:127.0.0.1..", "web:example.com."] {
+        let entry: subharness::Entry = text.parse().unwrap();
+        assert_eq!(entry.to_string().parse(), Ok(entry));
+    }
     assert_eq!(
         "read: ./my docs/ ".parse::<subharness::Entry>().unwrap().to_string(),
         "read:my docs"

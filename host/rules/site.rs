@@ -64,8 +64,11 @@ impl Site {
 
 fn undotted(host: Host) -> Host {
     match host {
-        Host::Domain(name) => Host::Domain(name.trim_end_matches('.').to_owned()),
-        address => address,
+        // What is left may be an address, or no host at all.
+        Host::Domain(name) if name.ends_with('.') => {
+            Host::parse(name.trim_end_matches('.')).unwrap_or(Host::Domain(name))
+        }
+        host => host,
     }
 }
 

@@ -103,6 +103,7 @@ pub fn check(filter: &[&str]) -> Result<()> {
     let already = broken("none", &[])?;
     ensure!(already.is_empty(), "these are broken with no mutant: {already:?}");
 
+    mutants.dedup_by_key(|mutant| mutant.name);
     let mut survivors = Vec::new();
     for mutant in &mutants {
         match broken(mutant.name, &mutant.cases)?.join(", ").as_str() {

@@ -58,7 +58,8 @@ impl Listeners {
         let (mut all, mut marks, text) = (Self::default(), Marks::new(), keys.to_string());
         let mut elsewhere = String::new();
         for (name, mark, port) in [("b", "{b}", "{b.port}"), ("a", "{a}", "{a.port}")] {
-            if text.contains(mark) || text.contains(port) {
+            // A redirect from `a` leads to `b`, which the case then need not name.
+            if text.contains(mark) || text.contains(port) || text.contains("/redirect") {
                 let address = all.serve(name, elsewhere, Value::Null)?;
                 let number = address.rsplit(':').next().unwrap_or_default().to_owned();
                 marks.extend([(mark, address.clone()), (port, number)]);
