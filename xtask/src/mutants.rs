@@ -37,6 +37,8 @@ fn read(block: &str) -> Option<Mutant<'_>> {
 fn build() -> Result<()> {
     let mut cargo = super::quick_cargo("build");
     cargo.args(["--quiet", "--all-features", "--bin", "subharness", "--target-dir", ".."]);
+    // Under the tests' own profile, cargo would later take this build for one of the checkout.
+    cargo.args(["--config", "profile.release.package.subharness.codegen-units=255"]);
     let built = cargo.current_dir(COPY).output()?;
     ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
     // No later command must find the mutated binary in the usual place.
