@@ -27,25 +27,42 @@
 
 #![warn(missing_docs)]
 
-mod backends;
+mod builders;
+mod capabilities;
+mod gate;
 mod rules;
-mod sandbox;
-mod work;
+mod store;
+mod system;
+mod tasks;
+mod wasm;
 
 pub use async_trait::async_trait;
 pub use tokio_util::sync::CancellationToken;
 
-pub use backends::home::Home;
-pub use backends::journal::Actor;
-pub use backends::model::{Endpoint, Protocol};
-pub use backends::review::{Agreement, Restater, RoundTrip, Shape, round_trip};
-pub use backends::settings::Settings;
-pub use backends::statement::{Attribution, PublicKey, Statement};
-pub use backends::store::approvals::Approval;
-pub use backends::store::programs::{TrackRecord, Version};
-pub use backends::store::tasks::{TaskState, TaskSummary};
-pub use backends::testing::TestOptions;
-pub use backends::tools::{McpServer, ToolDescription, ToolServer};
+pub use crate::capabilities::review::{Agreement, Restater, RoundTrip, Shape, round_trip};
+pub use crate::gate::Event;
+pub use crate::gate::journal::Actor;
+pub use crate::gate::past::InFlight;
+pub use crate::rules::approval::Approval;
+pub use crate::rules::test_options::TestOptions;
+pub use crate::store::endpoint::{Endpoint, Protocol};
+pub use crate::store::home::Home;
+pub use crate::store::programs::{TrackRecord, Version};
+pub use crate::store::settings::Settings;
+pub use crate::store::statement::{Attribution, PublicKey, Statement};
+pub use crate::store::tasks::{TaskState, TaskSummary};
+pub use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
+pub use crate::tasks::cases::{Case, Trial};
+pub use crate::tasks::consent::Terms;
+pub use crate::tasks::doctor::{Diagnosis, Toolchain};
+pub use crate::tasks::history::{Replay, Step, TaskReport};
+pub use crate::tasks::host::Host;
+pub use crate::tasks::job::{Consent, Executor, Job};
+#[cfg(feature = "worker")]
+pub use crate::tasks::remote::{OpenQuestion, WorkerTerms};
+pub use crate::tasks::saved::{Approved, Difference, SavedProgram};
+pub use crate::tasks::verify::{Leniency, Verification};
+pub use crate::wasm::admission::Admitted;
 pub use rules::call::Call;
 pub use rules::card::{Card, Confinement, Provenance};
 pub use rules::ceiling::{Ceiling, Whitelist};
@@ -68,16 +85,3 @@ pub use rules::script::{Language, Script};
 pub use rules::site::Site;
 pub use rules::text::{harmless, harmless_line};
 pub use rules::verdict::{Disposition, Grounds, Judgement, Receipt, Ruling, Verdict};
-pub use sandbox::admission::Admitted;
-pub use sandbox::gate::Event;
-pub use sandbox::gate::past::InFlight;
-pub use work::cases::{Case, Trial};
-pub use work::consent::Terms;
-pub use work::doctor::{Diagnosis, Toolchain};
-pub use work::history::{Replay, Step, TaskReport};
-pub use work::host::Host;
-pub use work::job::{Consent, Executor, Job};
-#[cfg(feature = "worker")]
-pub use work::remote::{OpenQuestion, WorkerTerms};
-pub use work::saved::{Approved, Difference, SavedProgram};
-pub use work::verify::{Leniency, Verification};

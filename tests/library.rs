@@ -186,7 +186,7 @@ async fn a_run_sees_nothing_of_an_earlier_one_in_the_pool_or_past_it() {
           (if (i32.or (global.get $runs) (i32.or (i32.load (i32.const 100)) (i32.load (i32.const 70000)))) (then unreachable))
           (global.set $runs (i32.const 1)) (i32.store (i32.const 100) (i32.const 1)) (i32.store (i32.const 70000) (i32.const 1)))
         (start $count)"#;
-    let template = include_str!("../host/surfaces/conformance/job.wat");
+    let template = include_str!("../host/conformance/job.wat");
     let home = Fixture::new();
     let (host, unrecorded) = (host(&home), |steps| job(&home, steps).record(false));
     // The second has more memories than the pool takes.

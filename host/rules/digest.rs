@@ -1,11 +1,14 @@
 //! The identity of some bytes.
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest as _, Sha256};
 use std::fmt;
 use std::str::FromStr;
 
 /// A SHA-256 digest, written `sha256:` and 64 hex digits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr,
+)]
 pub struct Digest([u8; 32]);
 
 impl Digest {
@@ -42,5 +45,3 @@ impl FromStr for Digest {
         Ok(Self(bytes))
     }
 }
-
-super::serde_as_text!(Digest);

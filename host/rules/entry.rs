@@ -3,6 +3,7 @@
 use super::path::WorkPath;
 use super::site::Site;
 use super::text::{shorten, suggest};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
 
@@ -15,7 +16,9 @@ const NAMES: [&str; 15] = [
 ];
 
 /// One thing that a program may reach. It parses from and prints as its manifest spelling.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr,
+)]
 #[non_exhaustive]
 pub enum Entry {
     /// `read` or `read:PATH`.
@@ -201,5 +204,3 @@ impl fmt::Display for Entry {
         }
     }
 }
-
-super::serde_as_text!(Entry);

@@ -5,6 +5,10 @@ use super::digest::Digest;
 use super::text::some_of;
 use super::verdict::{Grounds, Verdict};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The text of each ignore file, by its path.
+pub type IgnoreRules = BTreeMap<String, String>;
 
 /// How many tests had each ending.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,24 +2,8 @@
 
 use super::text::{shorten, suggest};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
-use std::fmt::{self, Display};
+use std::fmt::{self};
 use std::marker::PhantomData;
-use std::str::FromStr;
-
-/// Visits a string and parses it.
-pub struct Parsed<T>(pub PhantomData<T>);
-
-impl<T: FromStr<Err: Display>> Visitor<'_> for Parsed<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-}
 
 /// The keys of one table, read in any letter case and with `-` for `_`.
 pub struct Keys {

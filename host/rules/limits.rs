@@ -3,6 +3,7 @@
 use super::keys::{self, Keys, Table};
 use serde::de::{self, DeserializeSeed, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
@@ -12,7 +13,7 @@ const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 
 /// One thing that is limited. Its name is its key under `[limits]`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 #[non_exhaustive]
 pub enum Limit {
     /// Wall time in milliseconds, over the program and the long way together.
@@ -161,8 +162,6 @@ impl FromStr for Limit {
         })
     }
 }
-
-super::serde_as_text!(Limit);
 
 /// An amount for some limits. The others have their defaults.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

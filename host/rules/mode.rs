@@ -6,11 +6,12 @@ use super::ceiling::Whitelist;
 use super::error::{Error, ErrorKind, Result};
 use super::script::Language;
 use async_trait::async_trait;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
 
 /// What happens to a consequential call that is inside the ceiling.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub enum Mode {
     /// It is allowed.
     Always,
@@ -68,8 +69,6 @@ impl fmt::Display for Mode {
         })
     }
 }
-
-super::serde_as_text!(Mode);
 
 /// Something that needs a person's yes.
 #[derive(Debug, Clone, Copy)]

@@ -1,5 +1,6 @@
 //! Paths inside the workspace, and the names that a scope leaves out.
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,7 +8,18 @@ use std::str::FromStr;
 pub const LONGEST: usize = 4096;
 
 /// A path relative to the workspace, with no `.` or `..` in it. The workspace itself shows as `.`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Debug,
+    Clone,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
 pub struct WorkPath(String);
 
 impl WorkPath {
@@ -152,5 +164,3 @@ impl fmt::Display for WorkPath {
         f.write_str(self.as_str())
     }
 }
-
-super::serde_as_text!(WorkPath);

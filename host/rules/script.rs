@@ -2,11 +2,12 @@
 
 use super::error::{Error, Result};
 use super::manifest::Manifest;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
 
 /// A language that has an SDK.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 #[non_exhaustive]
 pub enum Language {
     /// Rust, in projects.
@@ -63,8 +64,6 @@ impl FromStr for Language {
         }
     }
 }
-
-super::serde_as_text!(Language);
 
 /// The source of a one-file script.
 #[derive(Debug, Clone, Copy)]

@@ -18,7 +18,7 @@ const COVERED: [&str; 13] = [
     "host/builtin/try_command.wasm",
     "host/builtin/try_hosted.wasm",
     "host/builtin/try_native.wasm",
-    "host/sdk/rust",
+    "sdk/rust",
     "wit",
 ];
 

@@ -1,0 +1,6 @@
+pub mod changes;
+pub mod shadow;
+pub mod state;
+pub mod tree;
+
+pub mod workspace;

@@ -1,0 +1,10 @@
+pub mod files;
+pub mod model;
+pub mod notes;
+pub mod process;
+pub mod rehearsal;
+pub mod review;
+pub mod sql;
+pub mod test_runs;
+pub mod tools;
+pub mod web;

@@ -1,9 +1,0 @@
-use crate::sandbox::bindings::variables;
-use crate::sandbox::guest::Guest;
-use wasmtime::Result;
-
-impl variables::Host for Guest {
-    async fn all(&mut self) -> Result<Vec<(String, String)>> {
-        Ok(self.gate.answer(self.gate.variables().await)?.unwrap_or_default())
-    }
-}

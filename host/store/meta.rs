@@ -1,0 +1,69 @@
+//! A task's `meta.json`.
+
+use crate::rules::ceiling::Whitelist;
+use crate::rules::digest::Digest;
+use crate::rules::limits::Limits;
+use crate::rules::mode::Mode;
+use crate::rules::program::Program;
+use crate::rules::test_options::TestOptions;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// What is fixed at spawn and read back at every attach.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Meta {
+    pub program: String,
+    pub digest: Digest,
+    pub created: String,
+    pub workspace: Option<PathBuf>,
+    pub mode: Mode,
+    pub limits: Limits,
+    pub long_way: bool,
+    pub unconfined: bool,
+    pub arguments: Vec<String>,
+    /// Whether it rests on a stored approval, which may be revoked before an attach.
+    pub stored_approval: bool,
+    /// The guests' random numbers follow from this, so that they can be drawn again.
+    pub seed: String,
+    pub tests: TestOptions,
+    #[serde(flatten)]
+    pub relations: Relations,
+}
+
+/// How a task stands to others. For a plain run all of it is absent.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Relations {
+    /// The flow or the caller that started it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// How many callers are above it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<usize>,
+    /// The caller's whitelist, which the program's own is intersected with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<Whitelist>,
+    /// The audience whose credential goes with its requests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pass_for: Option<String>,
+    /// Set if the task is a flow, whose text is its input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow: Option<FlowPlan>,
+}
+
+/// What was settled for each step before any ran.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FlowPlan {
+    pub steps: Vec<Meta>,
+    pub only_last: bool,
+    /// The limits that the operator gave for the whole flow.
+    pub caps: Limits,
+}
+
+impl Relations {
+    /// All that the task's guests may reach.
+    pub fn reach(&self, program: &Program) -> Whitelist {
+        let own = &program.ceiling().whitelist;
+        self.within.as_ref().map_or_else(|| own.clone(), |within| own.intersect(within))
+    }
+}

@@ -1,0 +1,14 @@
+//! What the host keeps in its home, and the registries that programs travel through.
+//! `docs/formats.md` gives each file.
+
+pub mod approvals;
+pub mod endpoint;
+pub mod home;
+pub mod meta;
+pub mod origins;
+pub mod programs;
+pub mod registry;
+pub mod settings;
+pub mod statement;
+pub mod tasks;
+pub mod tool_servers;

@@ -1,0 +1,131 @@
+//! What travels through Temporal. A worker trusts none of it.
+
+use crate::rules::digest::Digest;
+use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::limits::Limits;
+use crate::rules::mode::Mode;
+use crate::rules::outcome::{Outcome, Stop};
+use crate::system::disk;
+use serde::{Deserialize, Serialize};
+
+/// Temporal refuses a payload of 2MiB, and a message of 4MiB can hold two.
+pub const LARGEST: usize = 1_900_000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub format: u32,
+    /// One for a run, and one for each step of a flow.
+    pub programs: Vec<Wanted>,
+    /// The input, or the flow.
+    pub input: String,
+    /// For a flow, whether it keeps only its last reply.
+    pub flow: Option<bool>,
+    pub arguments: Vec<String>,
+    pub limits: Limits,
+    pub long_way: bool,
+    pub can_ask: bool,
+    /// The sender's word that it can change nothing, which a worker checks.
+    pub is_repeatable: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Wanted {
+    pub name: String,
+    pub digest: Digest,
+    pub mode: Mode,
+}
+
+/// A task that one worker has stored, and the queue that only that worker polls.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Claim {
+    pub machine: String,
+    pub queue: String,
+    pub task: String,
+    pub can_ask: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ended {
+    pub outcome: Outcome,
+    pub log: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Attached {
+    Ended(Box<Ended>),
+    StepsLeft { log: String },
+}
+
+/// Adds to a log, of which only the end is kept.
+pub fn add_to_log(log: &mut String, text: &str) {
+    const LONGEST: usize = 64 << 10;
+    log.push_str(text);
+    log.drain(..log.ceil_char_boundary(log.len().saturating_sub(LONGEST)));
+}
+
+/// An [`Error`], on its way back to the sender.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Refusal {
+    kind: ErrorKind,
+    message: String,
+    help: Option<String>,
+    step: Option<usize>,
+}
+
+pub type Reply<T = Ended> = Result<T, Refusal>;
+
+/// A question that a remote task is waiting on. Its text is a guest's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OpenQuestion {
+    /// Names this one question: the task's id, a dot, and more.
+    pub id: String,
+    /// What is asked, in full.
+    pub text: String,
+    /// Whether it wants consent, as `yes`, `always` or `no`, and not free text.
+    pub is_consent: bool,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let (message, help) = (error.to_string(), error.help().map(str::to_owned));
+        Self { kind: error.kind(), message, help, step: error.failed_step() }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(Refusal { kind, message, help, step }: Refusal) -> Self {
+        // No flag of the sender's can give what a worker withholds.
+        let help = match kind {
+            ErrorKind::NobodyToAsk => {
+                Some("the worker asks before each change; send it with --approve prompt".into())
+            }
+            _ => help,
+        };
+        let is_consent = matches!(kind, ErrorKind::NotApproved | ErrorKind::NobodyToAsk);
+        let error = Self::new(if is_consent { ErrorKind::NotAdmitted } else { kind }, message);
+        help.into_iter().fold(error.with_failed_step(step), Self::with_help)
+    }
+}
+
+impl From<Outcome> for Ended {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, log: String::new() }
+    }
+}
+
+impl Ended {
+    /// The same, or if it is too large to travel, an error that says where it is.
+    pub fn bounded(self) -> Self {
+        let size = disk::encode(&self).len();
+        if size <= LARGEST {
+            return self;
+        }
+        let why = format!(
+            "it ended, and its result of {size} bytes is over the limit of {LARGEST} for a remote one; \
+             the worker's task has it, and bulk data belongs in a file"
+        );
+        let Outcome { spend, worker, .. } = self.outcome;
+        Outcome { spend, worker, ..Outcome::stopped(Stop::Error, why) }.into()
+    }
+}

@@ -1,0 +1,14 @@
+use crate::wasm::bindings::ask;
+use crate::wasm::bindings::types::CallError;
+use crate::wasm::guest::Guest;
+use wasmtime::Result;
+
+impl ask::Host for Guest {
+    async fn ask(
+        &mut self,
+        question: String,
+        default: Option<String>,
+    ) -> Result<Result<String, CallError>> {
+        self.gate.answer(self.gate.ask(question, default).await)
+    }
+}
