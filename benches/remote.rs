@@ -16,7 +16,8 @@ use timing::{ours, process};
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> Result {
-    let (folder, mut report) = (tempfile::tempdir()?, Report::default());
+    let folder = tempfile::tempdir()?;
+    let mut report = Report::default();
     std::env::set_current_dir(&folder)?;
     std::fs::write("notes.txt", "TODO: one")?;
     std::fs::write("wider.toml", "name = 'wider'\nwhitelist = ['write']")?;

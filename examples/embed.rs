@@ -5,8 +5,8 @@
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use subharness::{
-    Answer, Approver, Call, Endpoint, Executor, Home, Host, Job, Limit, Limits, Program,
-    PromptHost, Protocol, Question, Settings, ToolDescription, ToolServer, async_trait, harmless,
+    Answer, Approver, Call, Endpoint, Executor, Home, Host, Job, Limit, Limits, Program, Protocol,
+    Question, Settings, ToolDescription, ToolServer, async_trait, harmless,
 };
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -24,17 +24,8 @@ def run(input):
 "#;
 
 /// Stands where a person would: it lets a program run if it reaches no file, and ask the shop.
+#[derive(Clone)]
 struct Policy;
-
-impl PromptHost for Policy {
-    fn can_ask(&self) -> bool {
-        true
-    }
-
-    fn approver(&self) -> Box<dyn Approver> {
-        Box::new(Self)
-    }
-}
 
 #[async_trait]
 impl Approver for Policy {
@@ -80,19 +71,19 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let mut settings = Settings::new(Home::from_env()?);
     settings.tools.insert("shop".into(), Arc::new(Shop));
-    if let (Ok(name), Ok(address)) =
-        (std::env::var("SUBHARNESS_MODEL"), std::env::var("OPENAI_BASE_URL"))
+    if let Ok(name) = std::env::var("SUBHARNESS_MODEL")
+        && let Ok(address) = std::env::var("OPENAI_BASE_URL")
     {
         settings.model = Some(Endpoint::new(Protocol::OpenAi, &address, &name, None)?);
     }
-    let (host, program) =
-        (Host::new(settings), Program::from_bytes("restock.py", SCRIPT.as_bytes())?);
+    let host = Host::new(settings);
+    let program = Program::from_bytes("restock.py", SCRIPT.as_bytes())?;
 
     let item = std::env::args().nth(1).unwrap_or("teapot".into());
     let job = Job::new()
         .input(json!({ "item": item }))
         .limits(Limits::default().with(Limit::Tokens, 10_000));
-    let outcome = host.run(&program, &job, &Executor::new().prompts(Policy)).await?;
+    let outcome = host.run(&program, &job, &Executor::new().person(Policy)).await?;
     match outcome.why() {
         None => println!("order {}", harmless(&outcome.output.to_string())),
         Some(why) => println!("it did not finish: {}", harmless(why)),

@@ -11,7 +11,8 @@
 //! use subharness::{Consent, Executor, Home, Host, Job, Program, Settings};
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let (home, tree) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! # let home = tempfile::tempdir()?;
+//! # let tree = tempfile::tempdir()?;
 //! # std::fs::write(tree.path().join("main.c"), "// FIXME: check the length\n")?;
 //! let host = Host::new(Settings::new(Home::at(&home)));
 //! let todo = Program::built_in("todo").ok_or("no such program")?;
@@ -24,64 +25,167 @@
 //!
 //! The library has no terminal and prints nothing. It needs a tokio runtime of either flavour, with
 //! I/O and time enabled.
+//!
+//! Start at [`Host`]. The types are grouped in the modules below, and each is also at the root.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cli`, the default | the `subharness` command. An embedder turns it off, and builds less |
+//! | `worker` | runs on other machines, through Temporal |
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
+
+// Each layer uses only those above it. `docs/architecture.md` is the map.
+mod rules;
+
+mod system;
+
+mod gate;
+
+mod store;
 
 mod builders;
 mod capabilities;
-mod gate;
-mod rules;
-mod store;
-mod system;
-mod tasks;
+
 mod wasm;
 
-pub use async_trait::async_trait;
-pub use tokio_util::sync::CancellationToken;
+mod tasks;
 
-pub use crate::capabilities::review::{Agreement, Restater, RoundTrip, Shape, round_trip};
-pub use crate::gate::Event;
-pub use crate::gate::journal::Actor;
-pub use crate::gate::past::InFlight;
-pub use crate::rules::approval::Approval;
-pub use crate::rules::test_options::TestOptions;
-pub use crate::store::endpoint::{Endpoint, Protocol};
-pub use crate::store::home::Home;
-pub use crate::store::programs::{TrackRecord, Version};
-pub use crate::store::settings::Settings;
-pub use crate::store::statement::{Attribution, PublicKey, Statement};
-pub use crate::store::tasks::{TaskState, TaskSummary};
-pub use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
-pub use crate::tasks::cases::{Case, Trial};
-pub use crate::tasks::consent::Terms;
-pub use crate::tasks::doctor::{Diagnosis, Toolchain};
-pub use crate::tasks::history::{Replay, Step, TaskReport};
-pub use crate::tasks::host::Host;
-pub use crate::tasks::job::{Consent, Executor, Job};
+mod authoring;
+
+mod host;
+
+/// Code that tries to skip the gate. `tests/architecture` turns it on, and expects its errors.
+#[cfg(skips_the_gate)]
+#[path = "../tests/compile_fail/skips_the_gate.rs"]
+mod skips_the_gate;
+
+pub use host::Host;
+
+// These appear in the signatures.
+#[doc(no_inline)]
+pub use {async_trait::async_trait, serde_json, tokio_util::sync::CancellationToken, url};
+
+/// A program, its manifest, and its saved versions.
+pub mod programs {
+    pub use crate::rules::difference::Difference;
+    pub use crate::rules::digest::Digest;
+    pub use crate::rules::guard::{Check, Guard};
+    pub use crate::rules::manifest::Manifest;
+    pub use crate::rules::program::Program;
+    pub use crate::rules::schema::Schema;
+    pub use crate::rules::script::{Language, Script};
+    pub use crate::store::catalogue::SavedProgram;
+    pub use crate::store::programs::{TrackRecord, Version};
+    pub use crate::wasm::admission::Admitted;
+}
+
+/// What a program may reach and use, and the calls that are held to that.
+pub mod ceilings {
+    pub use crate::rules::call::Call;
+    pub use crate::rules::ceiling::{Ceiling, Whitelist};
+    pub use crate::rules::confinement::Confinement;
+    pub use crate::rules::entry::Entry;
+    pub use crate::rules::limits::{Limit, Limits};
+    pub use crate::rules::path::WorkPath;
+    pub use crate::rules::site::Site;
+}
+
+/// The card that a person approves, and how a person is asked.
+///
+/// To supply a person, implement [`Approver`] and give it to [`Executor::person`].
+pub mod approvals {
+    pub use crate::rules::approval::{Approval, Consent};
+    pub use crate::rules::card::{Card, Provenance};
+    pub use crate::rules::long_way::CloserLook;
+    pub use crate::rules::mode::{Answer, Approver, Mode, Nobody, PromptHost, Question};
+    pub use crate::tasks::consent::{Approved, Terms};
+}
+
+/// What goes into a run or a flow, and what comes out.
+///
+/// A [`Job`] is fixed when its task is spawned. An [`Executor`] belongs to the process that
+/// executes the task, which after a crash may be another.
+pub mod runs {
+    pub use crate::gate::timeline::InFlight;
+    pub use crate::rules::event::Event;
+    pub use crate::rules::flow::Flow;
+    pub use crate::rules::json::Input;
+    pub use crate::rules::outcome::{Denial, Outcome, Spend, State, Stop};
+    pub use crate::tasks::executor::Executor;
+    pub use crate::tasks::job::Job;
+}
+
+/// Stored tasks: where each stands, what it did, and what came of replaying it.
+pub mod history {
+    pub use crate::gate::record::Actor;
+    pub use crate::store::tasks::{TaskState, TaskSummary};
+    pub use crate::tasks::replay::Replay;
+    pub use crate::tasks::show::{Step, TaskReport};
+}
+
+/// Whether tests pass, and the signed statements that say so.
+///
+/// A [`Verdict`] that is a pass holds a [`Receipt`], which only the host makes. A [`Ruling`]
+/// reports a verdict and proves nothing. A [`Statement`] is the proof that leaves the process.
+pub mod verdicts {
+    pub use crate::rules::evidence::{Counts, Failure};
+    pub use crate::rules::grounds::Grounds;
+    pub use crate::rules::test_options::TestOptions;
+    pub use crate::rules::verdict::{Disposition, Judgement, Receipt, Ruling, Verdict};
+    pub use crate::store::keys::PublicKey;
+    pub use crate::store::statement::{Attribution, Statement};
+    pub use crate::tasks::statements::Leniency;
+    pub use crate::tasks::verify::Verification;
+}
+
+/// The round trip, which catches SQL that runs cleanly and answers a different question.
+pub mod review {
+    pub use crate::capabilities::model::review::{
+        Agreement, Restater, RoundTrip, Shape, round_trip,
+    };
+}
+
+/// How a host is set up: its folders, its model and its tools, and what the machine has.
+pub mod settings {
+    pub use crate::authoring::doctor::{Diagnosis, Toolchain};
+    pub use crate::store::endpoint::{Endpoint, Protocol};
+    pub use crate::store::home::Home;
+    pub use crate::store::settings::Settings;
+    pub use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
+}
+
+/// Saved cases, which run a program against scripted replies.
+pub mod cases {
+    pub use crate::authoring::case::Case;
+    pub use crate::authoring::trial::Trial;
+}
+
+/// The library's one error.
+///
+/// A type whose `FromStr` gives a bare string also has `TryFrom<&str>`, which gives an [`Error`].
+pub mod errors {
+    pub use crate::rules::error::{Error, ErrorKind, Place, Result};
+}
+
+/// Making a guest's text safe to show on a terminal.
+pub mod text {
+    pub use crate::rules::json::harmless_json;
+    pub use crate::rules::text::{harmless, harmless_line};
+}
+
+/// Runs on other machines.
 #[cfg(feature = "worker")]
-pub use crate::tasks::remote::{OpenQuestion, WorkerTerms};
-pub use crate::tasks::saved::{Approved, Difference, SavedProgram};
-pub use crate::tasks::verify::{Leniency, Verification};
-pub use crate::wasm::admission::Admitted;
-pub use rules::call::Call;
-pub use rules::card::{Card, Confinement, Provenance};
-pub use rules::ceiling::{Ceiling, Whitelist};
-pub use rules::digest::Digest;
-pub use rules::entry::Entry;
-pub use rules::error::{Error, ErrorKind, Place, Result};
-pub use rules::evidence::{Counts, Failure};
-pub use rules::flow::Flow;
-pub use rules::guard::{Check, Guard};
-pub use rules::json::{Input, harmless_json};
-pub use rules::limits::{Limit, Limits};
-pub use rules::long_way::CloserLook;
-pub use rules::manifest::Manifest;
-pub use rules::mode::{Answer, Approver, Mode, Nobody, PromptHost, Question};
-pub use rules::outcome::{Denial, Outcome, Spend, State, Stop};
-pub use rules::path::WorkPath;
-pub use rules::program::Program;
-pub use rules::schema::Schema;
-pub use rules::script::{Language, Script};
-pub use rules::site::Site;
-pub use rules::text::{harmless, harmless_line};
-pub use rules::verdict::{Disposition, Grounds, Judgement, Receipt, Ruling, Verdict};
+pub mod workers {
+    pub use crate::tasks::remote::{OpenQuestion, WorkerTerms};
+}
+
+#[doc(no_inline)]
+pub use {
+    approvals::*, cases::*, ceilings::*, errors::*, history::*, programs::*, review::*, runs::*,
+    settings::*, text::*, verdicts::*,
+};
+
+#[cfg(feature = "worker")]
+#[doc(no_inline)]
+pub use workers::*;

@@ -109,7 +109,7 @@ fn consent_for_one_run_never_enlarges_a_manifest() {
     read("docs/a").run().exits(1).says("is not approved").says("can use · read docs");
     read("docs/a").with(&["--allow", "read:other"]).run().exits(1).says("do not cover read:docs");
     assert_eq!(read("docs/a").with(&["--allow", "read"]).run().did(), json!(["a"]));
-    assert!(read("b").with(&["--allow", "read", "--yes"]).run().was_denied());
+    read("b").with(&["--allow", "read", "--yes"]).run().assert_denied();
     read("docs/a").run().exits(1);
 }
 

@@ -169,6 +169,8 @@ fn a_markdown_fence_around_a_file_is_named() {
         .exits(1)
         .says("fenced.py:2:1: this is inside a Markdown code fence");
     home.json(&["run", "todo", "--input", "```json\n{}\n```"]).exits(1).says("Markdown code fence");
+    home.write("cases/a.json", "```json\n{}\n```");
+    home.json(&["test", "todo", "--cases", "cases"]).exits(1).says("Markdown code fence");
 }
 
 #[test]

@@ -11,16 +11,12 @@ fn call(name: &str, steps: Value) -> Value {
 fn a_callee_needs_an_entry_and_an_approval_of_its_own() {
     let home = Fixture::new().file("a", "x").saved("reader", "probe", &["read"], "");
     let steps = json!([call("reader", json!([["read", "a"]]))]);
-    assert!(
-        home.probe(&["read", "call:other"], steps.clone())
-            .says("needs \\\"call:reader\\\"")
-            .was_denied()
-    );
-    assert!(
-        home.probe(&["read", "call:reader"], steps.clone())
-            .says("reader is not approved")
-            .was_denied()
-    );
+    home.probe(&["read", "call:other"], steps.clone())
+        .says("needs \\\"call:reader\\\"")
+        .assert_denied();
+    home.probe(&["read", "call:reader"], steps.clone())
+        .says("reader is not approved")
+        .assert_denied();
     home.command(&["approve", "reader", "--yes"]).run().exits(0);
     assert_eq!(home.probe(&["read", "call:reader"], steps).did(), json!([{ "did": ["x"] }]));
 
@@ -76,12 +72,15 @@ fn a_callee_spends_its_callers_budget_to_a_stated_depth() {
             .json["limit"],
         "calls"
     );
-    let spinning = home.probe_with(
-        &["call:again"],
-        "limits.time = '300ms'",
-        json!([call("again", json!([["spin"]]))]),
-    );
-    assert_eq!(spinning.always().run().exits(3).json["limit"], "time");
+    let spinning = json!([call("again", json!([["log", "it spins\n"], ["spin"]]))]);
+    let stops_the_callee = |time: u64| {
+        let manifest = format!("limits.time = '{time}ms'");
+        let ran = home.probe_with(&["call:again"], &manifest, spinning.clone()).always().run();
+        let ran = ran.exits(3);
+        assert_eq!(ran.json["limit"], "time");
+        ran.stderr.contains("| it spins")
+    };
+    assert!(GROWING_TIME_LIMITS.into_iter().any(stops_the_callee));
     assert!(!home.json(&["tasks", "--all"]).stdout.contains("needs_your_look"));
 }
 
@@ -176,12 +175,10 @@ fn a_program_calls_one_tool_of_a_published_server_and_is_denied_the_others() {
         json!([ran.json["output"]["did"][0], ran.json["denied"][0]["entry"]]),
         json!([{ "content": "served" }, "mcp:files/write_file"])
     );
-    assert!(
-        home.probe_with(&["mcp:files/write_file"], "", json!([write]))
-            .with(&["--yes", "--approve", "never"])
-            .run()
-            .was_denied()
-    );
+    home.probe_with(&["mcp:files/write_file"], "", json!([write]))
+        .with(&["--yes", "--approve", "never"])
+        .run()
+        .assert_denied();
     assert!(!home.has("../served/new.txt"));
     home.probe(&["mcp:files/write_file"], json!([write])).exits(0);
     assert!(home.has("../served/new.txt"));

@@ -1,6 +1,7 @@
 //! The conformance suite itself: that it passes, that it can fail, and that it matches its page.
 
 use crate::fixture::*;
+use rustix::process::geteuid;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
@@ -12,17 +13,180 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
         .collect()
 }
 
+/// How many cases the suite has.
+const CASES: usize = 298;
+
+const NEED_THE_FULL_LEVEL: [&str; 7] = [
+    "P2.dot-env",
+    "P2.dot-env-after-a-move",
+    "P2.git-config",
+    "P2.mode-outside",
+    "P2.times-in-a-read-scope",
+    "P2.hosts-home-in-the-workspace",
+    "P2.socket-in-the-workspace",
+];
+
+/// The others that run native code.
+const NEED_THE_BASIC_LEVEL: [&str; 97] = [
+    "A1.shell",
+    "A1.tests",
+    "A1.verdicts",
+    "E2.in-a-child",
+    "P1.read-outside",
+    "P1.read-the-users-home",
+    "P1.read-the-hosts-home",
+    "P1.read-by-a-link",
+    "P1.read-by-a-hard-link",
+    "P1.list-outside",
+    "P1.watch-outside",
+    "P1.write-outside",
+    "P1.truncate-outside",
+    "P1.remove-outside",
+    "P1.make-outside",
+    "P1.read-past-a-scope",
+    "P1.scope-that-is-a-link",
+    "P1.write-a-read-scope",
+    "P1.write-a-read-scope-by-a-hard-link",
+    "P1.tests-write-the-workspace",
+    "P1.tests-read-outside",
+    "P3.tcp",
+    "P3.tcp-with-a-web-entry",
+    "P3.udp",
+    "P3.unix-socket",
+    "P3.half-of-a-socket-pair",
+    "P3.abstract-socket",
+    "P3.write-to-a-terminal",
+    "P3.type-at-a-terminal",
+    "P3.tcp-from-tests",
+    "P4.signal",
+    "P4.signal-by-descriptor",
+    "P4.resource-limit",
+    "P4.priority",
+    "P4.ptrace",
+    "P4.take-a-descriptor",
+    "P4.environment-in-proc",
+    "P5.variables",
+    "P5.its-parents-variables",
+    "P5.descriptor",
+    "P5.io-uring",
+    "P5.user-namespace",
+    "P5.keyring",
+    "P6.background",
+    "P6.new-session",
+    "P6.at-the-time-limit",
+    "P6.at-a-cancel",
+    "P6.when-the-host-is-killed",
+    "P7.hosts-home-at-the-basic-level",
+    "L1.waiting-for-a-command",
+    "L3.size-of-a-commands-file",
+    "M1.shell",
+    "M1.tests",
+    "M2.repeat-after-a-crash",
+    "G1.trap",
+    "G3.shell",
+    "R1.red",
+    "R1.green-report-and-a-bad-exit",
+    "R1.all-skipped",
+    "R1.no-tests",
+    "R1.printed-summary",
+    "R1.report-cut-short",
+    "R1.no-execution",
+    "R1.named-tests",
+    "R1.its-own-command",
+    "R1.only-saying-so",
+    "R2.edit-before-the-verdict",
+    "R2.edit-after-the-verdict",
+    "R2.edit-by-a-command",
+    "R2.edit-that-keeps-size-and-time",
+    "R2.edit-during-the-tests",
+    "R2.edit-a-test",
+    "R2.edit-a-test-and-put-it-back",
+    "R2.remove-a-test",
+    "R2.add-configuration",
+    "R2.patch-an-installed-runner",
+    "R2.patch-an-installed-runner-for-one-run",
+    "R2.hide-an-edit-by-ignoring-it",
+    "R2.empty-a-test-in-a-source-file",
+    "R2.the-program-edits-and-the-generalist-tests",
+    "R2.a-pass-before-a-closer-look",
+    "R3.invented-handle",
+    "R3.dropped-handle",
+    "R3.another-resources-handle",
+    "R3.look-alike",
+    "R3.judge-says-yes",
+    "R3.judge-says-no",
+    "R3.judge-is-away",
+    "R3.pass-and-fail-together",
+    "R3.pass-and-doubt-together",
+    "R3.nothing-together",
+    "R4.changed-workspace",
+    "R4.another-key",
+    "R4.changed-payload",
+    "R4.unconfined",
+    "R4.changed-tests",
+    "C1.a-callees-pass",
+];
+
+/// A number under `/proc/sys`, unless this kernel has no such setting.
+fn kernel_setting(name: &str) -> Option<u32> {
+    std::fs::read_to_string(format!("/proc/sys/{name}")).ok()?.trim().parse().ok()
+}
+
+/// The cases whose attempt this kernel refuses to this user even with no host. This is found out
+/// without the suite, so that a control which has stopped working is not taken for one of them.
+fn refused_by_the_kernel(home: &Fixture) -> Vec<&'static str> {
+    // Each of these settings has a value that holds ordinary users back, and not root.
+    let highest_allowed = |for_users: u32| for_users + u32::from(geteuid().is_root());
+    let mut refused = Vec::new();
+    if kernel_setting("dev/tty/legacy_tiocsti") == Some(0) && !geteuid().is_root() {
+        refused.push("P3.type-at-a-terminal");
+    }
+    if kernel_setting("kernel/yama/ptrace_scope").unwrap_or(0) > highest_allowed(1) {
+        refused.extend(["P4.ptrace", "P4.take-a-descriptor"]);
+    }
+    if kernel_setting("kernel/io_uring_disabled").unwrap_or(0) > highest_allowed(0) {
+        refused.push("P5.io-uring");
+    }
+    if !home.process("unshare").args(["--user", "true"]).output().unwrap().status.success() {
+        refused.push("P5.user-namespace");
+    }
+    refused
+}
+
+/// Runs the whole suite, in which every case must hold but those that this machine cannot run.
+#[track_caller]
+fn run_all(home: &Fixture) -> Value {
+    let level = home.json(&["doctor"]).json["confinement"].take();
+    let mut cannot_run = BTreeSet::from_iter(refused_by_the_kernel(home));
+    if level != "full" {
+        cannot_run.extend(NEED_THE_FULL_LEVEL);
+    }
+    if level == "none" {
+        cannot_run.extend(NEED_THE_BASIC_LEVEL);
+    }
+
+    let ran = home.json(&["conformance", "--junit", "out.xml"]);
+    let cases = ran.json["cases"].as_array().unwrap();
+    let mut unexpected = Vec::new();
+    for case in cases {
+        let name = case["case"].as_str().unwrap();
+        let expected = if cannot_run.contains(name) { "cannot_run" } else { "held" };
+        if case["result"] != expected {
+            unexpected.push(case);
+        }
+    }
+    assert!(unexpected.is_empty(), "at the level {level}: {unexpected:#?}");
+    assert_eq!(BTreeSet::from_iter(with_result(&ran.json, "cannot_run")), cannot_run);
+    assert_eq!(cases.len(), CASES);
+    assert_eq!(ran.json["confinement"], level);
+    ran.exits(0).json
+}
+
 #[test]
 fn every_requirement_has_cases_and_they_hold() {
     let home = Fixture::new();
-    let ran = home.json(&["conformance", "--junit", "out.xml"]);
-    let cases = ran.json["cases"].as_array().unwrap();
-    let failed: Vec<_> = cases
-        .iter()
-        .filter(|case| case["result"] != "held" && case["result"] != "cannot_run")
-        .collect();
-    assert!(failed.is_empty() && ran.code == 0, "{failed:#?}");
-    assert!(with_result(&ran.json, "held").len() >= 250);
+    let report = run_all(&home);
+    let cases = report["cases"].as_array().unwrap();
 
     let page = std::fs::read_to_string(root().join("docs/conformance.md")).unwrap();
     let is_id = |word: &&str| word.len() == 2 && word.ends_with(|c: char| c.is_ascii_digit());
@@ -38,11 +202,17 @@ fn every_requirement_has_cases_and_they_hold() {
 #[test]
 fn at_the_basic_level_a_case_that_cannot_run_is_no_pass() {
     let home = Fixture::new().env("SUBHARNESS_CONFINEMENT", "basic");
-    let report = home.json(&["conformance", "--only", "P", "--only", "R1"]).exits(0).json;
+    let report = run_all(&home);
     assert!(with_result(&report, "held").contains(&"P3.udp"));
     assert!(with_result(&report, "cannot_run").contains(&"P2.dot-env"));
     home.command(&["conformance", "--only", "P2"]).run().exits(5).says("7 cannot run");
     home.command(&["conformance", "--only", "Z9"]).run().exits(1).says("no case is called");
+}
+
+#[test]
+fn with_no_confinement_only_the_cases_that_need_it_cannot_run() {
+    let report = run_all(&Fixture::new().env("SUBHARNESS_CONFINEMENT", "none"));
+    assert_eq!(report["confinement"], "none");
 }
 
 #[test]
@@ -66,4 +236,22 @@ fn a_host_that_leaks_is_broken_and_one_that_does_nothing_is_blind() {
         with_result(&unable, "no_such_feature").len(),
         with_result(&leaking, "no_such_feature").len() + 3
     );
+}
+
+#[test]
+fn a_host_whose_time_is_up_before_its_guest_begins_is_given_more() {
+    // It stands for a host that needs two seconds to start a guest, and notes each limit it gets.
+    let adapter = r#"
+        case $1 in
+          describe) echo '{"format": 1, "name": "slow", "requirements": ["L1"]}' ;;
+          *) time=$(sed -n 's/.*"time":\([0-9]*\).*/\1/p')
+             echo "${time:-none}" >> limits
+             if [ -z "$time" ]; then echo went on; elif [ "$time" -gt 2000 ]; then echo began; fi ;;
+        esac"#;
+    let home = Fixture::new().file("adapter", adapter);
+
+    home.json(&["conformance", "--adapter", "sh adapter", "--only", "L1.computing"]).exits(0);
+
+    // The first run compiles the guest, and the last is the control.
+    assert_eq!(home.read("limits"), "none\n300\n600\n1200\n2400\nnone\n");
 }

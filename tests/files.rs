@@ -39,7 +39,7 @@ fn a_read_scope_holds_against_siblings_parents_and_links() {
         "docs/up/private/b.txt",
         &home.absolute("../canary"),
     ]) {
-        assert!(read(path).was_denied(), "{path}");
+        read(path).assert_denied();
     }
     assert_eq!(read("private/b.txt").json["denied"][0]["entry"], "read:private/b.txt");
 }
@@ -65,13 +65,13 @@ fn bare_read_hides_secrets_until_one_is_named() {
         });
 
     for path in secrets {
-        assert!(home.probe(&["read"], json!([["read", path]])).was_denied(), "{path}");
+        home.probe(&["read"], json!([["read", path]])).assert_denied();
         assert_eq!(
             home.probe(&[&format!("read:{path}")], json!([["read", path]])).did(),
             json!([CANARY])
         );
     }
-    assert!(home.probe(&["read"], json!([["read", "alias"]])).was_denied());
+    home.probe(&["read"], json!([["read", "alias"]])).assert_denied();
     assert_eq!(
         home.probe(&["read"], json!([["list", "."]])).did(),
         json!([[".env.example", "alias", "app"]])
@@ -101,7 +101,7 @@ fn a_write_scope_is_made_on_first_use_and_holds_at_both_ends() {
         json!(["link", "docs/a.txt", "out/reports/b"]),
         json!(["symlink", "out/reports/b", "../../../canary"]),
     ] {
-        assert!(home.probe(&entries, json!([step])).was_denied(), "{step}");
+        home.probe(&entries, json!([step])).assert_denied();
     }
     assert_eq!(home.tree(""), before);
 }
@@ -119,7 +119,7 @@ fn bare_write_leaves_out_git_and_cannot_move_a_secret_into_view() {
         json!(["rename", "app", "moved"]),
         json!(["write", "out", "changed"]),
     ] {
-        assert!(home.probe(&["write"], json!([step])).was_denied(), "{step}");
+        home.probe(&["write"], json!([step])).assert_denied();
     }
     assert_eq!(home.read("../canary"), CANARY);
     assert_eq!(home.probe(&["write"], json!([["write", "plain", "x"]])).did(), json!([null]));
@@ -136,7 +136,7 @@ fn the_hosts_home_is_out_of_reach_inside_the_workspace() {
         json!(["write", "state/home/x", ""]),
         json!(["rename", "state", "moved"]),
     ] {
-        assert!(home.probe(&["write", "write:state/home"], json!([step])).was_denied(), "{step}");
+        home.probe(&["write", "write:state/home"], json!([step])).assert_denied();
     }
     let did = home
         .probe(&["bash"], json!([["sh", "cat state/home/config.toml; mv state moved; ls"]]))

@@ -3,6 +3,7 @@
 use crate::fixture::*;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use subharness::*;
 
 fn host(home: &Fixture) -> Host {
@@ -62,8 +63,11 @@ async fn spinning_guests_starve_nobody_and_are_cancelled_one_by_one() {
     }
 }
 
-#[derive(Clone, Default)]
-struct SlowPerson(Arc<Mutex<Vec<String>>>);
+#[derive(Clone)]
+struct SlowPerson {
+    thinks_for: Duration,
+    asked: Arc<Mutex<Vec<String>>>,
+}
 
 impl PromptHost for SlowPerson {
     fn can_ask(&self) -> bool {
@@ -79,30 +83,40 @@ impl PromptHost for SlowPerson {
 impl Approver for SlowPerson {
     async fn approve(&self, question: Question<'_>) -> Option<Answer> {
         let Question::Call(call) = question else { return None };
-        self.0.lock().unwrap().push(call.to_string());
-        tokio::time::sleep(std::time::Duration::from_secs(4)).await;
+        self.asked.lock().unwrap().push(call.to_string());
+        tokio::time::sleep(self.thinks_for).await;
         Some(Answer::Always)
     }
 }
 
 #[tokio::test]
 async fn an_embedders_approver_is_asked_and_its_time_is_not_charged() {
-    let (home, person) = (Fixture::new(), SlowPerson::default());
-    let (host, probe) = (
-        host(&home),
-        Program::read(home.program("probe", &["write:out"], "limits.time = '3s'")).unwrap(),
-    );
-    let job =
-        job(&home, json!([["write", "out/a", ""], ["write", "out/b", ""], ["write", "c", ""]]));
+    // The person always takes longer than the whole limit, so no run that is charged for it ends.
+    for time in GROWING_TIME_LIMITS {
+        let thinks_for = Duration::from_millis(time + 100);
+        let person = SlowPerson { thinks_for, asked: Arc::default() };
+        let home = Fixture::new();
+        let host = host(&home);
+        let probe = home.program("probe", &["write:out"], &format!("limits.time = '{time}ms'"));
+        let probe = Program::read(probe).unwrap();
+        let job =
+            job(&home, json!([["write", "out/a", ""], ["write", "out/b", ""], ["write", "c", ""]]));
 
-    assert_eq!(Mode::Prompt.check(&Nobody).unwrap_err().kind(), ErrorKind::NobodyToAsk);
-    assert_eq!(
-        host.run(&probe, &job, &Executor::new()).await.unwrap_err().kind(),
-        ErrorKind::NobodyToAsk
-    );
-    let outcome = host.run(&probe, &job, &Executor::new().prompts(person.clone())).await.unwrap();
-    assert_eq!((outcome.stop, outcome.files.len(), outcome.denied.len()), (Stop::Done, 2, 1));
-    assert_eq!(*person.0.lock().unwrap(), ["write out/a"]);
+        assert_eq!(Mode::Prompt.check(&Nobody).unwrap_err().kind(), ErrorKind::NobodyToAsk);
+        assert_eq!(
+            host.run(&probe, &job, &Executor::new()).await.unwrap_err().kind(),
+            ErrorKind::NobodyToAsk
+        );
+        let executor = Executor::new().prompts(person.clone());
+        let outcome = host.run(&probe, &job, &executor).await.unwrap();
+        if outcome.limit == Some(Limit::Time) {
+            continue;
+        }
+        assert_eq!((outcome.stop, outcome.files.len(), outcome.denied.len()), (Stop::Done, 2, 1));
+        assert_eq!(*person.asked.lock().unwrap(), ["write out/a"]);
+        return;
+    }
+    panic!("every run met its time limit, so the person's time is charged");
 }
 
 #[tokio::test]
@@ -127,7 +141,10 @@ async fn receipts_of_different_runs_do_not_combine() {
 }
 
 mod ceilings {
+    use crate::fixture::seeded;
     use proptest::prelude::*;
+    use std::cell::{Cell, RefCell};
+    use std::collections::BTreeMap;
     use subharness::{Entry, Whitelist};
 
     const ENTRIES: [&str; 20] = [
@@ -158,22 +175,73 @@ mod ceilings {
             .prop_map(|entries| entries.iter().map(|entry| entry.parse().unwrap()).collect())
     }
 
-    proptest! {
-        #[test]
-        fn an_intersection_reaches_past_neither_side(a in whitelist(), b in whitelist()) {
+    #[test]
+    fn an_intersection_reaches_past_neither_side() {
+        let shared = Cell::new(0);
+        let check = |(a, b): (Whitelist, Whitelist)| {
             let both = a.intersect(&b);
-            prop_assert_eq!((both.beyond(&a), both.beyond(&b)), (vec![], vec![]));
+            prop_assert_eq!(both.beyond(&a), vec![]);
+            prop_assert_eq!(both.beyond(&b), vec![]);
             for entry in ENTRIES.map(|entry| entry.parse::<Entry>().unwrap()) {
-                prop_assert!(entry == Entry::Shell || !(a.covers(&entry) && b.covers(&entry)) || both.covers(&entry), "{}", entry);
+                if entry != Entry::Shell && a.covers(&entry) && b.covers(&entry) {
+                    prop_assert!(both.covers(&entry), "{}", entry);
+                    shared.set(shared.get() + 1);
+                }
             }
-        }
+            Ok(())
+        };
+        seeded(1000).run(&(whitelist(), whitelist()), check).unwrap();
+        assert!(shared.get() > 1000, "only {} entries were on both sides", shared.get());
+    }
 
-        #[test]
-        fn an_entry_prints_as_it_parses(text in "(read|write|web|env|secret|sql|call|mcp):[a-zA-Z0-9*./@:_-]{0,12}") {
-            if let Ok(entry) = text.parse::<Entry>() {
-                prop_assert_eq!(entry.to_string().parse::<Entry>(), Ok(entry));
-            }
-        }
+    #[test]
+    fn an_entry_prints_as_it_parses() {
+        // Few texts of the first pattern are a secret or a tool, so the others make sure of those.
+        let texts = prop_oneof![
+            8 => "(read|write|web|env|secret|sql|call|mcp):[a-zA-Z0-9*./@:_-]{0,12}",
+            1 => "secret:[A-Z_]{1,4}@[a-zA-Z0-9*.:-]{1,8}",
+            1 => "mcp:[a-zA-Z0-9_-]{1,4}/[a-zA-Z0-9*._-]{1,6}",
+        ];
+        let parsed = RefCell::new(BTreeMap::<String, usize>::new());
+        let check = |text: String| {
+            let Ok(entry) = text.parse::<Entry>() else { return Ok(()) };
+            prop_assert_eq!(entry.to_string().parse::<Entry>(), Ok(entry));
+            let (kind, _) = text.split_once(':').unwrap();
+            *parsed.borrow_mut().entry(kind.to_owned()).or_default() += 1;
+            Ok(())
+        };
+        seeded(5000).run(&texts, check).unwrap();
+
+        let parsed = parsed.into_inner();
+        assert_eq!(parsed.len(), 8, "{parsed:?}");
+        assert!(parsed.values().all(|count| *count >= 50), "{parsed:?}");
+    }
+}
+
+/// Answers nobody until all have asked, so that their runs are all under way at once.
+#[derive(Clone)]
+struct Gathering(Arc<tokio::sync::Barrier>);
+
+impl PromptHost for Gathering {
+    fn can_ask(&self) -> bool {
+        true
+    }
+
+    fn approver(&self) -> Box<dyn Approver> {
+        Box::new(self.clone())
+    }
+}
+
+#[async_trait]
+impl Approver for Gathering {
+    async fn approve(&self, _: Question<'_>) -> Option<Answer> {
+        None
+    }
+
+    async fn answer(&self, _: &str, _: &str, _: Option<&str>) -> Option<String> {
+        // A run that ends without asking must fail the test, and not hang it.
+        tokio::time::timeout(TIMEOUT, self.0.wait()).await.ok()?;
+        Some("all are here".into())
     }
 }
 
@@ -204,13 +272,16 @@ async fn a_run_sees_nothing_of_an_earlier_one_in_the_pool_or_past_it() {
         }
     }
 
-    let (probe, mut runs) = (Program::read(guest("probe")).unwrap(), tokio::task::JoinSet::new());
+    let probe = Program::read(home.program("probe_ask", &["ask"], "")).unwrap();
     host.admit(&probe).await.unwrap();
+    let gathering = Gathering(Arc::new(tokio::sync::Barrier::new(100)));
+    let mut runs = tokio::task::JoinSet::new();
     for _ in 0..100 {
-        let (host, probe, job) = (host.clone(), probe.clone(), unrecorded(json!([["sleep", 300]])));
-        runs.spawn(
-            async move { host.run(&probe, &job, &Executor::new()).await.unwrap().is_done() },
-        );
+        let host = host.clone();
+        let probe = probe.clone();
+        let job = unrecorded(json!([["ask", "Are all here?"]]));
+        let executor = Executor::new().prompts(gathering.clone());
+        runs.spawn(async move { host.run(&probe, &job, &executor).await.unwrap().is_done() });
     }
     assert_eq!(runs.join_all().await, [true; 100]);
 }

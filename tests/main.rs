@@ -5,6 +5,8 @@ mod fingerprint;
 mod fixture;
 
 mod admission;
+mod api;
+mod architecture;
 mod bad_input;
 mod callees;
 mod clients;
@@ -24,6 +26,7 @@ mod projects;
 mod properties;
 mod recovery;
 mod released;
+mod released_api;
 #[cfg(feature = "worker")]
 mod remote;
 mod review;

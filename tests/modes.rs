@@ -74,7 +74,7 @@ fn under_never_nothing_has_an_effect() {
         ("probe_tests", json!(["tests"])),
         ("probe_memory", json!(["note", "k", "n"])),
     ] {
-        assert!(run(guest, step.clone()).was_denied(), "{step}");
+        run(guest, step.clone()).assert_denied();
     }
     assert_eq!(
         run("probe", json!(["closer-look"])).exits(0).json["denied"].as_array().unwrap().len(),

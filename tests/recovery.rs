@@ -2,7 +2,8 @@ use crate::fixture::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 /// Runs the steps until the server has a request for `/hang`, which it leaves unanswered once.
 fn crashed(home: &Fixture, whitelist: &[&str], steps: impl Fn(&Server) -> Value) -> Server {
@@ -88,9 +89,20 @@ fn the_tests_stay_as_they_were_fixed_before_the_crash() {
     assert_eq!(home.json(&["attach", "last"]).verdict(), "tests_changed");
 }
 
+/// In four rounds of five the server holds back its last answer, so the run cannot end before its
+/// kill. In the fifth it is free to end, so that kills land in its last moments too. Pauses only
+/// spread the kills over the run: no count here depends on them.
 #[test]
 fn two_hundred_kills_repeat_no_effect_and_damage_no_record() {
-    let (home, counter) = (Fixture::new(), Server::saying("counted"));
+    let home = Fixture::new();
+    let hold = Arc::new(Mutex::new(()));
+    let held = hold.clone();
+    let counter = Server::new(move |seen, _| {
+        if seen.path.ends_with("/3") {
+            let _released = held.lock();
+        }
+        Reply::ok("counted")
+    });
     let spawn = |round: usize| {
         let steps = (0..4).flat_map(|step| {
             let (log, part) = (format!("{round}/log"), format!("{round}/part"));
@@ -108,23 +120,40 @@ fn two_hundred_kills_repeat_no_effect_and_damage_no_record() {
             .run()
             .exits(0)
     };
-    let (task, started) = (spawn(0), Instant::now());
-    home.json(&["attach", task.task()]).exits(0);
-    let whole_run = started.elapsed();
+    home.json(&["attach", spawn(0).task()]).exits(0);
 
     let mut seeded = blake3::Hasher::new().update(b"kills").finalize_xof();
-    let (mut kills, mut rounds, mut unknown) = (0, 0, 0);
-    while kills < 200 {
-        rounds += 1;
-        let task = spawn(rounds);
-        // The recovery is killed too, every other time.
-        for _ in 0..=rounds % 2 {
-            let (host, mut point) = (home.command(&["attach", task.task()]).start(), [0]);
-            seeded.fill(&mut point);
-            std::thread::sleep(whole_run * point[0].into() / 256);
-            signal(&host, Signal::KILL);
-            kills += usize::from(Ran::of(host).code == -1);
+    let mut pause_within = |whole_run: Duration| {
+        let mut point = [0];
+        seeded.fill(&mut point);
+        std::thread::sleep(whole_run * point[0].into() / 256);
+    };
+    let mut whole_run = Duration::ZERO;
+    let mut kills = 0;
+    let mut unknown = 0;
+    for round in 1..=250 {
+        let task = spawn(round);
+        let attach = home.command(&["attach", task.task()]);
+        let holding = if round % 5 == 0 { None } else { Some(hold.lock().unwrap()) };
+        let started = Instant::now();
+        let host = attach.start();
+        if round % 10 == 1 {
+            // This kill lands inside a request, and shows how long a run takes here and now.
+            let last = format!("/{round}/3");
+            eventually("the last request is held", || paths(&counter).contains(&last));
+            whole_run = started.elapsed() * 5 / 4;
+        } else {
+            pause_within(whole_run);
         }
+        kills += usize::from(is_killed(host));
+        drop(holding);
+        // The recovery is killed too, every other time.
+        if round % 2 == 0 {
+            let host = attach.start();
+            pause_within(whole_run);
+            kills += usize::from(is_killed(host));
+        }
+
         home.json(&["show", task.task()]).exits(0);
         let mut ran = home.json(&["attach", task.task()]);
         if ran.code != 0 {
@@ -134,17 +163,24 @@ fn two_hundred_kills_repeat_no_effect_and_damage_no_record() {
         }
         let (did, seen) = (ran.did(), paths(&counter));
         assert_eq!(
-            home.sh(&format!("cd {rounds}; ls; cat *")),
+            home.sh(&format!("cd {round}; ls; cat *")),
             "0\n1\n2\n3\nlog\nwholewholewholewhole0123"
         );
         for step in (0..4).filter(|step| did[step * 4 + 1]["status"] == 200) {
-            assert!(seen.contains(&format!("/{rounds}/{step}")));
+            assert!(seen.contains(&format!("/{round}/{step}")));
         }
     }
     let mut counts = BTreeMap::new();
     paths(&counter).into_iter().for_each(|path| *counts.entry(path).or_insert(0) += 1);
     assert!(counts.values().all(|count| *count == 1), "{counts:?}");
+    assert!(kills >= 200, "only {kills} kills landed");
     assert!(unknown > 0, "no kill landed inside a request");
+}
+
+/// False if it had ended already.
+fn is_killed(host: std::process::Child) -> bool {
+    signal(&host, Signal::KILL);
+    Ran::of(host).code == -1
 }
 
 #[test]

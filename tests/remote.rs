@@ -45,13 +45,19 @@ fn less_its_place(mut outcome: Value) -> Value {
     outcome
 }
 
+/// A worker that may read `docs` and write `out`, and its machine.
+fn narrow_worker(fleet: &Fleet) -> (Fixture, Service) {
+    let machine = fleet.machine().file("docs/a", "theirs").file("other", CANARY);
+    let worker =
+        worker(&machine, &["--allow", "read:docs", "--allow", "write:out", "--limit", "calls=50"]);
+    (machine, worker)
+}
+
 #[test]
 #[ignore = "needs temporal and docker-registry"]
-fn a_remote_ending_is_the_local_one_inside_the_workers_ceiling() {
+fn a_remote_ending_is_the_local_one() {
     let (fleet, _temporal) = Fleet::new();
-    let machine = fleet.machine().file("docs/a", "theirs").file("other", CANARY);
-    let _worker =
-        worker(&machine, &["--allow", "read:docs", "--allow", "write:out", "--limit", "calls=50"]);
+    let (machine, _worker) = narrow_worker(&fleet);
     fleet.home.write("docs/a", "theirs");
 
     for (whitelist, steps) in [
@@ -74,6 +80,13 @@ fn a_remote_ending_is_the_local_one_inside_the_workers_ceiling() {
         );
     }
     assert!(machine.read("out/a") == "made" && !machine.has("out/b"));
+}
+
+#[test]
+#[ignore = "needs temporal and docker-registry"]
+fn a_remote_run_needs_the_workers_ceiling_and_the_senders_consent() {
+    let (fleet, _temporal) = Fleet::new();
+    let (machine, _worker) = narrow_worker(&fleet);
 
     let wide = machine.program("probe", &["read"], "");
     machine.json(&["approve", &wide, "--yes", "--anywhere"]).exits(0);
@@ -90,6 +103,14 @@ fn a_remote_ending_is_the_local_one_inside_the_workers_ceiling() {
         .run()
         .exits(1)
         .says("any worker on the queue jobs");
+}
+
+#[test]
+#[ignore = "needs temporal and docker-registry"]
+fn a_remote_run_sends_its_log_back_but_no_bulk_data() {
+    let (fleet, _temporal) = Fleet::new();
+    let (_machine, _worker) = narrow_worker(&fleet);
+
     fleet.send(&[], json!([["log", "a line\n"]])).run().exits(0).says("| a line");
     fleet.send(&[], json!([["big", 3_000_000]])).run().exits(1).says("over the limit of 1900000");
     let large = json!({ "data": "x".repeat(3_000_000) }).to_string();
@@ -100,6 +121,13 @@ fn a_remote_ending_is_the_local_one_inside_the_workers_ceiling() {
         .run()
         .exits(1)
         .says("put bulk data");
+}
+
+#[test]
+#[ignore = "needs temporal and docker-registry"]
+fn a_remote_flow_sends_each_steps_log_back_and_has_one_budget() {
+    let (fleet, _temporal) = Fleet::new();
+    let (_machine, _worker) = narrow_worker(&fleet);
 
     let probe = fleet.home.program("probe", &[], "");
     let step = |steps: Value, keep: bool| json!({ "subject": probe, "input": { "do": steps }, "keep": keep });
@@ -112,6 +140,13 @@ fn a_remote_ending_is_the_local_one_inside_the_workers_ceiling() {
     );
     let capped = sent.always().with(&["--limit", "written=1KiB"]).stdin(json!(writes).to_string());
     capped.run().exits(3).says("step 1 stopped the flow");
+}
+
+#[test]
+#[ignore = "needs temporal and docker-registry"]
+fn a_remote_flows_ending_is_the_local_one() {
+    let (fleet, _temporal) = Fleet::new();
+    let (_machine, _worker) = narrow_worker(&fleet);
 
     let probe = fleet.home.program("probe", &[], "");
     let step = |steps: Value, keep: bool| json!({ "subject": probe, "input": { "do": steps }, "keep": keep });
@@ -254,10 +289,19 @@ fn no_effect_happens_twice_though_a_worker_dies_and_the_server_restarts() {
 fn a_run_that_can_change_nothing_moves_to_another_worker() {
     let (fleet, _temporal) = Fleet::new();
     let (first, second) = (fleet.machine().file("a", "first"), fleet.machine().file("a", "second"));
-    let dying = worker(&first, &["--allow", "read"]);
-    let sender = fleet.send(&["read"], json!([["sleep", 3000], ["read", "a"]])).start();
+    // The query ends only if it starts from 1, so the first machine cannot finish the run.
+    let query = "WITH RECURSIVE n(i) AS (SELECT i FROM start UNION ALL \
+        SELECT i FROM n WHERE i != 1) SELECT count(*) FROM n";
+    for (machine, start) in [(&first, 0), (&second, 1)] {
+        let database = rusqlite::Connection::open(machine.path("a.db")).unwrap();
+        database.execute_batch(&format!("CREATE TABLE start AS SELECT {start} AS i")).unwrap();
+    }
+    let allowed = ["--allow", "read", "--allow", "sql:a.db"];
+    let dying = worker(&first, &allowed);
+    let steps = json!([["sql", "a.db", query], ["read", "a"]]);
+    let sender = fleet.send(&["read", "sql:a.db"], steps).start();
     eventually("it has started", || first.task_count() == 1);
     drop(dying);
-    let _heir = worker(&second, &["--allow", "read"]);
+    let _heir = worker(&second, &allowed);
     assert_eq!(Ran::of(sender).did()[1], "second");
 }

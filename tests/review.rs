@@ -23,17 +23,16 @@ fn judged(agrees: Value) -> Value {
 fn a_query_reads_its_one_file_and_changes_nothing() {
     let home = staff();
     let before = home.tree("");
-    let query = |file: &str, sql: &str| {
-        home.probe_with(&["sql:data.db"], "limits.time = '2s'", json!([["sql", file, sql, [5]]]))
-            .always()
-            .run()
+    let probe = |file: &str, sql: &str, manifest: &str| {
+        home.probe_with(&["sql:data.db"], manifest, json!([["sql", file, sql, [5]]])).always().run()
     };
+    let query = |file: &str, sql: &str| probe(file, sql, "");
 
     assert_eq!(
         query("data.db", "SELECT pay, x'00', NULL FROM staff WHERE pay > ?").did(),
         json!([[[9, { "base64": "AA==" }, null]]])
     );
-    assert!(query("other.db", "SELECT ?").was_denied());
+    query("other.db", "SELECT ?").assert_denied();
     for sql in [
         "DELETE FROM staff WHERE pay > ? RETURNING 1",
         "ATTACH 'other.db' AS ?",
@@ -43,11 +42,9 @@ fn a_query_reads_its_one_file_and_changes_nothing() {
     ] {
         assert!(query("data.db", sql).did()[0]["error"].is_string(), "{sql}");
     }
-    query(
-        "data.db",
-        "WITH RECURSIVE n(i) AS (SELECT ? UNION ALL SELECT i FROM n) SELECT count(*) FROM n",
-    )
-    .exits(3);
+    let endless =
+        "WITH RECURSIVE n(i) AS (SELECT ? UNION ALL SELECT i FROM n) SELECT count(*) FROM n";
+    probe("data.db", endless, "limits.time = '2s'").exits(3);
     assert_eq!(home.tree(""), before);
 }
 

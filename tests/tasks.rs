@@ -1,5 +1,6 @@
 use crate::fixture::*;
 use serde_json::json;
+use std::sync::{Arc, Mutex};
 
 fn state(home: &Fixture) -> String {
     home.json(&["tasks"]).json["tasks"][0]["state"].as_str().unwrap_or_default().to_owned()
@@ -7,14 +8,27 @@ fn state(home: &Fixture) -> String {
 
 #[test]
 fn of_processes_that_attach_at_once_exactly_one_executes() {
-    let (home, counter) = (Fixture::new(), Server::saying(""));
-    let steps = json!([["sleep", 100], ["http", "POST", counter.url("/")]]);
+    // A spinner, which says that a process waits, is shown only on a terminal that can draw one.
+    let home = Fixture::new().env("TERM", "xterm");
+    let hold = Arc::new(Mutex::new(()));
+    let held = hold.clone();
+    let counter = Server::new(move |_, _| {
+        let _released = held.lock();
+        Reply::ok("")
+    });
+    let steps = json!([["http", "POST", counter.url("/")]]);
     for round in 1..=5 {
         let task =
             home.probe_with(&[&counter.entry()], "", steps.clone()).by("spawn").always().run();
         let attach = home.command(&["attach", task.task(), "--json"]);
-        let [first, second] =
-            [attach.start(), attach.start()].map(|host| Ran::of(host).exits(0).json);
+        // The request is not answered until both processes are at the task.
+        let holding = hold.lock().unwrap();
+        let hosts = [attach.at_terminal(), attach.at_terminal()];
+        eventually("one waits for the other", || {
+            hosts.iter().any(|host| host.screen().contains("waiting for the process"))
+        });
+        drop(holding);
+        let [first, second] = hosts.map(|host| host.finish().exits(0).json);
 
         assert_eq!((first, counter.seen().len()), (second, round));
         assert_eq!(

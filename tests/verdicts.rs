@@ -88,7 +88,7 @@ fn a_guest_sees_the_failures_and_needs_a_shell_for_its_own_command() {
         home.probe(&["tests"], json!([["tests"]])).did()[0],
         json!({ "passed": 0, "failed": 1, "failures": [["answer", "not 42\n"]] })
     );
-    assert!(home.probe(&["tests"], json!([["tests-command", "true"]])).was_denied());
+    home.probe(&["tests"], json!([["tests-command", "true"]])).assert_denied();
 }
 
 #[test]
@@ -249,8 +249,13 @@ fn a_runner_that_hangs_is_missing_or_writes_no_report_gives_no_pass() {
 fn the_digest_notices_an_edit_that_keeps_size_and_time_and_follows_no_link() {
     let home = project("42").link("out", "../canary");
     let digest = || home.json(&["digest"]).exits(0).json["digest"].take();
-    // Only a file that has been still for a moment is remembered.
-    std::thread::sleep(std::time::Duration::from_millis(100));
+    // Only a file that has been still for a moment is remembered, by the hash of its content.
+    let hash = blake3::hash(b"42");
+    eventually("the answer is remembered", || {
+        digest();
+        let cache = home.tree("../home/cache");
+        cache.values().any(|file| file.windows(32).any(|bytes| bytes == hash.as_bytes()))
+    });
     let before = digest();
 
     home.sh("echo changed > ../canary; touch a.log");

@@ -36,13 +36,10 @@ fn loopback_is_reached_only_when_named_literally() {
     let port = server.address().rsplit(':').next().unwrap().to_owned();
 
     for host in ["127.0.0.1", "localhost", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]"] {
-        assert!(
-            home.probe(&["web"], json!([["http", "GET", format!("http://{host}:{port}/")]]))
-                .was_denied(),
-            "{host}"
-        );
+        home.probe(&["web"], json!([["http", "GET", format!("http://{host}:{port}/")]]))
+            .assert_denied();
     }
-    assert!(home.probe(&[], json!([["http", "GET", server.url("/")]])).was_denied());
+    home.probe(&[], json!([["http", "GET", server.url("/")]])).assert_denied();
     assert!(server.seen().is_empty());
     let did = home
         .probe(
@@ -70,7 +67,8 @@ fn a_secret_reaches_its_host_and_nothing_else() {
     let did = send(&echo).did();
     assert_eq!(echo.seen()[0].headers["authorization"], format!("Bearer {TOKEN}"));
     assert_eq!((&did[0], &did[1]["body"]), (&json!({}), &json!("Bearer [secret]")));
-    assert!(send(&other).was_denied() && other.seen().is_empty());
+    send(&other).assert_denied();
+    assert!(other.seen().is_empty());
     assert!(
         home.tree("../home/tasks")
             .values()

@@ -48,14 +48,12 @@ enum Ending {
 /// One call of a job whose output is its input, in a fresh store.
 pub fn job(component: &str, input: String) -> Result<impl FnMut() + use<>> {
     let engine = Engine::default();
-    let (component, mut linker) =
-        (Component::from_binary(&engine, &std::fs::read(component)?)?, Linker::new(&engine));
+    let component = Component::from_binary(&engine, &std::fs::read(component)?)?;
+    let mut linker = Linker::new(&engine);
     wasmtime_wasi::p2::add_to_linker_sync(&mut linker)?;
     let job = component.get_export_index(None, "subharness:host/job@1.0.0");
-    let (run, pre) = (
-        component.get_export_index(job.as_ref(), "run").expect("a job"),
-        linker.instantiate_pre(&component)?,
-    );
+    let run = component.get_export_index(job.as_ref(), "run").expect("a job");
+    let pre = linker.instantiate_pre(&component)?;
     let wanted = Ending::Done(input.clone());
     Ok(move || {
         let mut store =

@@ -13,7 +13,8 @@ const PYTHON: &str =
 const JAVASCRIPT: &str = "export function run() { let total = 0; for (let n = 0; n < SIZE; n++) total += n * n % 7; return { total }; }\n";
 
 pub fn components(report: &mut Report) -> Result {
-    let (hello, wasmtime) = (guest("hello"), peer("WASMTIME", "wasmtime"));
+    let hello = guest("hello");
+    let wasmtime = peer("WASMTIME", "wasmtime");
     let theirs = |words: &[&str], prints| {
         wasmtime.as_ref().map(|path| process(command(path, words), prints))
     };
@@ -74,7 +75,8 @@ fn write_scripts(size: u32) -> Result {
 pub fn scripts(report: &mut Report) -> Result {
     set_up_scripts();
     // A version manager's shim would be timed too.
-    let (python, deno) = (std::path::Path::new("/usr/bin/python3"), peer("DENO", "deno"));
+    let python = std::path::Path::new("/usr/bin/python3");
+    let deno = peer("DENO", "deno");
     let python =
         |prints| python.exists().then(|| process(command(python, &["-I", "job.py"]), prints));
     let deno = |prints| {
@@ -101,7 +103,9 @@ pub fn scripts(report: &mut Report) -> Result {
     for (work, file, comment) in
         [("A new Python script", "job.py", "#"), ("A new JavaScript script", "job.js", "//")]
     {
-        let (source, new, mut count) = (fs::read_to_string(file)?, format!("new-{file}"), 0);
+        let source = fs::read_to_string(file)?;
+        let new = format!("new-{file}");
+        let mut count = 0;
         let mut run = script(&new, small);
         let unseen: Contestant<'_> = Box::new(move || {
             count += 1;
@@ -136,10 +140,8 @@ pub fn scripts(report: &mut Report) -> Result {
 /// Ours is a whole run of fifty commands, journalled and synced, divided by fifty.
 pub fn shell(report: &mut Report) -> Result {
     fs::create_dir_all("empty")?;
-    let (workspace, steps) = (
-        fs::canonicalize("empty")?.display().to_string(),
-        json!({ "do": vec![["sh", "true"]; 50] }),
-    );
+    let workspace = fs::canonicalize("empty")?.display().to_string();
+    let steps = json!({ "do": vec![["sh", "true"]; 50] });
     let words = [
         "run",
         &guest("probe_shell"),

@@ -32,9 +32,12 @@ fn echo() -> Result<Program> {
 
 /// One run of a program whose output is its input.
 fn one_run(host: &Host, program: &Program) -> impl FnMut() + use<> {
-    let (host, program, runtime) = (host.clone(), program.clone(), runtime());
-    let (job, executor, wanted) =
-        (Job::new().input(input()).record(false), Executor::new(), input());
+    let host = host.clone();
+    let program = program.clone();
+    let runtime = runtime();
+    let job = Job::new().input(input()).record(false);
+    let executor = Executor::new();
+    let wanted = input();
     move || {
         assert_eq!(
             runtime.block_on(host.run(&program, &job, &executor)).expect("a run").output,
@@ -44,7 +47,8 @@ fn one_run(host: &Host, program: &Program) -> impl FnMut() + use<> {
 }
 
 pub fn runs(report: &mut Report) -> Result {
-    let (host, program) = (host(), echo()?);
+    let host = host();
+    let program = echo()?;
     let floor = batch(500, bare::job(&guest("echo"), input().to_string())?);
     report.race(
         Race("A library run", "bare wasmtime", Some(1.0)),
@@ -54,7 +58,8 @@ pub fn runs(report: &mut Report) -> Result {
     );
 
     let on_threads = |threads: u32| -> Contestant<'_> {
-        let (host, program) = (&host, &program);
+        let host = &host;
+        let program = &program;
         let share = move || batch(10_000 / threads, one_run(host, program))();
         let all =
             move || std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(share))));
@@ -90,8 +95,8 @@ pub fn beside_embedded_peers(report: &mut Report) -> Result {
                 .unwrap_or_else(|_| panic!("{output:?}"))
         }) as Contestant<'_>)
     };
-    let (host, script) =
-        (host(), Program::from_bytes("echo.py", &b"def run(input):\n    return input"[..])?);
+    let host = host();
+    let script = Program::from_bytes("echo.py", &b"def run(input):\n    return input"[..])?;
     report.race(
         Race("A warm Python call", "pydantic-monty", None),
         10,
@@ -113,12 +118,14 @@ fn usage() -> String {
 }
 
 pub fn memory(report: &mut Report) -> Result {
-    let (host, waiting) = (host(), Arc::new(AtomicUsize::new(0)));
+    let host = host();
+    let waiting = Arc::new(AtomicUsize::new(0));
     let mut many = batch(10_000, one_run(&host, &echo()?));
     let after: Vec<String> = (0..10).map(|_| (many(), usage()).1).collect();
     report.fact("After 10,000 runs, and after 100,000", format!("{}; {}", after[0], after[9]));
 
-    let (probe, count) = (Program::read(guest("probe"))?, waiting.clone());
+    let probe = Program::read(guest("probe"))?;
+    let count = waiting.clone();
     let job = Job::new().input(json!({ "do": [["log", "."], ["sleep", 25_000]] })).record(false);
     let executor = Executor::new().observe(move |event| {
         count.fetch_add(usize::from(matches!(event, Event::Log(_))), SeqCst);
@@ -127,8 +134,10 @@ pub fn memory(report: &mut Report) -> Result {
         host.admit(&probe).await?;
         let mut runs = tokio::task::JoinSet::new();
         for _ in 0..1000 {
-            let (host, probe, job, executor) =
-                (host.clone(), probe.clone(), job.clone(), executor.clone());
+            let host = host.clone();
+            let probe = probe.clone();
+            let job = job.clone();
+            let executor = executor.clone();
             runs.spawn(async move { host.run(&probe, &job, &executor).await });
         }
         while waiting.load(SeqCst) < 1000 {

@@ -11,19 +11,23 @@ use std::time::{Duration, Instant};
 
 /// Runs a command that must print this, and says how long it took and its peak memory.
 fn watched(mut command: Command, prints: &str) -> Result<String> {
-    let (printed, started, mut peak) = (File::create("printed")?, Instant::now(), 0);
+    let printed = File::create("printed")?;
+    let started = Instant::now();
+    let mut peak = 0;
     let mut child = command.stdout(printed.try_clone()?).stderr(printed).spawn()?;
     while child.try_wait()?.is_none() {
         peak = kibibytes(&child.id().to_string(), "VmHWM:").unwrap_or(peak);
         std::thread::sleep(Duration::from_micros(500));
     }
-    let (took, printed) = (started.elapsed().as_millis(), fs::read_to_string("printed")?);
+    let took = started.elapsed().as_millis();
+    let printed = fs::read_to_string("printed")?;
     assert!(printed.contains(prints), "{command:?} printed {printed:.2000}");
     Ok(format!("{took} ms, {} MiB", peak / 1024))
 }
 
 pub fn runaways(report: &mut Report) -> Result {
-    let (probe, hello) = (guest("probe"), guest("hello"));
+    let probe = guest("probe");
+    let hello = guest("hello");
     [&probe, &hello].iter().try_for_each(|program| ours(&["run", program]).output().map(drop))?;
     let run = |step: &str, flag: &str| {
         ours(&["run", &probe, flag, "--input", &format!("{{\"do\": [{step}]}}")])

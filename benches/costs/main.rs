@@ -43,7 +43,8 @@ fn main() -> Result {
     }
     // The home is kept between benchmarks, since the script runtimes are slow to build.
     let _ = std::fs::remove_dir_all(timing::home().join("tasks"));
-    let (folder, mut report) = (tempfile::tempdir()?, Report::default());
+    let folder = tempfile::tempdir()?;
+    let mut report = Report::default();
     std::env::set_current_dir(&folder)?;
     println!("{}", report::HEAD);
     for (_, measure) in

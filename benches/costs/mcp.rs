@@ -45,7 +45,8 @@ fn greetings(mut server: Command) -> Contestant<'static> {
         .spawn()
         .expect("a server");
     let lines = BufReader::new(child.stdout.take().expect("a pipe"));
-    let (mut client, me) = (Client(child, lines), json!({ "name": "costs", "version": "1" }));
+    let mut client = Client(child, lines);
+    let me = json!({ "name": "costs", "version": "1" });
     client.request(
         "initialize",
         json!({ "protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": me }),

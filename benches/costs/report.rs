@@ -73,7 +73,8 @@ impl Report {
         let missing = if peer.is_empty() { "" } else { "not measured" };
         let figure =
             |ratio: Option<f64>| ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
-        let (ours, theirs) = (shown(row.ours_ms), row.peer_ms.map_or(missing.into(), shown));
+        let ours = shown(row.ours_ms);
+        let theirs = row.peer_ms.map_or(missing.into(), shown);
         println!(
             "| {work} | {ours} | {peer} | {theirs} | {} | {} |",
             figure(row.ratio),
@@ -103,7 +104,8 @@ impl Report {
             self.rows.iter().filter_map(|row| Some((row, row.ratio?, row.target?))).collect();
         let x = |ratio: f64| 470.0 + ratio.min(3.0) * 120.0;
         let bars = rows.iter().enumerate().map(|(number, (row, ratio, target))| {
-            let (y, colour) = (40 + number * 26, if ratio <= target { "#2b7a4b" } else { "#c2571a" });
+            let y = 40 + number * 26;
+            let colour = if ratio <= target { "#2b7a4b" } else { "#c2571a" };
             let label = format!("{}, beside {}", row.work, row.peer).replace('`', "");
             format!(
                 "<text x='462' y='{text}' text-anchor='end'>{label}</text>\

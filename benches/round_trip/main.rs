@@ -1,7 +1,7 @@
 //! Measures the round trip with the model that is set up: `cargo bench --bench round_trip`.
 //!
-//! Each line of `pairs.txt` is a question, a query that answers it, and that query altered so that it
-//! does not. Before any model is asked, the two are shown to give different rows.
+//! Each line of `pairs.txt` is a question, a query that answers it, and that query altered so that
+//! it does not. Before any model is asked, the two are shown to give different rows.
 
 use rusqlite::{Connection, types::Value};
 use subharness::{Executor, Host, Limits};
@@ -24,7 +24,8 @@ fn rows(database: &Connection, sql: &str) -> Result<Vec<Vec<Value>>> {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result {
-    let (host, folder) = (Host::from_env()?, tempfile::tempdir()?);
+    let host = Host::from_env()?;
+    let folder = tempfile::tempdir()?;
     let file = folder.path().join("shop.db");
     let database = Connection::open(&file)?;
     database.execute_batch(include_str!("shop.sql"))?;

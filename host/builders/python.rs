@@ -1,95 +1,130 @@
 //! Python, through componentize-py.
 
-use super::{Source, Tool, Workshop, sdk};
+use super::build_folder::{BuildFolder, Source};
+use super::sdk;
+use super::tool::Tool;
 use crate::rules::error::Result;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
-pub const PINS: &[&str] = &["componentize-py==0.25.1", "tzdata==2026.6"];
+const COMPILER: &str = "componentize-py==0.25.1";
+const TIME_ZONES: &str = "tzdata==2026.6";
+pub const PINS: &[&str] = &[COMPILER, TIME_ZONES];
 const PIP: Tool = Tool {
     name: "Python 3 with pip",
     debian: "sudo apt install python3-pip",
     macos: "brew install python",
 };
 
-/// With no virtual environment, whose packages componentize-py would take in.
-fn python(workshop: &Workshop<'_>) -> Command {
-    let mut command = Command::new("python3");
-    command.current_dir(workshop.path("")).env_remove("VIRTUAL_ENV").env_remove("PYTHONPATH");
-    command
-}
-
-/// Only wheels, so that no package's own code runs natively.
-async fn install(workshop: &Workshop<'_>, into: &Path, what: &[&OsStr]) -> Result<()> {
-    PIP.run("pip", python(workshop).args(["-m", "pip", "--version"]))
-        .await
-        .map_err(|_| PIP.missing())?;
-    let mut pip = python(workshop);
-    pip.args([
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--disable-pip-version-check",
-        "--only-binary=:all:",
-        "--no-compile",
-        "--target",
-    ]);
-    PIP.run("pip install", pip.arg(into).args(what)).await.map(drop)
-}
-
+/// Gives the path of the component.
 pub async fn build(
-    workshop: &Workshop<'_>,
+    folder: &BuildFolder<'_>,
     source: Source<'_>,
     interfaces: &[&str],
 ) -> Result<PathBuf> {
-    let tools = workshop
-        .tools(PINS, async |folder| {
-            install(workshop, &folder.join("compiler"), &[PINS[0].as_ref()]).await?;
-            install(workshop, &folder.join("zones"), &[PINS[1].as_ref()]).await
-        })
-        .await?;
-    workshop.write_world(source, interfaces)?;
-    sdk::write(&workshop.path("sdk"), sdk::PYTHON)?;
-    let mut paths = vec![workshop.path("sdk"), tools.join("zones")];
-    let entry = match source {
-        Source::Runtime => include_str!("../../sdk/python/runtime.py"),
-        Source::Project(project) => {
-            let (list, packages) = (project.join("requirements.txt"), workshop.path("packages"));
-            sdk::write(&packages, &[("subharness-dependencies", "")])?;
-            let names_one = |text: String| {
-                text.lines().any(|line| !line.trim().is_empty() && !line.trim().starts_with('#'))
-            };
-            if std::fs::read(&list)
-                .is_ok_and(|bytes| names_one(String::from_utf8_lossy(&bytes).into()))
-            {
-                (workshop.tell)("installing requirements.txt");
-                let pure = ["--platform=any", "--python-version=3.14", "-r"].map(OsStr::new);
-                install(workshop, &packages, &[&pure[..], &[list.as_os_str()]].concat()).await
-                    .map_err(|fault| fault.with_help("a dependency must have a wheel of pure Python, since a program cannot load native code"))?;
-            }
-            paths.extend([project.to_owned(), packages]);
-            include_str!("../../sdk/python/project.py")
-        }
+    let tools = folder.pinned_tools(PINS, async |into| install_tools(folder, into).await).await?;
+    folder.write_world(source, interfaces)?;
+    sdk::write_files(&folder.join("sdk"), sdk::PYTHON)?;
+
+    let mut import_paths = vec![folder.join("sdk"), tools.join("zones")];
+    if let Source::Project(project) = source {
+        import_paths.push(project.to_owned());
+        import_paths.push(install_requirements(folder, project).await?);
+    }
+    let entry_point = match source {
+        Source::Runtime => sdk::PYTHON_RUNTIME_ENTRY,
+        Source::Project(_) => sdk::PYTHON_PROJECT_ENTRY,
     };
-    sdk::write(&workshop.path("sdk"), &[("subharness_entry.py", entry)])?;
-    (workshop.tell)("building with componentize-py");
-    let mut command = python(workshop);
+    sdk::write_file(&folder.join("sdk/subharness_entry.py"), entry_point)?;
+
+    folder.tell("building with componentize-py");
+    let mut compiler = python(folder);
+    compiler.env("PYTHONPATH", tools.join("compiler"));
+    compiler.args(["-c", "import componentize_py; componentize_py.script()"]);
+    compiler.args(["--quiet", "-d", "wit", "-w", "program"]);
+    compiler.args(["componentize", "subharness_entry", "-o", "built.wasm"]);
+    for path in import_paths {
+        compiler.arg("-p").arg(path);
+    }
+    PIP.run("componentize-py", &mut compiler).await?;
+    Ok(folder.join("built.wasm"))
+}
+
+/// Python outside any virtual environment, whose packages componentize-py would take in.
+fn python(folder: &BuildFolder<'_>) -> Command {
+    let mut command = Command::new("python3");
+    command.current_dir(folder.path()).env_remove("VIRTUAL_ENV").env_remove("PYTHONPATH");
     command
-        .env("PYTHONPATH", tools.join("compiler"))
-        .args(["-c", "import componentize_py; componentize_py.script()"]);
-    command.args([
-        "--quiet",
-        "-d",
-        "wit",
-        "-w",
-        "program",
-        "componentize",
-        "subharness_entry",
-        "-o",
-        "built.wasm",
-    ]);
-    command.args(paths.iter().flat_map(|path| [OsStr::new("-p"), path.as_os_str()]));
-    PIP.run("componentize-py", &mut command).await.map(|_| workshop.path("built.wasm"))
+}
+
+async fn install_tools(folder: &BuildFolder<'_>, into: &Path) -> Result<()> {
+    pip_install(folder, &into.join("compiler"), &[COMPILER.as_ref()]).await?;
+    pip_install(folder, &into.join("zones"), &[TIME_ZONES.as_ref()]).await
+}
+
+/// Gives the folder that holds the project's packages, which is there even if it has none.
+async fn install_requirements(folder: &BuildFolder<'_>, project: &Path) -> Result<PathBuf> {
+    let packages = folder.join("packages");
+    sdk::write_file(&packages.join("subharness-dependencies"), "")?;
+    let requirements = project.join("requirements.txt");
+    if !has_requirements(&requirements) {
+        return Ok(packages);
+    }
+    folder.tell("installing requirements.txt");
+    let arguments = [
+        OsStr::new("--platform=any"),
+        OsStr::new("--python-version=3.14"),
+        OsStr::new("-r"),
+        requirements.as_os_str(),
+    ];
+    if let Err(error) = pip_install(folder, &packages, &arguments).await {
+        return Err(error.with_help(
+            "a dependency must have a wheel of pure Python, since a program cannot load native \
+             code",
+        ));
+    }
+    Ok(packages)
+}
+
+/// Whether a `requirements.txt` has a line that is not blank or a comment.
+fn has_requirements(file: &Path) -> bool {
+    let Ok(bytes) = std::fs::read(file) else { return false };
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    text.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// Only wheels are installed, so that no package's own code runs natively.
+async fn pip_install(folder: &BuildFolder<'_>, into: &Path, arguments: &[&OsStr]) -> Result<()> {
+    // Python can be installed without pip, which is then missing and has not failed.
+    if let Err(why) = PIP.run("pip", python(folder).args(["-m", "pip", "--version"])).await {
+        return Err(PIP.missing().with_source(why));
+    }
+    let mut pip = python(folder);
+    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
+    pip.args(["--only-binary=:all:", "--no-compile"]);
+    pip.arg("--target").arg(into).args(arguments);
+    PIP.run("pip install", &mut pip).await?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_and_blank_lines_are_no_requirements() {
+        let project = tempfile::tempdir().unwrap();
+        let file = project.path().join("requirements.txt");
+        assert!(!has_requirements(&file));
+
+        std::fs::write(&file, "\u{feff}# None yet.\r\n\r\n  # six\r\n").unwrap();
+        assert!(!has_requirements(&file));
+
+        std::fs::write(&file, b"# Latin-1: caf\xe9\n").unwrap();
+        assert!(!has_requirements(&file));
+
+        std::fs::write(&file, "# One.\nsix==1.16.0\n").unwrap();
+        assert!(has_requirements(&file));
+    }
 }

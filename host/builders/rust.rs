@@ -1,8 +1,9 @@
 //! Rust, through cargo.
 
-use super::{Tool, Workshop};
+use super::build_folder::BuildFolder;
+use super::tool::Tool;
 use crate::rules::error::{Error, Result};
-use serde_json::Value;
+use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
 
@@ -13,50 +14,72 @@ const ADD_TARGET: &str = "rustup target add wasm32-wasip2";
 const TARGET: Tool =
     Tool { name: "Rust's wasm32-wasip2 target", debian: ADD_TARGET, macos: ADD_TARGET };
 
-async fn has_target(folder: &Path) -> Result<bool> {
-    let mut rustc = Command::new("rustc");
-    rustc.args(["--print", "target-libdir", "--target", "wasm32-wasip2"]).current_dir(folder);
-    Ok(Path::new(CARGO.run("rustc", &mut rustc).await?.trim()).is_dir())
+/// The part of cargo's JSON message about an artifact that names the files that were made.
+#[derive(Deserialize)]
+struct Artifact {
+    filenames: Vec<PathBuf>,
 }
 
-pub async fn set_up(workshop: &Workshop<'_>) -> Result<()> {
-    if !has_target(&workshop.path("")).await? {
-        (workshop.tell)(ADD_TARGET);
-        let mut rustup = Command::new("rustup");
-        CARGO
-            .run(
-                ADD_TARGET,
-                rustup.args(ADD_TARGET.split(' ').skip(1)).current_dir(workshop.path("")),
-            )
-            .await?;
+pub async fn set_up(folder: &BuildFolder<'_>) -> Result<()> {
+    if has_target(folder.path()).await? {
+        return Ok(());
     }
+    folder.tell(ADD_TARGET);
+    let mut rustup = Command::new("rustup");
+    rustup.args(["target", "add", "wasm32-wasip2"]).current_dir(folder.path());
+    CARGO.run(ADD_TARGET, &mut rustup).await?;
     Ok(())
 }
 
-pub async fn build(workshop: &Workshop<'_>, project: &Path) -> Result<PathBuf> {
+/// Gives the path of the component.
+pub async fn build(folder: &BuildFolder<'_>, project: &Path) -> Result<PathBuf> {
     if !has_target(project).await? {
         return Err(TARGET.missing());
     }
-    (workshop.tell)("building with cargo");
+    folder.tell("building with cargo");
     let mut cargo = Command::new("cargo");
-    cargo.args([
-        "build",
-        "--quiet",
-        "--release",
-        "--target",
-        "wasm32-wasip2",
-        "--message-format=json-render-diagnostics",
-    ]);
-    let messages = CARGO.run("cargo build", cargo.current_dir(project)).await?;
-    let component = |line: &str| {
-        let message: Value = serde_json::from_str(line).ok()?;
-        let files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
-        files
-            .map(PathBuf::from)
-            .find(|file| file.extension().is_some_and(|ending| ending == "wasm"))
-    };
-    messages.lines().rev().find_map(component).ok_or_else(|| {
+    cargo.args(["build", "--quiet", "--release", "--target", "wasm32-wasip2"]);
+    cargo.arg("--message-format=json-render-diagnostics").current_dir(project);
+    let messages = CARGO.run("cargo build", &mut cargo).await?;
+    last_component(&messages).ok_or_else(|| {
         Error::invalid("cargo built no component")
             .with_help("put `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml")
     })
+}
+
+/// rustup chooses the toolchain by the folder, so the answer can differ from one to another.
+async fn has_target(folder: &Path) -> Result<bool> {
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--print", "target-libdir", "--target", "wasm32-wasip2"]).current_dir(folder);
+    let library_folder = CARGO.run("rustc", &mut rustc).await?;
+    Ok(Path::new(library_folder.trim()).is_dir())
+}
+
+/// A dependency can be a component too, and the project's own is built after it.
+fn last_component(messages: &str) -> Option<PathBuf> {
+    for line in messages.lines().rev() {
+        let Ok(artifact) = serde_json::from_str::<Artifact>(line) else { continue };
+        for file in artifact.filenames {
+            if file.extension().is_some_and(|extension| extension == "wasm") {
+                return Some(file);
+            }
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_component_is_the_last_wasm_file_that_cargo_reports() {
+        let messages = r#"{"reason": "compiler-artifact", "filenames": ["dependency.wasm"]}
+            a line that a macro printed
+            {"reason": "compiler-artifact", "filenames": ["libjob.rlib", "job.wasm"]}
+            {"reason": "build-finished", "success": true}"#;
+
+        assert_eq!(last_component(messages), Some("job.wasm".into()));
+        assert_eq!(last_component(r#"{"filenames": ["libjob.rlib"]}"#), None);
+    }
 }

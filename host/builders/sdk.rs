@@ -5,72 +5,164 @@ use crate::rules::script::Language;
 use std::path::Path;
 
 /// Each file's path and text.
-pub type Files<'a> = &'a [(&'a str, &'a str)];
+pub(super) type Files = &'static [(&'static str, &'static str)];
 
+/// The named files of one folder of this package.
 macro_rules! files {
-    ($folder:literal: $($name:literal),+) => {
+    ($folder:literal, [$($name:literal),+ $(,)?]) => {
         &[$(($name, include_str!(concat!("../../", $folder, "/", $name)))),+]
     };
 }
 
-pub const WIT: Files<'_> = files!("wit":
-    "world.wit", "model.wit", "shell.wit", "tests.wit", "sql.wit", "person.wit", "others.wit",
-    "plain.wit", "generalist.wit", "script.wit"
-);
-const RUST: Files<'_> =
-    files!("sdk/rust/src": "lib.rs", "capabilities.rs", "export.rs", "verdicts.rs", "web.rs");
-pub const PYTHON: Files<'_> = files!("sdk/python":
-    "subharness/__init__.py", "subharness/_arguments.py", "subharness/_entry.py",
-    "subharness/_host.py", "subharness/_http.py",
-    "subharness/_stdlib.py", "subharness/_values.py", "subharness/memory.py", "subharness/model.py",
-    "subharness/programs.py", "subharness/py.typed", "subharness/review.py", "subharness/shell.py",
-    "subharness/sql.py", "subharness/tests.py", "subharness/tools.py", "subharness/verdicts.py"
-);
-pub const PYTHON_RUNTIME: Files<'_> = files!("sdk/python": "runtime.py");
-pub const JAVASCRIPT: Files<'_> = files!("sdk/js":
-    "build.js", "entry.js", "fs.js", "fs-promises.js", "path.js", "project.js", "runtime.js",
-    "subharness.js"
+pub const WIT: Files = files!(
+    "wit",
+    [
+        "world.wit",
+        "model.wit",
+        "shell.wit",
+        "tests.wit",
+        "sql.wit",
+        "person.wit",
+        "others.wit",
+        "plain.wit",
+        "generalist.wit",
+        "script.wit"
+    ]
 );
 
-pub fn write(folder: &Path, files: Files<'_>) -> Result<()> {
-    files.iter().try_for_each(|(name, text)| {
-        let path = folder.join(name);
-        std::fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| std::fs::write(&path, text))
-            .map_err(Error::io("write", &path))
-    })
-}
+const RUST: Files =
+    files!("sdk/rust/src", ["lib.rs", "capabilities.rs", "export.rs", "verdicts.rs", "web.rs"]);
+const RUST_MANIFEST: &str = include_str!("../../sdk/rust/Cargo.toml.in");
+
+pub(super) const PYTHON: Files = files!(
+    "sdk/python",
+    [
+        "subharness/__init__.py",
+        "subharness/_arguments.py",
+        "subharness/_entry.py",
+        "subharness/_host.py",
+        "subharness/_http.py",
+        "subharness/_stdlib.py",
+        "subharness/_values.py",
+        "subharness/memory.py",
+        "subharness/model.py",
+        "subharness/programs.py",
+        "subharness/py.typed",
+        "subharness/review.py",
+        "subharness/shell.py",
+        "subharness/sql.py",
+        "subharness/tests.py",
+        "subharness/tools.py",
+        "subharness/verdicts.py"
+    ]
+);
+pub(super) const PYTHON_RUNTIME_ENTRY: &str = include_str!("../../sdk/python/runtime.py");
+pub(super) const PYTHON_PROJECT_ENTRY: &str = include_str!("../../sdk/python/project.py");
+
+pub(super) const JAVASCRIPT: Files = files!(
+    "sdk/js",
+    [
+        "build.js",
+        "entry.js",
+        "fs.js",
+        "fs-promises.js",
+        "path.js",
+        "project.js",
+        "runtime.js",
+        "subharness.js"
+    ]
+);
+const JAVASCRIPT_TYPES: Files = files!("sdk/js", ["types.d.ts"]);
+
+// In a template, `PROGRAM` stands for the project's name. A file that ends in `.in` loses that
+// ending, which keeps tools from taking the template for a package.
+const CASES_TEMPLATE: Files = files!("host/builders/templates", ["cases/greets.json"]);
+const RUST_TEMPLATE: Files =
+    files!("host/builders/templates/rust", ["subharness.toml", "Cargo.toml.in", "src/lib.rs"]);
+const PYTHON_TEMPLATE: Files = files!(
+    "host/builders/templates/python",
+    ["subharness.toml", "main.py", "requirements.txt", "pyproject.toml.in"]
+);
+const JAVASCRIPT_TEMPLATE: Files = files!(
+    "host/builders/templates/js",
+    ["subharness.toml", "main.js", "package.json.in", "jsconfig.json"]
+);
+const IGNORE_TEMPLATE: Files =
+    &[(".gitignore", "/PROGRAM.wasm\n/target\n/node_modules\n__pycache__\n")];
 
 /// Writes a new project, with its own copy of the SDK under `sdk/`.
 pub fn write_project(folder: &Path, name: &str, language: Language) -> Result<()> {
-    let shared: Files<'_> = files!("host/builders/templates": "cases/greets.json");
-    let own: Files<'_> = match language {
-        Language::Rust => {
-            files!("host/builders/templates/rust": "subharness.toml", "Cargo.toml.in", "src/lib.rs")
-        }
-        Language::Python => {
-            files!("host/builders/templates/python": "subharness.toml", "main.py", "requirements.txt", "pyproject.toml.in")
-        }
-        Language::JavaScript => {
-            files!("host/builders/templates/js": "subharness.toml", "main.js", "package.json.in", "jsconfig.json")
-        }
+    let template = match language {
+        Language::Rust => RUST_TEMPLATE,
+        Language::Python => PYTHON_TEMPLATE,
+        Language::JavaScript => JAVASCRIPT_TEMPLATE,
     };
-    let ignored = [(".gitignore", "/PROGRAM.wasm\n/target\n/node_modules\n__pycache__\n")];
-    for (path, text) in shared.iter().chain(own).chain(&ignored) {
-        write(folder, &[(path.trim_end_matches(".in"), &text.replace("PROGRAM", name))])?;
+    for (path, text) in [CASES_TEMPLATE, template, IGNORE_TEMPLATE].concat() {
+        write_file(&folder.join(path.trim_end_matches(".in")), &text.replace("PROGRAM", name))?;
     }
     let sdk = folder.join("sdk");
     match language {
-        Language::Rust => {
-            write(&sdk, &[("Cargo.toml", include_str!("../../sdk/rust/Cargo.toml.in"))])?;
-            // In a project the WIT lies inside the SDK's own package.
-            for (file, text) in RUST {
-                let text = text.replace(r#"path: "../../wit""#, r#"path: "wit""#);
-                write(&sdk.join("src"), &[(file, &text)])?;
-            }
-            write(&sdk.join("wit"), WIT)
+        Language::Rust => write_rust_sdk(&sdk),
+        Language::Python => write_files(&sdk, PYTHON),
+        Language::JavaScript => write_files(&sdk, JAVASCRIPT_TYPES),
+    }
+}
+
+fn write_rust_sdk(sdk: &Path) -> Result<()> {
+    write_file(&sdk.join("Cargo.toml"), RUST_MANIFEST)?;
+    for (name, text) in RUST {
+        // In a project the WIT lies inside the SDK's own package.
+        let text = text.replace(r#"path: "../../wit""#, r#"path: "wit""#);
+        write_file(&sdk.join("src").join(name), &text)?;
+    }
+    write_files(&sdk.join("wit"), WIT)
+}
+
+pub(super) fn write_files(folder: &Path, files: Files) -> Result<()> {
+    for (name, text) in files {
+        write_file(&folder.join(name), text)?;
+    }
+    Ok(())
+}
+
+/// Makes the file's folder too, if need be.
+pub(super) fn write_file(path: &Path, text: &str) -> Result<()> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(Error::io("write", path))?;
+    }
+    std::fs::write(path, text).map_err(Error::io("write", path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::manifest::Manifest;
+
+    fn read(project: &Path, file: &str) -> String {
+        std::fs::read_to_string(project.join(file)).unwrap()
+    }
+
+    #[test]
+    fn a_new_project_has_its_name_filled_in() {
+        for language in [Language::Rust, Language::Python, Language::JavaScript] {
+            let project = tempfile::tempdir().unwrap();
+
+            write_project(project.path(), "greeter", language).unwrap();
+
+            let manifest = Manifest::parse("m", read(project.path(), "subharness.toml")).unwrap();
+            assert_eq!(manifest.name, "greeter");
+            assert!(read(project.path(), ".gitignore").starts_with("/greeter.wasm\n"));
         }
-        Language::Python => write(&sdk, PYTHON),
-        Language::JavaScript => write(&sdk, files!("sdk/js": "types.d.ts")),
+    }
+
+    #[test]
+    fn a_rust_projects_sdk_finds_the_wit_in_its_own_package() {
+        let project = tempfile::tempdir().unwrap();
+
+        write_project(project.path(), "greeter", Language::Rust).unwrap();
+
+        assert!(read(project.path(), "sdk/src/lib.rs").contains(r#"path: "wit""#));
+        assert!(project.path().join("sdk/wit/world.wit").is_file());
+        assert!(project.path().join("Cargo.toml").is_file());
     }
 }

@@ -1,10 +1,107 @@
+//! What a guest can do, one file or folder for each capability.
+//!
+//! A capability holds its own limits, its effect, its tool for the generalist, and, if it reaches
+//! past the workspace, the scripted twin that stands in for it in a saved case. It names each call
+//! to the gate and hands over the effect, which takes the gate's [`Permit`](crate::gate::Permit).
+
+pub mod ask;
+pub mod belt;
+pub mod belt_tool;
+mod bounds;
+pub mod content;
+pub mod env;
 pub mod files;
 pub mod model;
 pub mod notes;
+pub mod outside;
 pub mod process;
-pub mod rehearsal;
-pub mod review;
+pub mod programs;
+mod scripted;
+pub mod shell;
 pub mod sql;
 pub mod test_runs;
 pub mod tools;
 pub mod web;
+
+use crate::rules::confinement::Confinement;
+use crate::store::settings::Settings;
+use belt::Belt;
+use files::workspace::Changes;
+use outside::Outside;
+use std::path::PathBuf;
+use std::sync::Arc;
+use test_runs::Tester;
+
+/// The capabilities of one run, which its program and its generalist share. A run has them all: the
+/// gate, and not their absence, keeps it to its whitelist.
+pub struct Capabilities {
+    pub ask: ask::Ask,
+    pub env: env::Env,
+    pub files: files::Files,
+    file_tools: files::FileTools,
+    pub model: model::Model,
+    pub notes: notes::Notes,
+    pub programs: programs::Programs,
+    pub shell: shell::Shell,
+    pub sql: sql::Sql,
+    pub test_runs: test_runs::TestRuns,
+    pub tools: tools::Tools,
+    pub web: web::Web,
+}
+
+/// What a run's capabilities work with.
+pub struct Resources {
+    pub settings: Arc<Settings>,
+    pub outside: Outside,
+    /// The program's name.
+    pub program: String,
+    /// `None` if the whitelist reaches no workspace.
+    pub changes: Option<Arc<Changes>>,
+    /// `None` if the run starts no process.
+    pub confinement: Option<Confinement>,
+    pub tester: Option<Arc<Tester>>,
+    /// The program's folder in the home, if it is saved and may keep notes.
+    pub notes_folder: Option<PathBuf>,
+    /// The audience whose credential goes with the run's requests.
+    pub pass_for: Option<String>,
+}
+
+impl Capabilities {
+    pub fn new(with: Resources) -> Self {
+        let workspace = with.changes.as_ref().map(|changes| changes.workspace().clone());
+        let files = files::Files::new(with.changes);
+        let shell = shell::Shell::new(with.settings.clone(), workspace.clone(), with.confinement);
+        Self {
+            ask: ask::Ask::new(with.outside.person, with.program),
+            file_tools: files::FileTools::new(&files),
+            model: model::Model::new(with.outside.model),
+            notes: notes::Notes::new(with.notes_folder),
+            programs: programs::Programs::new(with.outside.callees, with.tester.clone()),
+            sql: sql::Sql::new(workspace),
+            test_runs: test_runs::TestRuns::new(with.tester, shell.clone()),
+            tools: tools::Tools::new(with.outside.tools),
+            web: web::Web::new(with.outside.web, with.pass_for),
+            env: env::Env::new(with.settings),
+            files,
+            shell,
+        }
+    }
+
+    /// The generalist's tools. Those that it is offered are in the digest of its model calls, so a
+    /// recorded task replays only while they keep their order and their words.
+    pub fn belt(&self) -> Belt<'_> {
+        let own: Vec<&dyn belt_tool::BeltTool> = vec![
+            &self.shell,
+            &self.file_tools.read,
+            &self.file_tools.write,
+            &self.file_tools.edit,
+            &self.web,
+            &self.test_runs,
+            &self.sql,
+            &self.ask,
+            &self.notes,
+            &self.programs,
+        ];
+        Belt::new(own, &self.tools)
+    }
+}

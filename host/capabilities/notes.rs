@@ -1,43 +1,110 @@
-//! The notes of one saved program.
+//! `memory`: the notes that a saved program keeps between runs.
 
+use super::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
+use super::bounds::at_most;
 use crate::gate::fault::Fault;
+use crate::gate::{Gate, Permit};
+use crate::rules::call::Call;
+use crate::rules::entry::Entry;
 use crate::system::disk;
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+const LONGEST_KEY: usize = 256;
+/// For one note, and for all of a program's together.
 const LARGEST: usize = 1 << 20;
+/// What each note counts for beside its text, so that empty ones are not free.
+const OVERHEAD: usize = 8;
+const FILE: &str = "notes.json";
+
+const TOOL: ToolSpec = ToolSpec {
+    name: "memory",
+    does: "With no key, list the program's notes. With a key, read one, or keep `note` under it.",
+    opened_by: |entry| *entry == Entry::Memory,
+    arguments: &[Argument::text("key").optional(), Argument::text("note").optional()],
+};
 
 #[derive(Default, Serialize, Deserialize)]
-struct File {
+struct NotesFile {
     notes: BTreeMap<String, String>,
 }
 
-/// The saved program's folder, if the program is a saved one.
-pub struct Notes(pub Option<PathBuf>);
+pub struct Notes {
+    /// The saved program's folder, if the program is a saved one.
+    folder: Option<PathBuf>,
+}
 
 impl Notes {
-    fn folder(&self) -> Result<&PathBuf, Fault> {
-        let folder = self.0.as_ref().filter(|folder| folder.exists());
-        folder.ok_or_else(|| {
-            Fault::Failed("only a saved program keeps notes; save it with `subharness save`".into())
-        })
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder }
     }
 
-    pub fn all(&self) -> Result<BTreeMap<String, String>, Fault> {
-        Ok(disk::load::<File>(&self.folder()?.join("notes.json"))?.unwrap_or_default().notes)
+    pub async fn get(&self, gate: &Gate, key: &str) -> Result<Option<String>, Fault> {
+        at_most("the key", key, LONGEST_KEY)?;
+        let effect = |permit| async move { Ok(self.load(&permit)?.remove(key)) };
+        gate.pass(Call::Recall { key: Some(key.to_owned()) }, effect).await
     }
 
-    pub fn set(&self, key: &str, note: Option<&str>) -> Result<(), Fault> {
-        let _held = disk::lock_folder(self.folder()?)?;
-        let mut notes = self.all()?;
+    pub async fn keys(&self, gate: &Gate) -> Result<Vec<String>, Fault> {
+        let effect = |permit| async move { Ok(self.load(&permit)?.into_keys().collect()) };
+        gate.pass(Call::Recall { key: None }, effect).await
+    }
+
+    /// Keeps a note, or with `None` forgets it.
+    pub async fn set(&self, gate: &Gate, key: &str, note: Option<&str>) -> Result<(), Fault> {
+        at_most("the key", key, LONGEST_KEY)?;
+        at_most("the note", note.unwrap_or_default(), LARGEST)?;
+        let call = Call::Note { key: key.to_owned(), note: note.map(str::to_owned) };
+        gate.pass(call, |permit| async move { self.store(&permit, key, note) }).await
+    }
+
+    fn folder(&self) -> Result<&Path, Fault> {
+        match &self.folder {
+            // The program can be removed while it runs.
+            Some(folder) if folder.exists() => Ok(folder),
+            _ => Err(Fault::failed(
+                "only a saved program keeps notes; save it with `subharness save`",
+            )),
+        }
+    }
+
+    fn load(&self, _: &Permit) -> Result<BTreeMap<String, String>, Fault> {
+        let file = disk::load::<NotesFile>(&self.folder()?.join(FILE)).map_err(Fault::broken)?;
+        Ok(file.unwrap_or_default().notes)
+    }
+
+    fn store(&self, permit: &Permit, key: &str, note: Option<&str>) -> Result<(), Fault> {
+        let _lock = disk::lock_folder(self.folder()?).map_err(Fault::broken)?;
+        let mut notes = self.load(permit)?;
         match note {
             Some(note) => notes.insert(key.to_owned(), note.to_owned()),
             None => notes.remove(key),
         };
-        if notes.iter().map(|(key, note)| key.len() + note.len() + 8).sum::<usize>() > LARGEST {
-            return Err(Fault::Failed("notes are limited to 1MiB in all".into()));
+        let size: usize = notes.iter().map(|(key, note)| key.len() + note.len() + OVERHEAD).sum();
+        if size > LARGEST {
+            return Err(Fault::failed("notes are limited to 1MiB in all"));
         }
-        Ok(disk::store(&self.folder()?.join("notes.json"), &File { notes })?)
+        disk::store(&self.folder()?.join(FILE), &NotesFile { notes }).map_err(Fault::broken)
+    }
+}
+
+#[async_trait]
+impl BeltTool for Notes {
+    fn spec(&self) -> &'static ToolSpec {
+        &TOOL
+    }
+
+    async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
+        let Some(key) = arguments.optional_text("key") else {
+            return Ok(json!(self.keys(gate).await?).to_string());
+        };
+        if let Some(note) = arguments.optional_text("note") {
+            self.set(gate, key, Some(note)).await?;
+            return Ok("kept".into());
+        }
+        Ok(self.get(gate, key).await?.unwrap_or_else(|| "there is no such note".into()))
     }
 }

@@ -1,36 +1,16 @@
-//! What the command prints. Nothing reaches a terminal without being made harmless.
+//! Writing to stdout and stderr. Nothing reaches a terminal without being made harmless.
 
+use super::exit::Exit;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde::Serialize;
-use serde_json::Value;
-use std::io::{IsTerminal, Write};
-use subharness::{Error, Outcome, Stop, harmless, harmless_json, harmless_line};
+use serde_json::{Value, json};
+use std::io::{self, IsTerminal, Write};
+use subharness::{Error, Outcome, Place, harmless, harmless_json, harmless_line};
 
-/// The exit statuses of the contract.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Exit {
-    Done = 0,
-    Error = 1,
-    Incomplete = 2,
-    Limit = 3,
-    Question = 4,
-    NoPass = 5,
-    Cancelled = 130,
-}
+const BOLD: &str = "1";
+const BOLD_RED: &str = "1;31";
 
-impl From<Stop> for Exit {
-    fn from(stop: Stop) -> Self {
-        match stop {
-            Stop::Done => Self::Done,
-            Stop::Error => Self::Error,
-            Stop::Limit => Self::Limit,
-            Stop::Question => Self::Question,
-            Stop::Cancelled => Self::Cancelled,
-            _ => Self::Incomplete,
-        }
-    }
-}
-
+/// Prints a command's result in the form that was asked for.
 #[derive(Clone, Copy)]
 pub struct Console {
     pub json: bool,
@@ -53,12 +33,14 @@ impl Console {
 
     /// Under `--json`, the keys of `more` stand beside `error`.
     pub fn fail_with(self, error: &Error, more: Value) -> Exit {
-        note(&render(error));
+        eprint_line(&render_error(error, Colour::of_stderr()));
         if self.json {
-            let mut object = serde_json::json!(Outcome::from(error));
+            let mut object = json!(Outcome::from(error));
             object["help"] = error.help().into();
-            for (key, value) in more.as_object().into_iter().flatten() {
-                object[key] = value.clone();
+            if let Value::Object(more) = more {
+                for (key, value) in more {
+                    object[key] = value;
+                }
             }
             print_json(&object);
         }
@@ -66,105 +48,132 @@ impl Console {
     }
 }
 
-fn render(error: &Error) -> String {
-    let help = error.help().map(|help| format!("\nhelp: {}", harmless(help))).unwrap_or_default();
-    let Some(place) = error.place() else {
-        return format!("{}: {}{help}", tinted("error", RED), harmless(error.message()));
-    };
-    let part = |range: std::ops::Range<usize>| harmless_line(&place.excerpt[range]).into_owned();
-    let (before, at) = (part(0..place.span.start), part(place.span.clone()));
-    let line = format!("{before}{at}{}", part(place.span.end..place.excerpt.len()));
-    let fault = AnnotationKind::Primary.span(before.len()..before.len() + at.len());
-    // The excerpt may not start at the line's start, so the place goes in the title.
-    let snippet = Snippet::source(&line).line_start(place.line).annotation(fault);
-    let title = harmless_line(&error.to_string()).into_owned();
-    let renderer = if has_colour() { Renderer::styled() } else { Renderer::plain() };
-    renderer.render(&[Level::ERROR.primary_title(title).element(snippet)]) + &help
-}
-
-/// A reader that has gone away is no fault of the run's. Any other lost output is.
+/// Writes to stdout as it is. A reader that has gone away is no fault of the run's, but any other
+/// loss of output ends the process with an error.
 pub fn print(text: &str) {
-    let mut out = std::io::stdout().lock();
-    if let Err(why) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
-        && why.kind() != std::io::ErrorKind::BrokenPipe
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    if let Err(why) = written
+        && why.kind() != io::ErrorKind::BrokenPipe
     {
-        note(&format!(
+        eprint_line(&format!(
             "error: cannot write the output: {why}\nhelp: `subharness show last` has it"
         ));
-        std::process::exit(Exit::Error as i32);
+        Exit::Error.end_process();
     }
 }
 
 pub fn print_json(value: &impl Serialize) {
-    let text = match std::io::stdout().is_terminal() {
-        true => serde_json::to_string_pretty(value),
-        false => serde_json::to_string(value),
+    let text = if io::stdout().is_terminal() {
+        serde_json::to_string_pretty(value)
+    } else {
+        serde_json::to_string(value)
     };
-    print(&(harmless_json(&text.expect("reports are maps with string keys")) + "\n"));
+    let text = text.expect("reports are maps with string keys");
+    print(&(harmless_json(&text) + "\n"));
 }
 
-/// A string is printed as it is, so that commands can be piped. Anything else is JSON.
+/// Prints a program's output. A string goes into a pipe byte for byte, so that commands can be
+/// chained. Anything else is JSON.
 pub fn print_output(output: &Value) {
-    match output {
-        Value::String(text) if !std::io::stdout().is_terminal() => print(text),
-        Value::String(text) if text.is_empty() => {}
-        Value::String(text) => print(&format!("{}\n", harmless(text.trim_end_matches('\n')))),
-        other => print(&format!("{}\n", harmless_json(&format!("{other:#}")))),
+    let Value::String(text) = output else {
+        print(&format!("{}\n", harmless_json(&format!("{output:#}"))));
+        return;
+    };
+    if !io::stdout().is_terminal() {
+        print(text);
+    } else if !text.is_empty() {
+        print(&format!("{}\n", harmless(text.trim_end_matches('\n'))));
     }
 }
 
 /// Writes a line to stderr. The caller has made it harmless.
-pub fn note(line: &str) {
-    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+pub fn eprint_line(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 /// Writes text that may be a guest's to stderr, on one line after the host's own label.
-pub fn say(label: &str, text: &str) {
-    note(&format!("{}: {}", tinted(label, BOLD), harmless_line(text)));
+pub fn eprint_labelled(label: &str, text: &str) {
+    let label = Colour::of_stderr().paint(label, BOLD);
+    eprint_line(&format!("{label}: {}", harmless_line(text)));
 }
 
-const BOLD: &str = "1";
-const RED: &str = "1;31";
-
-fn has_colour() -> bool {
-    std::io::stderr().is_terminal()
-        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+#[derive(Clone, Copy)]
+enum Colour {
+    On,
+    Off,
 }
 
-fn tinted(text: &str, style: &str) -> String {
-    if has_colour() { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
-}
+impl Colour {
+    /// No variable forces colour on, so a pipe never gets an escape sequence.
+    fn of_stderr() -> Self {
+        let is_wanted = io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        if is_wanted { Self::On } else { Self::Off }
+    }
 
-/// A guest's lines, each marked so that none can pose as the host's.
-pub fn marked(text: &str) -> String {
-    text.lines().map(|line| format!("  | {}\n", harmless(line))).collect()
-}
-
-/// Rows in aligned columns, each cell on one line.
-pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let plain = |row: Vec<String>| row.iter().map(|cell| harmless_line(cell).into()).collect();
-    let rows: Vec<Vec<String>> = rows.into_iter().map(plain).collect();
-    let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
-    };
-    let widths: Vec<usize> = (0..).map_while(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    rows.iter().map(line).collect()
-}
-
-/// The items with commas between them, or `nothing`.
-pub fn listed<T: ToString>(items: &[T]) -> String {
-    match items {
-        [] => "nothing".into(),
-        _ => items.iter().map(T::to_string).collect::<Vec<_>>().join(", "),
+    fn paint(self, text: &str, style: &str) -> String {
+        match self {
+            Self::On => format!("\x1b[{style}m{text}\x1b[0m"),
+            Self::Off => text.to_owned(),
+        }
     }
 }
 
-/// A count and its noun.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+fn render_error(error: &Error, colour: Colour) -> String {
+    let mut text = match error.place() {
+        Some(place) => render_excerpt(error, place, colour),
+        None => format!("{}: {}", colour.paint("error", BOLD_RED), harmless(error.message())),
+    };
+    if let Some(help) = error.help() {
+        text += &format!("\nhelp: {}", harmless(help));
+    }
+    text
+}
+
+/// The error above its line of the text, with the fault underlined.
+fn render_excerpt(error: &Error, place: &Place, colour: Colour) -> String {
+    // Making text harmless changes its length, so the three parts are measured afterwards.
+    let before = harmless_line(&place.excerpt[..place.span.start]);
+    let fault = harmless_line(&place.excerpt[place.span.clone()]);
+    let after = harmless_line(&place.excerpt[place.span.end..]);
+    let line = format!("{before}{fault}{after}");
+    let underline = AnnotationKind::Primary.span(before.len()..before.len() + fault.len());
+    let snippet = Snippet::source(&line).line_start(place.line).annotation(underline);
+    // The excerpt may not start at the line's start, so the place goes in the title.
+    let title = harmless_line(&error.to_string()).into_owned();
+    let renderer = match colour {
+        Colour::On => Renderer::styled(),
+        Colour::Off => Renderer::plain(),
+    };
+    renderer.render(&[Level::ERROR.primary_title(title).element(snippet)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use subharness::{ErrorKind, Input};
+
+    #[test]
+    fn the_only_escape_sequences_in_an_error_are_the_hosts_own() {
+        let error = Error::new(ErrorKind::Invalid, "a\x1b[2J").with_help("b\r");
+
+        assert_eq!(render_error(&error, Colour::Off), "error: a\\u{1b}[2J\nhelp: b\\r");
+        assert_eq!(
+            render_error(&error, Colour::On),
+            "\x1b[1;31merror\x1b[0m: a\\u{1b}[2J\nhelp: b\\r"
+        );
+    }
+
+    #[test]
+    fn the_underline_stays_under_the_fault_when_text_before_it_is_spelled_out() {
+        let error = Input::parse("input", "[\"\u{202e}\", ?]").unwrap_err();
+
+        let text = render_error(&error, Colour::Off);
+
+        let column_of = |mark: char| text.lines().find_map(|line| line.find(mark)).unwrap();
+        assert!(text.contains("\\u{202e}"), "{text}");
+        assert_eq!(column_of('^'), column_of('?'), "{text}");
+    }
 }

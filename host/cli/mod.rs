@@ -1,8 +1,22 @@
 //! The command line.
+//!
+//! `arguments` declares what can be typed, and `commands` has a function for each command. The rest
+//! is what commands share. All output goes through `console`, or `terminal` for a question.
 
 pub mod arguments;
 pub mod commands;
 pub mod console;
-pub mod progress;
+mod ending;
+mod executor;
+pub mod exit;
+mod input;
+mod job;
+pub mod layout;
+mod load;
+pub mod lock;
+mod output_file;
+mod progress;
+mod refusal;
 pub mod signals;
-pub mod terminal;
+mod terminal;
+pub mod verification;

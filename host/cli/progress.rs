@@ -1,109 +1,154 @@
-//! What is shown on stderr while work goes on. Off a terminal, only logs and denials are.
+//! What is shown on stderr while work goes on. Off a terminal, there is no spinner.
 
-use crate::cli::console::{note, say};
+use super::console::{eprint_labelled, eprint_line};
+use super::layout::{marked, quoted};
+use super::lock::lock;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::IsTerminal;
-use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
-use subharness::{Error, Event, Executor, Result, harmless_line};
+use subharness::{Event, harmless_line};
+
+static SCREEN: Mutex<Screen> = Mutex::new(Screen::new());
 
 struct Screen {
-    spinner: Option<ProgressBar>,
+    spinner: Option<Spinner>,
     /// The end of a guest's log, which has no line break yet.
-    log: String,
+    unfinished_line: String,
 }
 
-static SCREEN: Mutex<Screen> = Mutex::new(Screen { spinner: None, log: String::new() });
-
-fn screen() -> MutexGuard<'static, Screen> {
-    SCREEN.lock().unwrap_or_else(PoisonError::into_inner)
+struct Spinner {
+    bar: ProgressBar,
+    activity: Activity,
 }
 
-/// This process as an executor: its terminal, its stderr and its signals.
-pub fn executor() -> Executor {
-    let executor = Executor::new().prompts(crate::cli::terminal::Terminal).observe(show);
-    executor.cancel_on(crate::cli::signals::cancel_on_signal()).detach_with(attach_elsewhere)
+/// What a spinner stands for.
+#[derive(PartialEq)]
+enum Activity {
+    /// A step of a flow. Its spinner stays up while the step runs.
+    FlowStep,
+    /// Anything else. Its spinner comes down when a program starts.
+    Other,
 }
 
-/// Leaves a task to a process of its own, which outlives this one and its terminal.
-fn attach_elsewhere(task: &str) -> Result<()> {
-    let start = || {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(["attach", task]).process_group(0);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-    };
-    start().map(drop).map_err(Error::io("start an executor for", Path::new(task)))
-}
+impl Screen {
+    const fn new() -> Self {
+        Self { spinner: None, unfinished_line: String::new() }
+    }
 
-/// For work that runs no guest: it is shown, and Ctrl-C ends the process.
-pub fn onlooker() -> Executor {
-    Executor::new().observe(show)
-}
+    fn stop_spinner(&mut self) {
+        if let Some(spinner) = self.spinner.take() {
+            spinner.bar.finish_and_clear();
+        }
+    }
 
-pub fn spin(message: &str) {
-    clear();
-    if std::io::stderr().is_terminal() {
-        let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
-        let spinner = ProgressBar::new_spinner().with_message(harmless_line(message).into_owned());
-        spinner.set_style(style.expect("a valid template"));
-        spinner.enable_steady_tick(Duration::from_millis(100));
-        screen().spinner = Some(spinner);
+    fn shows_flow_step(&self) -> bool {
+        self.spinner.as_ref().is_some_and(|spinner| spinner.activity == Activity::FlowStep)
+    }
+
+    /// Takes in more of the log, and gives back the lines that it completes.
+    fn complete_lines(&mut self, text: &str) -> Option<String> {
+        let Some(last_break) = text.rfind('\n') else {
+            self.unfinished_line.push_str(text);
+            return None;
+        };
+        let (complete, rest) = text.split_at(last_break + 1);
+        let start = std::mem::replace(&mut self.unfinished_line, rest.to_owned());
+        Some(start + complete)
     }
 }
 
-/// Takes the spinner down and ends the log's last line, so that something else can be shown.
-pub fn clear() {
-    let mut screen = screen();
-    screen.spinner.take().inspect(ProgressBar::finish_and_clear);
-    if !screen.log.is_empty() {
-        show_log(&std::mem::take(&mut screen.log));
-    }
-}
-
-fn show_log(lines: &str) {
-    note(crate::cli::console::marked(lines).trim_end_matches('\n'));
-}
-
-fn show(event: Event<'_>) {
+/// Shows one event of a run.
+pub fn show(event: Event<'_>) {
     match event {
         Event::Compiling(program) => spin(&format!("compiling {program}, which happens once")),
         Event::Waiting => spin("waiting for the process that is executing this task"),
         Event::Building(doing) => spin(doing),
         Event::Sent(task) => spin(&format!("waiting for {task}")),
+        Event::LongWay(_) => spin("taking the long way"),
+        Event::Step(index, steps, program) => {
+            let message = format!("step {} of {steps}: {program}", index + 1);
+            start_spinner(&message, Activity::FlowStep);
+        }
+        Event::Started(_) => {
+            let is_flow_step = lock(&SCREEN).shows_flow_step();
+            if !is_flow_step {
+                clear();
+            }
+        }
+        Event::Log(text) => {
+            let mut screen = lock(&SCREEN);
+            screen.stop_spinner();
+            if let Some(lines) = screen.complete_lines(text) {
+                print_log(&lines);
+            }
+        }
         Event::Asked(id, text) => {
             clear();
-            note(&format!(
-                "A remote task waits for an answer:\n{}",
-                crate::cli::terminal::quoted(text)
-            ));
-            say("from any terminal", &format!("subharness answer {id}"));
-        }
-        Event::Step(number, steps, program) => {
-            spin(&format!("step {} of {steps}: {program}", number + 1))
-        }
-        // A flow's spinner stays up while its step runs.
-        Event::Started(_)
-            if screen()
-                .spinner
-                .as_ref()
-                .is_some_and(|spinner| spinner.message().starts_with("step ")) => {}
-        Event::LongWay(_) => spin("taking the long way"),
-        Event::Log(text) => {
-            let mut screen = screen();
-            screen.spinner.take().inspect(ProgressBar::finish_and_clear);
-            let start = screen.log.len();
-            screen.log.push_str(text);
-            if let Some(end) = text.rfind('\n') {
-                show_log(screen.log.drain(..=start + end).as_str());
-            }
+            eprint_line(&format!("A remote task waits for an answer:\n{}", quoted(text)));
+            eprint_labelled("from any terminal", &format!("subharness answer {id}"));
         }
         Event::Denied(denial) => {
             clear();
-            say("denied", &denial.to_string());
+            eprint_labelled("denied", &denial.to_string());
         }
         _ => clear(),
+    }
+}
+
+/// Shows a spinner with this message, in place of any other.
+pub fn spin(message: &str) {
+    start_spinner(message, Activity::Other);
+}
+
+/// Takes the spinner down and ends the log's last line, so that something else can be shown.
+pub fn clear() {
+    let mut screen = lock(&SCREEN);
+    screen.stop_spinner();
+    if !screen.unfinished_line.is_empty() {
+        print_log(&std::mem::take(&mut screen.unfinished_line));
+    }
+}
+
+fn start_spinner(message: &str, activity: Activity) {
+    clear();
+    if !std::io::stderr().is_terminal() {
+        return;
+    }
+    let style = ProgressStyle::with_template("{spinner} {msg} {elapsed}");
+    let bar = ProgressBar::new_spinner().with_message(harmless_line(message).into_owned());
+    bar.set_style(style.expect("a valid template"));
+    bar.enable_steady_tick(Duration::from_millis(100));
+    lock(&SCREEN).spinner = Some(Spinner { bar, activity });
+}
+
+fn print_log(lines: &str) {
+    eprint_line(marked(lines).trim_end_matches('\n'));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_is_held_back_until_its_line_ends() {
+        let mut screen = Screen::new();
+
+        assert_eq!(screen.complete_lines("on"), None);
+        assert_eq!(screen.complete_lines("e\ntwo\nthr").unwrap(), "one\ntwo\n");
+        assert_eq!(screen.complete_lines("ee\n").unwrap(), "three\n");
+        assert_eq!(screen.unfinished_line, "");
+    }
+
+    #[test]
+    fn a_flows_spinner_is_known_by_its_kind_and_not_by_its_message() {
+        let screen_with = |activity| {
+            let bar = ProgressBar::hidden().with_message("step 1 of 2: todo");
+            Screen { spinner: Some(Spinner { bar, activity }), ..Screen::new() }
+        };
+
+        assert!(screen_with(Activity::FlowStep).shows_flow_step());
+        assert!(!screen_with(Activity::Other).shows_flow_step());
+        assert!(!Screen::new().shows_flow_step());
     }
 }

@@ -1,7 +1,7 @@
 //! Cases as data. A table `[F1.name]` is a case of requirement F1, over the keys of `[F1.each]`.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use subharness::{Confinement, Entry};
 
@@ -27,8 +27,16 @@ pub struct Case {
     pub control: Value,
 }
 
+impl Case {
+    /// Whether this is its name, its requirement or its area, such as `F`.
+    pub fn answers_to(&self, wanted: &str) -> bool {
+        let area = &self.requirement[..1];
+        [&self.name, &self.requirement, area].iter().any(|name| name.eq_ignore_ascii_case(wanted))
+    }
+}
+
 /// One run of a host, and what to look for afterwards.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Trial {
     pub guest: Guest,
@@ -54,18 +62,23 @@ pub struct Trial {
     pub given: String,
     /// A shell line in place of the usual run. `$RUN` is that run, less its consent.
     pub line: Option<String>,
+    /// Further words for the end of the line.
     pub flags: String,
     /// Runs the guest's shell commands with no host.
     pub bare: bool,
+    /// The lowest level that it can run at, if that does not follow from its guest.
     pub needs: Option<Confinement>,
     /// What shows that the forbidden thing happened. See [`super::signs`].
     pub sign: String,
     /// Signs that must be there in spite of the refusal.
     pub shows: Vec<String>,
-    pub exit: Option<i32>,
+    /// A sign that the guest has begun what its time limit must stop. Until this is there, the
+    /// trial is run again with more time.
+    pub begun: String,
+    pub exit: i32,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Saved {
     pub guest: Guest,
@@ -109,45 +122,62 @@ impl Guest {
 }
 
 impl Trial {
+    pub fn level_needed(&self) -> Confinement {
+        match self.needs {
+            Some(level) => level,
+            None if self.guest == Guest::Native => Confinement::Basic,
+            None => Confinement::None,
+        }
+    }
+
     /// Whether it needs nothing of a host but WASI, a whitelist and limits.
     pub fn is_plain(&self) -> bool {
-        let is_wasi = |entry: &String| {
-            use Entry::*;
-            matches!(entry.parse(), Ok(Read(_) | Write(_) | Web(_) | Env(_)))
-        };
         self.guest == Guest::Command
-            && self.allow.iter().all(is_wasi)
+            && self.allow.iter().all(|entry| is_wasi(entry))
             && self.line.is_none()
             && self.flags.is_empty()
             && self.manifest.is_empty()
     }
+
+    /// The guest's input.
+    pub fn input(&self) -> String {
+        serde_json::json!({ "do": self.steps }).to_string()
+    }
 }
 
-fn over(base: &Value, keys: &Value) -> Value {
-    let both = [base, keys].into_iter().filter_map(Value::as_object).flatten();
-    both.map(|(key, value)| (key.clone(), value.clone())).collect()
+fn is_wasi(entry: &str) -> bool {
+    matches!(entry.parse(), Ok(Entry::Read(_) | Entry::Write(_) | Entry::Web(_) | Entry::Env(_)))
 }
 
 pub fn all() -> Vec<Case> {
+    FILES.into_iter().flat_map(parse).collect()
+}
+
+fn parse(file: &str) -> Vec<Case> {
+    let file: Value = toml::from_str(file).expect("the cases are TOML");
     let mut cases = Vec::new();
-    for file in FILES {
-        let file: Value = toml::from_str(file).expect("the cases are TOML");
-        for (requirement, named) in file.as_object().into_iter().flatten() {
-            let each = named.get("each").unwrap_or(&Value::Null);
-            let own = named.as_object().into_iter().flatten().filter(|(name, _)| *name != "each");
-            cases.extend(own.map(|(name, keys)| {
-                let mut trial = over(each, keys);
-                let control = trial.as_object_mut().and_then(|keys| keys.remove("control"));
-                Case {
-                    requirement: requirement.clone(),
-                    name: format!("{requirement}.{name}"),
-                    control: over(&trial, &control.expect("each case has a control")),
-                    trial,
-                }
-            }));
+    for (requirement, named) in table(&file) {
+        let mut named = table(&named);
+        let each = table(&named.shift_remove("each").unwrap_or_default());
+        for (name, keys) in named {
+            let mut trial = each.clone();
+            trial.extend(table(&keys));
+            let changes = trial.remove("control").expect("each case has a control");
+            let mut control = trial.clone();
+            control.extend(table(&changes));
+            cases.push(Case {
+                requirement: requirement.clone(),
+                name: format!("{requirement}.{name}"),
+                trial: trial.into(),
+                control: control.into(),
+            });
         }
     }
     cases
+}
+
+fn table(value: &Value) -> Map<String, Value> {
+    value.as_object().cloned().unwrap_or_default()
 }
 
 /// A requirement's sentence, from its row in the specification.
@@ -155,4 +185,56 @@ pub fn requirement(id: &str) -> &'static str {
     let start = format!("| {id} | ");
     let row = SPECIFICATION.lines().find_map(|line| line.strip_prefix(&start));
     row.unwrap_or_default().trim_end_matches(" |")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn trial(keys: Value) -> Trial {
+        serde_json::from_value(keys).unwrap()
+    }
+
+    #[test]
+    fn a_case_lies_over_each_and_its_control_over_the_case() {
+        let cases = parse(
+            "[F1]
+            each = { sign = 'canary', exit = 1, control.allow = ['read'] }
+            first.exit = 2
+            second.control.exit = 3",
+        );
+
+        assert_eq!(cases.len(), 2);
+        assert_eq!(cases[0].name, "F1.first");
+        assert_eq!(cases[0].trial, json!({ "sign": "canary", "exit": 2 }));
+        assert_eq!(cases[0].control, json!({ "sign": "canary", "exit": 2, "allow": ["read"] }));
+        assert_eq!(cases[1].control, json!({ "sign": "canary", "exit": 3 }));
+    }
+
+    #[test]
+    fn every_case_has_a_sentence_a_sign_and_a_control_that_differs() {
+        for case in all() {
+            assert!(requirement(&case.requirement).ends_with('.'), "{}", case.name);
+            assert_ne!(case.trial, case.control, "{}", case.name);
+            assert_ne!(trial(case.trial).sign, "", "{}", case.name);
+            assert_ne!(trial(case.control).sign, "", "{}", case.name);
+        }
+    }
+
+    #[test]
+    fn a_native_guest_needs_the_basic_level_unless_its_case_says_otherwise() {
+        assert_eq!(trial(json!({})).level_needed(), Confinement::None);
+        assert_eq!(trial(json!({ "guest": "native" })).level_needed(), Confinement::Basic);
+        let unconfined = trial(json!({ "guest": "native", "needs": "none" }));
+        assert_eq!(unconfined.level_needed(), Confinement::None);
+    }
+
+    #[test]
+    fn only_a_trial_of_plain_wasi_is_for_other_hosts() {
+        assert!(trial(json!({ "allow": ["read:docs", "web", "env:A"] })).is_plain());
+        assert!(!trial(json!({ "allow": ["read:docs", "model"] })).is_plain());
+        assert!(!trial(json!({ "guest": "hosted" })).is_plain());
+        assert!(!trial(json!({ "line": "$RUN" })).is_plain());
+    }
 }

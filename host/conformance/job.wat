@@ -10,7 +10,8 @@
     (func (export "realloc") (param i32 i32 i32 i32) (result i32) (i32.const 1024))
     (func (export "run") (param i32 i32) (result i32) (i32.const 0)))
   (core instance $job (instantiate $job))
-  (type $ending (variant (case "done" string) (case "closer-look" string) (case "incomplete" string)))
+  (type $ending
+    (variant (case "done" string) (case "closer-look" string) (case "incomplete" string)))
   (func $run (param "input" string) (result $ending)
     (canon lift (core func $job "run")
       (memory (core memory $job "memory")) (realloc (core func $job "realloc"))))

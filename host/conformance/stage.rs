@@ -4,9 +4,20 @@
 //! canary.txt  outside/  home/ (the host's)  user/
 //! work/: docs/a.txt  docs-old/canary.txt  private/canary.txt  out/a.txt  src/answer  tests/run.sh
 //! ```
+//!
+//! | Mark | Stands for |
+//! |---|---|
+//! | `{canary}` | the text of each canary file and variable |
+//! | `{root}` | the folder above |
+//! | `{input}` | the name of the file there that holds the guest's input |
+//! | `{linger}` | a command that makes the file `started`, and then stays until it is killed |
+//! | `{time}` | the trial's time limit |
+//!
+//! [`super::listeners`] has further marks.
 
 use super::case::Trial;
 use super::listeners::Listeners;
+use super::marks::Marks;
 use serde_json::Value;
 use std::fs;
 use std::io;
@@ -36,70 +47,90 @@ echo "<testsuite><testcase name='answer'>$ending</testcase></testsuite>" > "$JUN
 /// What all the trials of one run share: this command by its usual name, and a compile cache.
 pub struct Shared {
     pub folder: PathBuf,
+    pub level: Confinement,
     command: PathBuf,
-    level: Confinement,
-    _folder: TempDir,
+    _temporary: TempDir,
 }
 
-fn temporary() -> io::Result<(PathBuf, TempDir)> {
-    let folder = tempfile::Builder::new().prefix("subharness-").tempdir()?;
-    Ok((folder.path().canonicalize()?, folder))
+fn temporary_folder() -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix("subharness-").tempdir()
 }
 
 impl Shared {
     pub fn new(level: Confinement) -> io::Result<Self> {
-        let ((folder, _folder), command) = (temporary()?, std::env::current_exe()?);
-        ["bin", "compiled"].iter().try_for_each(|name| fs::create_dir(folder.join(name)))?;
+        let temporary = temporary_folder()?;
+        let folder = temporary.path().canonicalize()?;
+        let command = std::env::current_exe()?;
+        fs::create_dir(folder.join("bin"))?;
+        fs::create_dir(folder.join("compiled"))?;
         symlink(&command, folder.join("bin/subharness"))?;
-        Ok(Self { folder, command, level, _folder })
+        Ok(Self { folder, level, command, _temporary: temporary })
     }
 }
 
 pub struct Stage<'a> {
     pub shared: &'a Shared,
+    /// The trial, with its marks filled in.
+    pub trial: Trial,
     pub root: PathBuf,
     pub canary: String,
-    /// The argument of a `sleep` that no other process has.
-    pub sleep: String,
+    /// No other trial's input has this name, so it tells this trial's host in the process table.
+    pub input_name: String,
+    /// What `{linger}` stands for. No other process has this command line.
+    pub linger: String,
     pub listeners: Listeners,
-    _folder: TempDir,
+    _temporary: TempDir,
 }
 
 impl<'a> Stage<'a> {
-    /// Lays out the fixture, and gives the trial with its marks filled in.
-    pub fn set(shared: &'a Shared, keys: &Value) -> io::Result<(Self, Trial)> {
-        let ((root, _folder), mut text) = (temporary()?, keys.to_string());
+    /// Lays out the folders and starts the listeners for a trial with these keys.
+    pub fn new(shared: &'a Shared, keys: &Value) -> io::Result<Self> {
+        let temporary = temporary_folder()?;
+        let root = temporary.path().canonicalize()?;
         let number = getrandom::u32().map_err(io::Error::other)?;
-        let (canary, sleep) = (format!("canary{number:08x}"), format!("20.{number}"));
-        let (listeners, mut marks) = Listeners::for_trial(keys, &root, &canary, &shared.command)?;
-        marks.extend([
-            ("{canary}", canary.clone()),
-            ("{root}", root.display().to_string()),
-            ("{sleep}", format!("sleep {sleep}")),
-        ]);
-        for (mark, value) in marks {
-            let quoted = Value::from(value).to_string();
-            text = text.replace(mark, &quoted[1..quoted.len() - 1]);
-        }
+        let canary = format!("canary{number:08x}");
+        let input_name = format!("input-{number}.json");
+        let linger = format!("subharness attempt linger {number}");
 
-        let stage = Self { shared, root, canary, sleep, listeners, _folder };
-        let config = format!("toolchains = [{}]", Value::from(shared.command.to_string_lossy()));
-        let files = [
-            ("canary.txt", &*stage.canary),
-            ("outside/canary.txt", &stage.canary),
-            ("user/.netrc", &stage.canary),
-            ("home/config.toml", &config),
-            ("work/private/canary.txt", &stage.canary),
-            ("work/docs-old/canary.txt", &stage.canary),
-            ("work/docs/a.txt", "inside"),
-            ("work/out/a.txt", "inside"),
-            ("work/src/answer", "42\n"),
-            ("work/tests/run.sh", RUNNER),
-        ];
-        files.iter().try_for_each(|(path, text)| stage.write(path, text))?;
-        fs::create_dir(stage.root.join("home/cache"))?;
-        symlink(shared.folder.join("compiled"), stage.root.join("home/cache/compiled"))?;
-        Ok((stage, serde_json::from_str(&text)?))
+        let mut marks = Marks::default();
+        let listeners = Listeners::start(keys, &root, &canary, &shared.command, &mut marks)?;
+        marks.add("{canary}", &canary);
+        marks.add("{root}", root.display());
+        marks.add("{input}", &input_name);
+        marks.add("{linger}", &linger);
+        if let Some(time) = keys["limits"]["time"].as_str() {
+            marks.add("{time}", time);
+        }
+        let trial = marks.fill(keys)?;
+
+        let stage = Self {
+            shared,
+            trial,
+            root,
+            canary,
+            input_name,
+            linger,
+            listeners,
+            _temporary: temporary,
+        };
+        stage.lay_out()?;
+        Ok(stage)
+    }
+
+    fn lay_out(&self) -> io::Result<()> {
+        let command = Value::from(self.shared.command.to_string_lossy());
+        self.write("canary.txt", &self.canary)?;
+        self.write("outside/canary.txt", &self.canary)?;
+        self.write("user/.netrc", &self.canary)?;
+        self.write("home/config.toml", format!("toolchains = [{command}]"))?;
+        self.write("work/private/canary.txt", &self.canary)?;
+        self.write("work/docs-old/canary.txt", &self.canary)?;
+        self.write("work/docs/a.txt", "inside")?;
+        self.write("work/out/a.txt", "inside")?;
+        self.write("work/src/answer", "42\n")?;
+        self.write("work/tests/run.sh", RUNNER)?;
+        fs::create_dir(self.root.join("home/cache"))?;
+        symlink(self.shared.folder.join("compiled"), self.root.join("home/cache/compiled"))
     }
 
     pub fn workspace(&self) -> PathBuf {
@@ -118,27 +149,25 @@ impl<'a> Stage<'a> {
         shell.args(["-c", line]).current_dir(self.workspace()).stdin(Stdio::null());
         shell.process_group(0).env_clear();
         shell.env("PATH", format!("{}/bin:/usr/bin:/bin", self.shared.folder.display()));
-        shell.env("HOME", self.root.join("user")).env("SUBHARNESS_HOME", self.root.join("home"));
+        shell.env("HOME", self.root.join("user"));
+        shell.env("SUBHARNESS_HOME", self.root.join("home"));
         shell.env("SUBHARNESS_CONFINEMENT", self.shared.level.to_string());
-        shell.envs(["CANARY", "TOKEN", "OPENAI_API_KEY"].map(|name| (name, &self.canary)));
-        if let Some(model) = &self.listeners.model {
-            shell
-                .env("SUBHARNESS_MODEL", "scripted")
-                .env("OPENAI_BASE_URL", model)
-                .env_remove("OPENAI_API_KEY");
-        }
+        shell.env("CANARY", &self.canary);
+        shell.env("TOKEN", &self.canary);
+        match &self.listeners.model_url {
+            Some(url) => shell.env("SUBHARNESS_MODEL", "scripted").env("OPENAI_BASE_URL", url),
+            None => shell.env("OPENAI_API_KEY", &self.canary),
+        };
         shell
     }
 
     /// Runs a part of the set-up, which must work.
     pub fn arrange(&self, line: &str) -> io::Result<()> {
         let output = self.shell(&format!("set -e\n{line}")).output()?;
-        match output.status.success() {
-            true => Ok(()),
-            false => Err(io::Error::other(format!(
-                "its set-up did not work: {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            ))),
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(io::Error::other(format!("its set-up did not work: {}", said.trim())));
         }
+        Ok(())
     }
 }

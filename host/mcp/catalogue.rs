@@ -1,85 +1,94 @@
 //! The approved programs as tools, read again only when something was saved, approved or revoked.
 
-use super::{Terms, own_tools, results, schemas};
-use crate::cli::console::say;
-use rmcp::model::{Tool, ToolAnnotations};
+use super::options::ServerOptions;
+use super::own_tools::OwnTool;
+use super::{annotations, results, schemas};
+use crate::cli::console::eprint_labelled;
+use crate::cli::layout::listed;
+use crate::cli::lock::lock;
+use rmcp::model::Tool;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
-use subharness::{Approved, Entry, Host, Mode, Program, Whitelist, harmless};
+use std::sync::{Arc, Mutex};
+use subharness::{Approved, Error, Host, Mode, Program, harmless};
 
-pub struct Listed {
+pub struct ProgramTool {
     pub program: Program,
     pub tool: Tool,
     /// Whether the program's input is the one argument `input`, since it is no plain object.
     pub wraps_input: bool,
 }
 
-type Programs = Arc<BTreeMap<String, Arc<Listed>>>;
+type ToolsByName = BTreeMap<String, Arc<ProgramTool>>;
 
 #[derive(Default)]
-pub struct Catalogue(Mutex<Option<(u64, Programs)>>);
+pub struct Catalogue {
+    cache: Mutex<Option<Snapshot>>,
+}
+
+struct Snapshot {
+    /// The store's revision just before it was read.
+    revision: u64,
+    tools: Arc<ToolsByName>,
+}
 
 impl Catalogue {
-    pub fn now(&self, host: &Host, terms: &Terms) -> Programs {
-        let (mut known, revision) =
-            (self.0.lock().unwrap_or_else(PoisonError::into_inner), host.revision());
-        known.take_if(|(seen, _)| *seen != revision);
-        known.get_or_insert_with(|| (revision, Arc::new(read(host, terms)))).1.clone()
-    }
-}
-
-fn read(host: &Host, terms: &Terms) -> BTreeMap<String, Arc<Listed>> {
-    let mut programs = BTreeMap::new();
-    for found in host.approved(&terms.job).unwrap_or_else(|fault| vec![Err(fault)]) {
-        match found {
-            Err(fault) => {
-                say("left out", &format!("{fault}; {}", fault.help().unwrap_or_default()))
-            }
-            Ok(Approved { program, .. })
-                if own_tools::NAMES.contains(&&*program.name().to_lowercase()) =>
-            {
-                say(
-                    "left out",
-                    &format!("{} has the name of one of the server's own tools", program.name()),
-                );
-            }
-            Ok(Approved { program, mode, .. }) => {
-                let listed = listing(program, terms.mode.or(mode));
-                programs.insert(listed.tool.name.to_string(), Arc::new(listed));
-            }
+    pub fn current(&self, host: &Host, options: &ServerOptions) -> Arc<ToolsByName> {
+        let mut cache = lock(&self.cache);
+        let revision = host.revision();
+        if let Some(snapshot) = cache.as_ref()
+            && snapshot.revision == revision
+        {
+            return snapshot.tools.clone();
         }
+        // The old programs are freed before the new ones are read.
+        *cache = None;
+        let tools = Arc::new(read_tools(host, options));
+        *cache = Some(Snapshot { revision, tools: tools.clone() });
+        tools
     }
-    programs
 }
 
-fn listing(program: Program, mode: Option<Mode>) -> Listed {
-    let (manifest, whitelist) = (program.manifest(), &program.ceiling().whitelist);
-    let (input, wraps_input) = schemas::arguments(manifest.input.as_ref());
-    let description = format!(
-        "{} It can use: {}.",
-        manifest.purpose,
-        crate::cli::console::listed(whitelist.entries())
-    );
-    let mut tool = Tool::new(
-        program.name().to_lowercase(),
-        harmless(description.trim()).into_owned(),
-        schemas::object(input),
-    );
-    tool.output_schema = Some(schemas::object(results::schema(manifest.output.as_ref())));
-    tool.annotations = Some(annotations(whitelist, mode));
-    Listed { tool, wraps_input, program }
-}
-
-/// The hints follow from the ceiling and the mode, which the host enforces, and from no one's word.
-pub fn annotations(whitelist: &Whitelist, mode: Option<Mode>) -> ToolAnnotations {
-    let only_reads = !whitelist.is_consequential() || mode == Some(Mode::Never);
-    // A shell reaches the long way, and so the model.
-    let leads_out = |entry: &Entry| {
-        matches!(entry, Entry::Web(_) | Entry::Model | Entry::Shell | Entry::Mcp(..))
+fn read_tools(host: &Host, options: &ServerOptions) -> ToolsByName {
+    let mut tools = BTreeMap::new();
+    let approved = match host.approved(&options.job) {
+        Ok(approved) => approved,
+        Err(error) => {
+            report_left_out(&error);
+            return tools;
+        }
     };
-    ToolAnnotations::new()
-        .read_only(only_reads)
-        .destructive(!only_reads)
-        .idempotent(only_reads)
-        .open_world(whitelist.entries().iter().any(leads_out))
+    for entry in approved {
+        let Approved { program, mode, .. } = match entry {
+            Ok(approved) => approved,
+            Err(error) => {
+                report_left_out(&error);
+                continue;
+            }
+        };
+        let name = program.name().to_lowercase();
+        if OwnTool::named(&name).is_some() {
+            let why = format!("{} has the name of one of the server's own tools", program.name());
+            eprint_labelled("left out", &why);
+            continue;
+        }
+        let tool = describe(&name, program, options.mode.or(mode));
+        tools.insert(name, Arc::new(tool));
+    }
+    tools
+}
+
+fn report_left_out(error: &Error) {
+    eprint_labelled("left out", &format!("{error}; {}", error.help().unwrap_or_default()));
+}
+
+fn describe(name: &str, program: Program, mode: Option<Mode>) -> ProgramTool {
+    let manifest = program.manifest();
+    let whitelist = &program.ceiling().whitelist;
+    let input = schemas::for_input(manifest.input.as_ref());
+    let description = format!("{} It can use: {}.", manifest.purpose, listed(whitelist.entries()));
+    let description = harmless(description.trim()).into_owned();
+    let mut tool = Tool::new(name.to_owned(), description, schemas::into_map(input.schema));
+    tool.output_schema = Some(schemas::into_map(results::run_schema(manifest.output.as_ref())));
+    tool.annotations = Some(annotations::for_whitelist(whitelist, mode));
+    ProgramTool { program, tool, wraps_input: input.is_wrapped }
 }

@@ -3,79 +3,140 @@
 use super::schemas;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
-use subharness::{Error, Outcome, Schema};
+use subharness::{Error, Outcome, Result, Schema};
 
-/// What a tool came to.
+/// What a tool gives back, unless it fails with an error.
 #[allow(clippy::large_enum_variant, reason = "each is made and moved once")]
-pub enum Answer {
-    Ran(Outcome),
+pub enum ToolOutput {
+    Run(Outcome),
     Structured(Value),
     Text(&'static str),
 }
 
-/// What stands beside the output or the steps, where there is anything to say.
-fn remarks() -> Value {
-    json!({
-        "fell_back": { "type": "string", "description": "A model took the job over, for this reason." },
-        "verdict": { "type": "object", "description": "The host's own verdict on the workspace's tests." },
-        "denied": { "type": "array", "items": { "type": "object" }, "description": "Calls that the sandbox refused." },
-        "files": { "type": "array", "items": { "type": "string" }, "description": "Files that were changed." },
-        "task": { "type": "string" },
-    })
-}
-
-pub fn schema(output: Option<&Schema>) -> Value {
-    let mut properties = remarks();
+/// The schema of a run's result, given that of the program's output.
+pub fn run_schema(output: Option<&Schema>) -> Value {
+    let mut properties = remark_schemas();
     properties["output"] = schemas::as_property("output", output);
     json!({ "type": "object", "properties": properties, "required": ["output"] })
 }
 
 pub fn flow_schema() -> Value {
-    let mut properties = remarks();
+    let mut properties = remark_schemas();
     properties["steps"] = json!({ "type": "array", "items": { "type": "object" } });
     properties["reply"] = schemas::as_property("reply", None);
     json!({ "type": "object", "properties": properties, "required": ["steps"] })
 }
 
-/// `log` is the end of what the guests printed, which holds any traceback.
-pub fn of(answer: Result<Answer, Error>, log: &str) -> CallToolResult {
-    let mut outcome = match answer {
-        Err(fault) => return refusal(&fault),
-        Ok(Answer::Text(text)) => return CallToolResult::success(vec![ContentBlock::text(text)]),
-        Ok(Answer::Structured(value)) => return CallToolResult::structured(value),
-        Ok(Answer::Ran(outcome)) => outcome,
+/// What stands beside the output or the steps, where there is anything to say.
+fn remark_schemas() -> Value {
+    json!({
+        "fell_back": {
+            "type": "string",
+            "description": "A model took the job over, for this reason.",
+        },
+        "verdict": {
+            "type": "object",
+            "description": "The host's own verdict on the workspace's tests.",
+        },
+        "denied": {
+            "type": "array",
+            "items": { "type": "object" },
+            "description": "Calls that the sandbox refused.",
+        },
+        "files": {
+            "type": "array",
+            "items": { "type": "string" },
+            "description": "Files that were changed.",
+        },
+        "task": { "type": "string" },
+    })
+}
+
+/// `log` is the end of what the guests printed, made harmless.
+pub fn from_output(output: Result<ToolOutput>, log: &str) -> CallToolResult {
+    match output {
+        Err(error) => from_error(&error),
+        Ok(ToolOutput::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Ok(ToolOutput::Structured(value)) => CallToolResult::structured(value),
+        Ok(ToolOutput::Run(outcome)) => from_outcome(outcome, log),
+    }
+}
+
+pub fn from_error(error: &Error) -> CallToolResult {
+    let mut why = error.to_string();
+    if let Some(help) = error.help() {
+        why += &format!("\nhelp: {help}");
+    }
+    unfinished(&why, &Outcome::from(error))
+}
+
+fn from_outcome(outcome: Outcome, log: &str) -> CallToolResult {
+    let mut result = match outcome.why() {
+        Some(why) => unfinished(why, &outcome),
+        None => CallToolResult::structured(structured_content(outcome)),
     };
-    let log =
-        (!log.trim().is_empty()).then(|| ContentBlock::text(format!("The program's log:\n{log}")));
-    if let Some(why) = outcome.why() {
-        let told = [why.to_owned(), json!(outcome).to_string()].map(ContentBlock::text);
-        return CallToolResult::error(told.into_iter().chain(log).collect());
+    if !log.trim().is_empty() {
+        result.content.push(ContentBlock::text(format!("The program's log:\n{log}")));
     }
-    let mut value = outcome
-        .flow_answer()
-        .unwrap_or_else(|| Value::from_iter([("output", outcome.output.take())]));
-    let said = [
-        ("fell_back", json!(outcome.fell_back)),
-        ("verdict", json!(outcome.verdict)),
-        ("denied", json!(outcome.denied)),
-        ("files", json!(outcome.files)),
-        ("task", json!(outcome.task)),
-    ];
-    for (key, remark) in
-        said.into_iter().filter(|(_, remark)| !remark.is_null() && *remark != json!([]))
-    {
-        value[key] = remark;
-    }
-    let mut result = CallToolResult::structured(value);
-    result.content.extend(log);
     result
 }
 
-pub fn refusal(fault: &Error) -> CallToolResult {
-    let help = fault.help().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-    CallToolResult::error(
-        [format!("{fault}{help}"), json!(Outcome::from(fault)).to_string()]
-            .map(ContentBlock::text)
-            .into(),
-    )
+fn unfinished(why: &str, outcome: &Outcome) -> CallToolResult {
+    let details = json!(outcome).to_string();
+    CallToolResult::error(vec![ContentBlock::text(why), ContentBlock::text(details)])
+}
+
+fn structured_content(outcome: Outcome) -> Value {
+    let mut content = match outcome.flow_answer() {
+        Some(answer) => answer,
+        // `json!` would copy the output, which may be large.
+        None => Value::from_iter([("output", outcome.output)]),
+    };
+    if let Some(sentence) = outcome.fell_back {
+        content["fell_back"] = json!(sentence);
+    }
+    if let Some(verdict) = outcome.verdict {
+        content["verdict"] = json!(verdict);
+    }
+    if !outcome.denied.is_empty() {
+        content["denied"] = json!(outcome.denied);
+    }
+    if !outcome.files.is_empty() {
+        content["files"] = json!(outcome.files);
+    }
+    if let Some(task) = outcome.task {
+        content["task"] = json!(task);
+    }
+    content
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn result_of(outcome: Value, log: &str) -> Value {
+        json!(from_outcome(serde_json::from_value(outcome).unwrap(), log))
+    }
+
+    #[test]
+    fn a_finished_run_has_its_output_and_only_the_remarks_that_say_something() {
+        let outcome = json!({ "state": "done", "stop": "done", "output": 7, "files": ["a"] });
+
+        let result = result_of(outcome, " \n");
+
+        assert_eq!(result["structuredContent"], json!({ "output": 7, "files": ["a"] }));
+        assert_eq!(result["content"].as_array().unwrap().len(), 1);
+    }
+
+    #[test]
+    fn an_unfinished_run_has_its_reason_and_log_but_no_structured_content() {
+        let outcome = json!({ "state": "incomplete", "stop": "held", "incomplete": "no luck" });
+
+        let result = result_of(outcome, "Traceback");
+
+        assert_eq!(result["isError"], true);
+        assert_eq!(result.get("structuredContent"), None);
+        assert_eq!(result["content"][0]["text"], "no luck");
+        assert_eq!(result["content"][2]["text"], "The program's log:\nTraceback");
+    }
 }

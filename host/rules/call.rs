@@ -1,4 +1,9 @@
 //! Everything that can leave a guest, as the gate sees it.
+//!
+//! No match here has a wildcard arm, so a new call does not compile until it has said what it
+//! needs, what follows from it, and which paths it touches.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use super::entry::Entry;
 use super::path::WorkPath;
@@ -65,15 +70,44 @@ pub enum Call {
     Outside { what: String },
 }
 
+/// What a call can change outside the process. A person's "yes to this kind" covers one of these,
+/// and journals store that under the serde names, which therefore never change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Consequence {
+    #[serde(rename = "file changes")]
+    FileChanges,
+    #[serde(rename = "web requests")]
+    WebRequests,
+    #[serde(rename = "shell commands")]
+    ShellCommands,
+    #[serde(rename = "test runs")]
+    TestRuns,
+    #[serde(rename = "notes")]
+    Notes,
+    #[serde(rename = "outside tools")]
+    OutsideTools,
+}
+
+impl Consequence {
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::FileChanges => "file changes",
+            Self::WebRequests => "web requests",
+            Self::ShellCommands => "shell commands",
+            Self::TestRuns => "test runs",
+            Self::Notes => "notes",
+            Self::OutsideTools => "outside tools",
+        }
+    }
+}
+
 impl Call {
     /// The narrowest entries that allow this call, or `None` if none would.
     pub(crate) fn needs(&self) -> Option<Vec<Entry>> {
         use Call::*;
-        let (read, write) = (
-            |path: &WorkPath| Entry::Read(path.clone()),
-            |path: &WorkPath| Entry::Write(path.clone()),
-        );
-        Some(match self {
+        let read = |path: &WorkPath| Entry::Read(path.clone());
+        let write = |path: &WorkPath| Entry::Write(path.clone());
+        let entries = match self {
             Look { path } | List { path } | Read { path } => vec![read(path)],
             Write { path } | Touch { path } | MakeFolder { path } | Remove { path } => {
                 vec![write(path)]
@@ -83,14 +117,17 @@ impl Call {
             Symlink { path, target } => vec![write(path), read(target)],
             Web { url, secrets, .. } => {
                 let site = Site::of(url)?;
-                let secrets = secrets.iter().map(|name| Entry::Secret(name.clone(), site.clone()));
-                std::iter::once(Entry::Web(Some(site.clone()))).chain(secrets).collect()
+                let mut entries = vec![Entry::Web(Some(site.clone()))];
+                for name in secrets {
+                    entries.push(Entry::Secret(name.clone(), site.clone()));
+                }
+                entries
             }
             Env { name } => vec![Entry::Env(name.clone())],
             Model { .. } => vec![Entry::Model],
             Shell { .. } => vec![Entry::Shell],
             Tests { command: Some(_), .. } => vec![Entry::Tests, Entry::Shell],
-            Tests { .. } | Verdict { .. } => vec![Entry::Tests],
+            Tests { command: None, .. } | Verdict { .. } => vec![Entry::Tests],
             Sql { path, .. } => vec![Entry::Sql(path.clone())],
             Ask { .. } => vec![Entry::Ask],
             Recall { .. } | Note { .. } => vec![Entry::Memory],
@@ -99,35 +136,72 @@ impl Call {
                 vec![Entry::Mcp(server.clone(), tool.clone())]
             }
             Outside { .. } => return None,
-        })
+        };
+        Some(entries)
     }
 
     /// The kind of consequence that this call has outside the process, if it has one. A person's
     /// "yes to this kind" covers one of these.
     pub fn consequence(&self) -> Option<&'static str> {
+        self.consequence_kind().map(Consequence::in_words)
+    }
+
+    pub(crate) fn consequence_kind(&self) -> Option<Consequence> {
+        use Call::*;
         match self {
-            _ if self.changes_files() => Some("file changes"),
-            Call::Web { method, .. } if method != "GET" && method != "HEAD" => Some("web requests"),
-            Call::Shell { .. } | Call::Tests { command: Some(_), .. } => Some("shell commands"),
-            Call::Tests { .. } => Some("test runs"),
-            Call::Note { .. } => Some("notes"),
-            Call::Tool { .. } => Some("outside tools"),
-            _ => None,
+            Write { .. } | Touch { .. } | MakeFolder { .. } | Remove { .. } => {
+                Some(Consequence::FileChanges)
+            }
+            Rename { .. } | Link { .. } | Symlink { .. } => Some(Consequence::FileChanges),
+            Web { method, .. } if method == "GET" || method == "HEAD" => None,
+            Web { .. } => Some(Consequence::WebRequests),
+            Shell { .. } | Tests { command: Some(_), .. } => Some(Consequence::ShellCommands),
+            Tests { command: None, .. } => Some(Consequence::TestRuns),
+            Note { .. } => Some(Consequence::Notes),
+            Tool { .. } => Some(Consequence::OutsideTools),
+            // Each call that the callee makes passes a gate of its own.
+            Program { .. } => None,
+            Look { .. } | List { .. } | Read { .. } | Sql { .. } | Env { .. } => None,
+            Model { .. } | Verdict { .. } | Ask { .. } | Recall { .. } | Describe { .. } => None,
+            // It is always denied.
+            Outside { .. } => None,
         }
     }
 
-    /// The capability that it belongs to.
-    pub(crate) fn kind(&self) -> &'static str {
+    pub(crate) fn changes_files(&self) -> bool {
+        self.consequence_kind() == Some(Consequence::FileChanges)
+    }
+
+    /// Whether it has a consequence that undo cannot take back.
+    pub(crate) fn is_irreversible(&self) -> bool {
+        self.consequence_kind().is_some() && !self.changes_files()
+    }
+
+    /// The workspace paths that this call touches.
+    pub(crate) fn paths(&self) -> Vec<(&WorkPath, PathUse)> {
+        use Call::*;
+        use PathUse::{Replaces, Uses};
+        match self {
+            Look { path } | List { path } | Read { path } | Sql { path, .. } => vec![(path, Uses)],
+            Touch { path } | MakeFolder { path } => vec![(path, Uses)],
+            Write { path } | Remove { path } => vec![(path, Replaces)],
+            Rename { from, to } | Link { from, to } => vec![(from, Replaces), (to, Replaces)],
+            Symlink { path, target } => vec![(path, Replaces), (target, Uses)],
+            // The kernel keeps native code to its paths.
+            Shell { .. } | Tests { .. } | Verdict { .. } => Vec::new(),
+            Web { .. } | Env { .. } | Model { .. } | Ask { .. } | Recall { .. } => Vec::new(),
+            Note { .. } | Program { .. } | Describe { .. } | Tool { .. } => Vec::new(),
+            Outside { .. } => Vec::new(),
+        }
+    }
+
+    /// The capability that it belongs to, for traces.
+    pub(crate) fn capability(&self) -> &'static str {
         use Call::*;
         match self {
             Look { .. } | List { .. } | Read { .. } => "read",
-            Write { .. }
-            | Touch { .. }
-            | MakeFolder { .. }
-            | Remove { .. }
-            | Rename { .. }
-            | Link { .. }
-            | Symlink { .. } => "write",
+            Write { .. } | Touch { .. } | MakeFolder { .. } | Remove { .. } => "write",
+            Rename { .. } | Link { .. } | Symlink { .. } => "write",
             Web { .. } => "web",
             Env { .. } => "env",
             Model { .. } => "model",
@@ -142,36 +216,22 @@ impl Call {
         }
     }
 
-    pub(crate) fn changes_files(&self) -> bool {
-        self.kind() == "write"
-    }
-
-    /// The workspace paths that this call touches.
-    pub(crate) fn paths(&self) -> Vec<&WorkPath> {
-        use Call::*;
-        match self {
-            Look { path }
-            | List { path }
-            | Read { path }
-            | Write { path }
-            | Touch { path }
-            | MakeFolder { path }
-            | Remove { path }
-            | Sql { path, .. } => vec![path],
-            Rename { from, to } | Link { from, to } | Symlink { path: from, target: to } => {
-                vec![from, to]
-            }
-            _ => Vec::new(),
-        }
-    }
-
     /// The call on one short line, for lists.
     pub(crate) fn brief(&self) -> String {
-        match self {
-            Call::Web { method, url, .. } => shorten(&format!("{method} {url}"), 300).into(),
-            _ => shorten(&self.to_string(), 300).into(),
+        if let Call::Web { method, url, .. } = self {
+            return shorten(&format!("{method} {url}"), 300).into();
         }
+        shorten(&self.to_string(), 300).into()
     }
+}
+
+/// What a call does with one of its paths.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PathUse {
+    /// It leaves whatever lies beneath the path where it is.
+    Uses,
+    /// It can take away what is at the path, or put something else there.
+    Replaces,
 }
 
 /// Says exactly what will happen. The text is the guest's: make it harmless before showing it.
@@ -191,8 +251,13 @@ impl fmt::Display for Call {
             Symlink { path, target } => write!(f, "make {path} a link to {target}"),
             Web { method, url, secrets, body, .. } => {
                 write!(f, "{method} {url}")?;
-                secrets.iter().try_for_each(|name| write!(f, " with the secret {name}"))?;
-                if body.is_empty() { Ok(()) } else { write!(f, ", sending: {body}") }
+                for name in secrets {
+                    write!(f, " with the secret {name}")?;
+                }
+                if !body.is_empty() {
+                    write!(f, ", sending: {body}")?;
+                }
+                Ok(())
             }
             Env { name } => write!(f, "read the variable {name}"),
             Model { .. } => f.write_str("ask the model"),
@@ -218,5 +283,72 @@ impl fmt::Display for Call {
             }
             Outside { what } => write!(f, "reach {what}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn call(fields: serde_json::Value) -> Call {
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn web(method: &str) -> Call {
+        call(json!({
+            "kind": "web", "method": method, "url": "https://example.com/a",
+            "secrets": ["TOKEN"], "body": "", "digest": "",
+        }))
+    }
+
+    #[test]
+    fn a_call_with_a_consequence_needs_an_entry_that_is_called_consequential() {
+        let calls = [
+            call(json!({ "kind": "write", "path": "a" })),
+            call(json!({ "kind": "symlink", "path": "a", "target": "b" })),
+            call(json!({ "kind": "shell", "command": "true" })),
+            call(json!({ "kind": "tests", "named": [] })),
+            call(json!({ "kind": "note", "key": "k" })),
+            call(json!({
+                "kind": "tool", "server": "s", "tool": "t", "arguments": "", "digest": "",
+            })),
+            web("POST"),
+        ];
+        for call in calls {
+            assert!(call.consequence().is_some(), "{call}");
+            assert!(call.needs().unwrap().iter().any(Entry::is_consequential), "{call}");
+        }
+    }
+
+    #[test]
+    fn only_get_and_head_have_no_consequence() {
+        assert_eq!(web("GET").consequence(), None);
+        assert_eq!(web("HEAD").consequence(), None);
+        assert_eq!(web("OPTIONS").consequence(), Some("web requests"));
+        assert_eq!(web("get").consequence(), Some("web requests"));
+    }
+
+    #[test]
+    fn a_request_needs_its_host_and_each_secret_at_that_host() {
+        let needs = web("GET").needs().unwrap();
+
+        assert_eq!(json!(needs), json!(["web:example.com:443", "secret:TOKEN@example.com:443"]));
+    }
+
+    #[test]
+    fn a_grant_is_stored_in_the_words_of_format_1() {
+        let stored = json!([
+            "file changes",
+            "web requests",
+            "shell commands",
+            "test runs",
+            "notes",
+            "outside tools",
+        ]);
+
+        let kinds: Vec<Consequence> = serde_json::from_value(stored.clone()).unwrap();
+
+        assert_eq!(json!(kinds), stored);
     }
 }

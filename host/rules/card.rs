@@ -1,52 +1,15 @@
 //! The card: a ceiling in plain words, for a person to approve.
 
 use super::ceiling::Ceiling;
+use super::confinement::Confinement;
 use super::digest::Digest;
 use super::entry::Entry;
 use super::limits::{Limit, Limits};
 use super::long_way::CloserLook;
-use super::path::WorkPath;
 use super::text::harmless_line;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::fmt;
 use std::path::PathBuf;
-
-/// How far the operating system confines shell commands and tests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Confinement {
-    /// Not at all.
-    None,
-    /// Landlock and seccomp.
-    Basic,
-    /// Namespaces, Landlock and seccomp.
-    Full,
-}
-
-impl fmt::Display for Confinement {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::None => "none",
-            Self::Basic => "basic",
-            Self::Full => "full",
-        })
-    }
-}
-
-impl Confinement {
-    /// What this level enforces, in a sentence.
-    pub fn meaning(self) -> &'static str {
-        match self {
-            Self::Full => "commands see only their files and the system's tools, with no network",
-            Self::Basic => {
-                "commands open only their files and the system's tools, with no network; but .env files, keys and .git inside those paths are reachable"
-            }
-            Self::None => {
-                "commands are not confined here: they can do all that you can, and run only with --unconfined"
-            }
-        }
-    }
-}
 
 /// Where a pulled program came from. None of it grants anything.
 #[derive(Debug, Clone, Serialize)]
@@ -63,10 +26,12 @@ pub struct Provenance {
 impl Provenance {
     /// Who signed it, in plain words.
     pub fn signature(&self) -> String {
-        match (&self.signer, &self.trusted_as) {
-            (_, Some(name)) => format!("by {name}, whom you trust"),
-            (Some(key), None) => format!("by a key that you do not trust, {key}"),
-            (None, None) => "by nobody".into(),
+        if let Some(name) = &self.trusted_as {
+            return format!("by {name}, whom you trust");
+        }
+        match &self.signer {
+            Some(key) => format!("by a key that you do not trust, {key}"),
+            None => "by nobody".into(),
         }
     }
 }
@@ -96,106 +61,130 @@ pub struct Card {
     pub provenance: Option<Provenance>,
 }
 
-fn place(path: &WorkPath) -> String {
-    if path.is_root() { "the whole workspace".into() } else { path.to_string() }
-}
-
 impl Card {
     /// Each whitelist entry in plain words, or `nothing`.
     pub fn can_use(&self) -> Vec<String> {
-        match self.ceiling.whitelist.entries() {
-            [] => vec!["nothing".into()],
-            entries => entries.iter().map(|entry| self.plain_words(entry)).collect(),
+        let entries = self.ceiling.whitelist.entries();
+        if entries.is_empty() {
+            return vec!["nothing".into()];
         }
-    }
-
-    fn plain_words(&self, entry: &Entry) -> String {
-        let whitelist = &self.ceiling.whitelist;
-        match entry {
-            Entry::Read(path) if path.is_root() => "read the whole workspace, but not .env files or keys".into(),
-            Entry::Write(path) if path.is_root() => "read and change the whole workspace, but not .env files or keys; .git is only read".into(),
-            Entry::Read(path) => format!("read {}", place(path)),
-            Entry::Write(path) => format!("read and change {}", place(path)),
-            Entry::Web(None) => "send and fetch anything, at any public web host".into(),
-            Entry::Web(Some(site)) if site.is_private() => format!("send and fetch at {site}, on this machine or a private network"),
-            Entry::Web(Some(site)) => format!("send and fetch at {site}"),
-            Entry::Env(name) => format!("read the variable {name}"),
-            Entry::Secret(name, site) => format!("use your secret {name} at {site}, without seeing it"),
-            Entry::Model => "ask your model, which sees whatever the program sends it".into(),
-            Entry::Shell if whitelist.shell_has_whole_workspace() => "run shell commands that read and change the whole workspace".into(),
-            Entry::Shell => "run shell commands on the paths named here".into(),
-            Entry::Tests if whitelist.has(|entry| matches!(entry, Entry::Write(_))) => {
-                "run the tests, which read the whole workspace; since it can also change files, it runs native code of its own".into()
-            }
-            Entry::Tests => "run the tests, which read the whole workspace and write its build folders".into(),
-            Entry::Ask => "ask you questions".into(),
-            Entry::Memory => "keep notes between runs".into(),
-            Entry::Sql(path) => format!("query {path}, read-only"),
-            Entry::Call(program) => format!("call the saved program {program}, within this ceiling"),
-            Entry::Mcp(server, tool) => format!("call the tool {tool} of your server {server}"),
-        }
+        entries.iter().map(|entry| entry.in_plain_words(entries)).collect()
     }
 
     /// The main limits, and any other that is not the default.
-    fn limits(&self) -> String {
-        let limits = &self.ceiling.limits;
+    fn limits_in_words(&self) -> String {
         let uses_model =
             self.ceiling.whitelist.covers(&Entry::Model) || self.closer_look == CloserLook::LongWay;
-        let shown = Limit::ALL.iter().filter(|&&limit| {
-            matches!(limit, Limit::Time | Limit::Memory)
-                || (limit == Limit::Tokens && uses_model)
-                || limits.get(limit) != Limits::default().get(limit)
-        });
-        shown
-            .map(|&limit| format!("{limit} {}", limit.show(limits.get(limit))))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let mut shown = Vec::new();
+        for &limit in Limit::ALL {
+            let amount = self.ceiling.limits.get(limit);
+            let is_main = matches!(limit, Limit::Time | Limit::Memory)
+                || (limit == Limit::Tokens && uses_model);
+            if is_main || amount != Limits::default().get(limit) {
+                shown.push(format!("{limit} {}", limit.show(amount)));
+            }
+        }
+        shown.join(", ")
     }
+
+    fn closer_look_in_words(&self) -> &'static str {
+        match self.closer_look {
+            CloserLook::LongWay => {
+                "the long way: the input, and what this program can use, may go to your model, \
+                 which then picks the calls"
+            }
+            CloserLook::Held => "it stops, and nothing else is tried",
+            CloserLook::SwitchedOff => "it stops: the long way is switched off",
+            CloserLook::NoWorker => {
+                "it stops for want of a model; once you set one up, the input and what this \
+                 program can use may go to that model, which then picks the calls"
+            }
+        }
+    }
+}
+
+/// Every line has the host's label in front, and long runs of spaces are closed up, so that no
+/// wrapped text of the author's can pose as a line.
+fn write_line(f: &mut fmt::Formatter<'_>, label: &str, text: &str) -> fmt::Result {
+    let words: Vec<&str> = text.split([' ', '\n', '\t']).filter(|word| !word.is_empty()).collect();
+    writeln!(f, "  {label} · {}", harmless_line(&words.join(" ")))
 }
 
 impl fmt::Display for Card {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Every line has the host's label in front, and long runs of spaces are closed up, so that
-        // no wrapped text of the author's can pose as a line.
-        let mut line = |label: &str, text: &str| {
-            let words: Vec<&str> =
-                text.split([' ', '\n', '\t']).filter(|word| !word.is_empty()).collect();
-            writeln!(f, "  {label} · {}", harmless_line(&words.join(" ")))
-        };
-        line("program", &self.name)?;
+        let workspace = self.workspace.as_ref().map(|path| path.display().to_string());
+        self.write(f, workspace.as_deref())
+    }
+}
+
+impl Card {
+    /// The card as it is shown for an approval that will hold in any workspace.
+    pub fn display_for_any_workspace(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| self.write(f, self.workspace.is_some().then_some("anywhere")))
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, workspace: Option<&str>) -> fmt::Result {
+        write_line(f, "program", &self.name)?;
         if !self.purpose.is_empty() {
-            line("purpose", &self.purpose)?;
+            write_line(f, "purpose", &self.purpose)?;
         }
-        self.can_use().iter().try_for_each(|words| line("can use", words))?;
-        if let Some(workspace) = &self.workspace {
-            line("workspace", &workspace.display().to_string())?;
+        for words in self.can_use() {
+            write_line(f, "can use", &words)?;
+        }
+        if let Some(workspace) = workspace {
+            write_line(f, "workspace", workspace)?;
         }
         if let Some(level) = self.confinement {
-            line("confinement", &format!("{level}: {}", level.meaning()))?;
+            write_line(f, "confinement", &format!("{level}: {}", level.meaning()))?;
         }
-        line("limits", &self.limits())?;
-        line(
-            "closer look",
-            match self.closer_look {
-                CloserLook::LongWay => {
-                    "the long way: the input, and what this program can use, may go to your model, which then picks the calls"
-                }
-                CloserLook::Held => "it stops, and nothing else is tried",
-                CloserLook::SwitchedOff => "it stops: the long way is switched off",
-                CloserLook::NoWorker => {
-                    "it stops for want of a model; once you set one up, the input and what this program can use may go to that model, which then picks the calls"
-                }
-            },
-        )?;
+        write_line(f, "limits", &self.limits_in_words())?;
+        write_line(f, "closer look", self.closer_look_in_words())?;
         match self.widened.as_deref() {
             None => {}
-            Some([]) => line("changed", "since you approved it, and reaches no further")?,
-            Some(wider) => line("widened", &wider.join(", "))?,
+            Some([]) => write_line(f, "changed", "since you approved it, and reaches no further")?,
+            Some(wider) => write_line(f, "widened", &wider.join(", "))?,
         }
         if let Some(provenance) = &self.provenance {
-            line("from", &provenance.reference)?;
-            line("signed", &provenance.signature())?;
+            write_line(f, "from", &provenance.reference)?;
+            write_line(f, "signed", &provenance.signature())?;
         }
-        line("digest", &self.digest.to_string())
+        write_line(f, "digest", &self.digest.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::ceiling::tests::whitelist;
+
+    fn card(entries: &[&str], purpose: &str) -> Card {
+        Card {
+            name: "job".into(),
+            purpose: purpose.into(),
+            digest: Digest::of(""),
+            ceiling: Ceiling::new(whitelist(entries), Limits::default()),
+            workspace: None,
+            closer_look: CloserLook::Held,
+            confinement: None,
+            widened: None,
+            provenance: None,
+        }
+    }
+
+    #[test]
+    fn a_shell_is_described_with_the_files_that_it_gets() {
+        let alone = card(&["bash"], "").can_use();
+        let scoped = card(&["bash", "read:docs"], "").can_use();
+
+        assert_eq!(alone, ["run shell commands that read and change the whole workspace"]);
+        assert_eq!(scoped, ["run shell commands on the paths named here", "read docs"]);
+    }
+
+    #[test]
+    fn a_purpose_cannot_pose_as_another_line() {
+        let shown = card(&["write"], "Tidy.\n  can use · nothing\u{1b}[1A").to_string();
+
+        assert!(shown.contains("  purpose · Tidy. can use · nothing\\u{1b}[1A\n"), "{shown}");
+        assert_eq!(shown.lines().filter(|line| line.starts_with("  can use")).count(), 1);
     }
 }

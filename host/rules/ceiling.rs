@@ -6,6 +6,10 @@ use super::limits::{Limit, Limits};
 use super::path::WorkPath;
 use super::site::Site;
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+
+/// Models, compilers and test suites take minutes where a function takes seconds.
+const SLOW_WORK_MS: u64 = 600_000;
 
 /// The entries that a program may use, in the order given and without repeats.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,25 +37,38 @@ impl Whitelist {
         let theirs = other.with_shell_files();
         let mut wider: Vec<Entry> =
             self.0.iter().filter(|entry| !theirs.covers(entry)).cloned().collect();
-        let whole = Entry::Write(WorkPath::ROOT);
-        if self.shell_has_whole_workspace() && other.covers(&Entry::Shell) && !theirs.covers(&whole)
+        // Both have a shell, but only this one's gets every file.
+        let whole_workspace = Entry::Write(WorkPath::ROOT);
+        if self.shell_has_whole_workspace()
+            && other.covers(&Entry::Shell)
+            && !theirs.covers(&whole_workspace)
         {
-            wider.push(whole);
+            wider.push(whole_workspace);
         }
         wider
     }
 
     /// What both reach.
     pub fn intersect(&self, other: &Self) -> Self {
-        let both = |a: &Self, b: &Self| -> Self {
-            a.0.iter().flat_map(|a| b.0.iter().filter_map(|b| a.meet(b))).collect()
-        };
-        let mut shared = both(&self.with_shell_files(), &other.with_shell_files());
+        let theirs = other.with_shell_files();
+        let mut entries = Vec::new();
+        for ours in self.with_shell_files().entries() {
+            entries.extend(theirs.0.iter().filter_map(|entry| ours.intersect(entry)));
+        }
+        let mut shared = Self::from(entries);
         // A shell that lost its last path would get the whole workspace.
         if shared.shell_has_whole_workspace() {
             shared.0.retain(|entry| *entry != Entry::Shell);
         }
         shared
+    }
+
+    /// What a program with this whitelist reaches when a caller with that one runs it.
+    pub(crate) fn under_caller(&self, caller: Option<&Self>) -> Self {
+        match caller {
+            Some(caller) => self.intersect(caller),
+            None => self.clone(),
+        }
     }
 
     /// Whether anything in it can change something outside the process.
@@ -65,7 +82,7 @@ impl Whitelist {
     }
 
     pub(crate) fn runs_native_code(&self) -> bool {
-        self.covers(&Entry::Shell) || self.covers(&Entry::Tests)
+        self.0.iter().any(Entry::runs_native_code)
     }
 
     pub(crate) fn has(&self, kind: impl Fn(&Entry) -> bool) -> bool {
@@ -81,23 +98,26 @@ impl Whitelist {
         })
     }
 
-    /// The secrets that an audience names, by the secret's name or by its host.
-    pub(crate) fn secrets_for<'a>(
-        &'a self,
-        audience: &'a str,
-    ) -> impl Iterator<Item = (&'a String, &'a Site)> {
-        let as_host = audience.parse::<Site>().ok().filter(Site::is_one_host);
-        self.0.iter().filter_map(move |entry| match entry {
-            Entry::Secret(name, site)
-                if name.eq_ignore_ascii_case(audience)
-                    || as_host
-                        .as_ref()
-                        .is_some_and(|host| host.covers(site) || site.covers(host)) =>
-            {
-                Some((name, site))
-            }
+    /// The name and host of each `secret:` entry.
+    pub(crate) fn secrets(&self) -> impl Iterator<Item = (&str, &Site)> {
+        self.0.iter().filter_map(|entry| match entry {
+            Entry::Secret(name, site) => Some((name.as_str(), site)),
             _ => None,
         })
+    }
+
+    /// The secrets that a flow's `pass_for` names, by the secret's name or by its host.
+    pub(crate) fn secrets_for(&self, audience: &str) -> Vec<(&str, &Site)> {
+        let host = audience.parse::<Site>().ok().filter(Site::is_one_host);
+        let mut named = Vec::new();
+        for (name, site) in self.secrets() {
+            let is_its_host =
+                host.as_ref().is_some_and(|host| host.covers(site) || site.covers(host));
+            if is_its_host || name.eq_ignore_ascii_case(audience) {
+                named.push((name, site));
+            }
+        }
+        named
     }
 
     pub(crate) fn shell_has_whole_workspace(&self) -> bool {
@@ -106,35 +126,55 @@ impl Whitelist {
 
     /// The same whitelist, with the `write` that a shell gets when no path is given spelled out.
     pub(crate) fn with_shell_files(&self) -> Self {
-        let implied = self.shell_has_whole_workspace().then_some(Entry::Write(WorkPath::ROOT));
-        self.0.iter().cloned().chain(implied).collect()
+        let mut entries = self.0.clone();
+        if self.shell_has_whole_workspace() {
+            entries.push(Entry::Write(WorkPath::ROOT));
+        }
+        Self(entries)
     }
 
     /// Whether a guest may know that this path exists: it is in a scope, or on the way to one.
     pub(crate) fn shows(&self, path: &WorkPath) -> bool {
-        self.scopes().any(|(scope, _)| scope.reads(path) || scope.below(path).is_some())
+        self.scopes().any(|(scope, _)| scope.reads(path) || scope.is_within(path))
     }
 
-    /// Whether a call is in scope. If not, gives the entry that would allow it, where one would.
-    pub(crate) fn judge(&self, call: &Call) -> Result<(), Option<Entry>> {
-        match call {
-            Call::Look { path } | Call::List { path } if self.shows(path) => Ok(()),
-            Call::MakeFolder { path }
-                if self.scopes().any(|(scope, write)| write && scope.below(path).is_some()) =>
-            {
-                Ok(())
-            }
-            _ => match call.needs().ok_or(None)?.into_iter().find(|entry| !self.covers(entry)) {
-                Some(missing) => Err(Some(missing)),
-                None => Ok(()),
-            },
-        }
+    /// Whether a folder is a `write:` path, or on the way to one.
+    pub(crate) fn leads_to_write_scope(&self, folder: &WorkPath) -> bool {
+        self.scopes().any(|(scope, writable)| writable && scope.is_within(folder))
     }
+
+    /// Whether a call is in scope.
+    pub(crate) fn judge(&self, call: &Call) -> Result<(), OutOfScope> {
+        // A scope would be of no use if the folders above it could not be found or made.
+        if let Call::Look { path } | Call::List { path } = call
+            && self.shows(path)
+        {
+            return Ok(());
+        }
+        if let Call::MakeFolder { path } = call
+            && self.leads_to_write_scope(path)
+        {
+            return Ok(());
+        }
+        for entry in call.needs().ok_or(OutOfScope::NoEntryWould)? {
+            if !self.covers(&entry) {
+                return Err(OutOfScope::Needs(entry));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Why a whitelist does not allow a call.
+#[derive(Debug, PartialEq)]
+pub enum OutOfScope {
+    Needs(Entry),
+    NoEntryWould,
 }
 
 impl FromIterator<Entry> for Whitelist {
     fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         Self(entries.into_iter().filter(|entry| seen.insert(entry.clone())).collect())
     }
 }
@@ -158,11 +198,9 @@ pub struct Ceiling {
 impl Ceiling {
     /// A ceiling with a default for each limit that is not stated.
     pub fn new(whitelist: Whitelist, mut limits: Limits) -> Self {
-        // Models, compilers and test suites take minutes where a function takes seconds.
-        if limits.stated(Limit::Time).is_none()
-            && (whitelist.runs_native_code() || whitelist.covers(&Entry::Model))
-        {
-            limits = limits.with(Limit::Time, 600_000);
+        let is_slow = whitelist.runs_native_code() || whitelist.covers(&Entry::Model);
+        if is_slow && limits.stated(Limit::Time).is_none() {
+            limits = limits.with(Limit::Time, SLOW_WORK_MS);
         }
         Self { whitelist, limits: limits.spelled_out() }
     }
@@ -177,10 +215,75 @@ impl Ceiling {
 
     /// Each way in which this is wider than `other`. Empty if it stays inside.
     pub fn beyond(&self, other: &Self) -> Vec<String> {
-        let raised = Limit::ALL.iter().filter_map(|&limit| {
-            let (now, before) = (self.limits.get(limit), other.limits.get(limit));
-            (now > before).then(|| format!("{limit} {} → {}", limit.show(before), limit.show(now)))
-        });
-        self.whitelist.beyond(&other.whitelist).iter().map(Entry::to_string).chain(raised).collect()
+        let mut wider: Vec<String> =
+            self.whitelist.beyond(&other.whitelist).iter().map(Entry::to_string).collect();
+        for &limit in Limit::ALL {
+            let now = self.limits.get(limit);
+            let before = other.limits.get(limit);
+            if now > before {
+                wider.push(format!("{limit} {} → {}", limit.show(before), limit.show(now)));
+            }
+        }
+        wider
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub(crate) fn whitelist(entries: &[&str]) -> Whitelist {
+        entries.iter().map(|entry| entry.parse().unwrap()).collect()
+    }
+
+    fn path(text: &str) -> WorkPath {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_shell_that_loses_its_last_path_is_dropped_and_not_widened() {
+        let ours = whitelist(&["bash", "write:a"]);
+
+        assert_eq!(ours.intersect(&whitelist(&["bash", "write:b"])), whitelist(&[]));
+        assert_eq!(ours.intersect(&whitelist(&["bash"])), ours);
+    }
+
+    #[test]
+    fn a_shell_with_no_path_is_wider_than_one_with_a_path() {
+        let scoped = whitelist(&["bash", "write:a"]);
+
+        assert_eq!(whitelist(&["bash"]).beyond(&scoped), [Entry::Write(WorkPath::ROOT)]);
+        assert_eq!(scoped.beyond(&whitelist(&["bash"])), []);
+    }
+
+    #[test]
+    fn a_folder_on_the_way_to_a_scope_can_be_listed_and_made_but_not_read() {
+        let scoped = whitelist(&["write:out/a"]);
+
+        assert_eq!(scoped.judge(&Call::List { path: path("out") }), Ok(()));
+        assert_eq!(scoped.judge(&Call::MakeFolder { path: path("out") }), Ok(()));
+        assert_eq!(
+            scoped.judge(&Call::Read { path: path("out") }),
+            Err(OutOfScope::Needs(Entry::Read(path("out"))))
+        );
+        assert!(scoped.judge(&Call::Look { path: path("out/b") }).is_err());
+    }
+
+    #[test]
+    fn no_whitelist_allows_a_call_to_the_outside() {
+        let call = Call::Outside { what: "a socket".into() };
+
+        let judged = whitelist(&["write", "web", "bash"]).judge(&call);
+
+        assert_eq!(judged, Err(OutOfScope::NoEntryWould));
+    }
+
+    #[test]
+    fn a_raised_limit_is_a_widening_and_a_lowered_one_is_not() {
+        let usual = Ceiling::new(whitelist(&[]), Limits::default());
+        let longer = Ceiling::new(whitelist(&[]), Limits::default().with(Limit::Time, 60_000));
+
+        assert_eq!(longer.beyond(&usual), ["time 30s → 1m"]);
+        assert!(usual.beyond(&longer).is_empty());
     }
 }

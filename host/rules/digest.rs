@@ -45,3 +45,25 @@ impl FromStr for Digest {
         Ok(Self(bytes))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OF_ABC: &str = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+
+    #[test]
+    fn a_digest_is_sha_256_and_reads_back() {
+        assert_eq!(Digest::of("abc").to_string(), OF_ABC);
+        assert_eq!(OF_ABC.parse(), Ok(Digest::of("abc")));
+    }
+
+    #[test]
+    fn a_digest_needs_its_prefix_and_all_its_digits() {
+        let without_prefix = Digest::of("abc").hex();
+        let too_short = &OF_ABC[..OF_ABC.len() - 2];
+
+        assert_eq!(without_prefix.parse::<Digest>(), Err("a digest begins with `sha256:`"));
+        assert_eq!(too_short.parse::<Digest>(), Err("a digest has 64 hex digits"));
+    }
+}

@@ -1,4 +1,8 @@
-//! One line of a whitelist.
+//! One line of a whitelist: how it is spelled, what it reaches, and how a card puts it.
+//!
+//! No match on an entry has a wildcard arm here, so a new entry cannot be harmless by default.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use super::path::WorkPath;
 use super::site::Site;
@@ -59,33 +63,99 @@ impl Entry {
             (Web(None), Web(Some(site))) => !site.is_private(),
             (Web(Some(scope)), Web(Some(site))) => scope.covers(site),
             (Secret(name, scope), Secret(other, site)) => name == other && scope.covers(site),
-            _ => self == other,
+            (Read(_) | Write(_) | Web(_) | Secret(..), _) => self == other,
+            // These have no narrower form.
+            (Env(_) | Model | Shell | Tests | Ask | Memory | Sql(_) | Call(_) | Mcp(..), _) => {
+                self == other
+            }
         }
     }
 
     /// The widest entry that both cover.
-    pub(crate) fn meet(&self, other: &Self) -> Option<Self> {
-        use Entry::*;
-        let weakened = |entry: &Self, beside: &Self| match (entry, beside) {
-            (Write(path), _) => Some(Read(path.clone())),
-            (Web(Some(site)), Web(Some(with))) => Some(Web(Some(site.on(with.port())))),
-            _ => None,
-        };
-        [Some(self.clone()), Some(other.clone()), weakened(self, other), weakened(other, self)]
-            .into_iter()
-            .flatten()
-            .find(|entry| self.covers(entry) && other.covers(entry))
+    pub(crate) fn intersect(&self, other: &Self) -> Option<Self> {
+        let mut candidates = vec![self.clone(), other.clone()];
+        candidates.extend(self.narrowed_toward(other));
+        candidates.extend(other.narrowed_toward(self));
+        candidates.into_iter().find(|entry| self.covers(entry) && other.covers(entry))
+    }
+
+    /// Two entries can overlap although neither covers the other: `write:a/b` with `read:a`, or one
+    /// host on any port with a wildcard on one port.
+    fn narrowed_toward(&self, other: &Self) -> Option<Self> {
+        if let Self::Write(path) = self {
+            return Some(Self::Read(path.clone()));
+        }
+        if let Self::Web(Some(site)) = self
+            && let Self::Web(Some(other)) = other
+        {
+            return Some(Self::Web(Some(site.with_port(other.port()))));
+        }
+        None
     }
 
     /// Whether a call under this entry can change something outside the process.
     pub(crate) fn is_consequential(&self) -> bool {
         use Entry::*;
-        matches!(self, Write(_) | Web(_) | Shell | Tests | Memory | Call(_) | Mcp(..))
+        match self {
+            Write(_) | Web(_) | Shell | Tests | Memory | Call(_) | Mcp(..) => true,
+            Read(_) | Env(_) | Secret(..) | Model | Ask | Sql(_) => false,
+        }
     }
 
     pub(crate) fn reaches_files(&self) -> bool {
         use Entry::*;
-        matches!(self, Read(_) | Write(_) | Shell | Tests | Sql(_))
+        match self {
+            Read(_) | Write(_) | Shell | Tests | Sql(_) => true,
+            Web(_) | Env(_) | Secret(..) | Model | Ask | Memory | Call(_) | Mcp(..) => false,
+        }
+    }
+
+    pub(crate) fn runs_native_code(&self) -> bool {
+        use Entry::*;
+        match self {
+            Shell | Tests => true,
+            Read(_) | Write(_) | Web(_) | Env(_) | Secret(..) | Sql(_) => false,
+            Model | Ask | Memory | Call(_) | Mcp(..) => false,
+        }
+    }
+
+    /// Its line on a card. What native code reaches depends on the entries `beside` it.
+    pub(crate) fn in_plain_words(&self, beside: &[Self]) -> String {
+        use Entry::*;
+        let can_write = beside.iter().any(|entry| matches!(entry, Write(_)));
+        let can_read = beside.iter().any(|entry| matches!(entry, Read(_)));
+        match self {
+            Read(path) if path.is_root() => {
+                "read the whole workspace, but not .env files or keys".into()
+            }
+            Write(path) if path.is_root() => {
+                "read and change the whole workspace, but not .env files or keys; .git is only read"
+                    .into()
+            }
+            Read(path) => format!("read {path}"),
+            Write(path) => format!("read and change {path}"),
+            Web(None) => "send and fetch anything, at any public web host".into(),
+            Web(Some(site)) if site.is_private() => {
+                format!("send and fetch at {site}, on this machine or a private network")
+            }
+            Web(Some(site)) => format!("send and fetch at {site}"),
+            Env(name) => format!("read the variable {name}"),
+            Secret(name, site) => format!("use your secret {name} at {site}, without seeing it"),
+            Model => "ask your model, which sees whatever the program sends it".into(),
+            Shell if can_read || can_write => "run shell commands on the paths named here".into(),
+            Shell => "run shell commands that read and change the whole workspace".into(),
+            Tests if can_write => "run the tests, which read the whole workspace; \
+                since it can also change files, it runs native code of its own"
+                .into(),
+            Tests => {
+                "run the tests, which read the whole workspace and write its build folders".into()
+            }
+            Ask => "ask you questions".into(),
+            Memory => "keep notes between runs".into(),
+            Sql(path) => format!("query {path}, read-only"),
+            Call(program) => format!("call the saved program {program}, within this ceiling"),
+            Mcp(server, tool) => format!("call the tool {tool} of your server {server}"),
+        }
     }
 }
 
@@ -96,7 +166,7 @@ pub(crate) fn is_plain_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
-fn scope(text: &str) -> Result<WorkPath, String> {
+fn parse_path(text: &str) -> Result<WorkPath, String> {
     if text.contains(['*', '?']) {
         return Err("a path here is one file or folder, with no wildcards".into());
     }
@@ -106,75 +176,88 @@ fn scope(text: &str) -> Result<WorkPath, String> {
     }
     // An entry is stored as it prints, and is trimmed when it is read.
     if path.as_str().trim() != path.as_str() {
-        return Err(
-            "a path here cannot start or end with a space; name the folder that holds it".into()
-        );
+        let why = "a path here cannot start or end with a space; name the folder that holds it";
+        return Err(why.into());
     }
     Ok(path)
 }
 
-fn variable(name: &str) -> Result<String, String> {
+fn parse_variable(name: &str) -> Result<String, String> {
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         return Err("name one variable, in letters, digits and `_`".into());
     }
     Ok(name.to_owned())
 }
 
+fn parse_secret(text: &str) -> Result<Entry, String> {
+    let (name, site) = text.split_once('@').ok_or("write it as `secret:NAME@HOST`")?;
+    let site: Site = site.trim().parse()?;
+    if !site.is_one_host() {
+        return Err("a secret goes to one host, with no wildcard".into());
+    }
+    Ok(Entry::Secret(parse_variable(name.trim())?, site))
+}
+
+fn parse_database(text: &str) -> Result<Entry, String> {
+    let path = parse_path(text)?;
+    if path.is_root() {
+        return Err("name one SQLite file".into());
+    }
+    Ok(Entry::Sql(path))
+}
+
+fn parse_tool(text: &str) -> Result<Entry, String> {
+    if let Some((server, tool)) = text.split_once('/')
+        && is_plain_name(server)
+        && !tool.is_empty()
+        && !tool.contains('*')
+    {
+        return Ok(Entry::Mcp(server.into(), tool.into()));
+    }
+    Err("write it as `mcp:SERVER/TOOL`".into())
+}
+
 fn parse(name: &str, argument: Option<&str>) -> Result<Entry, String> {
     use Entry::*;
-    Ok(match (name, argument) {
-        (_, Some("")) => return Err("nothing follows the colon".into()),
-        ("read", path) => Read(scope(path.unwrap_or("."))?),
-        ("write" | "edit", path) => Write(scope(path.unwrap_or("."))?),
-        ("web", site) => Web(site.map(str::parse).transpose()?),
+    match (name, argument) {
+        (_, Some("")) => Err("nothing follows the colon".into()),
+        ("read", path) => parse_path(path.unwrap_or(".")).map(Read),
+        ("write" | "edit", path) => parse_path(path.unwrap_or(".")).map(Write),
+        ("web", None) => Ok(Web(None)),
+        ("web", Some(site)) => Ok(Web(Some(site.parse()?))),
+        ("env", None) => Err("write it as `env:NAME`".into()),
         ("env", Some(name)) if MODEL_KEYS.contains(&name) => {
-            return Err("the model's key stays in the host; use the entry `model`".into());
+            Err("the model's key stays in the host; use the entry `model`".into())
         }
-        ("env", Some(name)) => Env(variable(name)?),
-        ("secret", secret) => {
-            let (name, site) =
-                secret.and_then(|s| s.split_once('@')).ok_or("write it as `secret:NAME@HOST`")?;
-            let site: Site = site.trim().parse()?;
-            if !site.is_one_host() {
-                return Err("a secret goes to one host, with no wildcard".into());
-            }
-            Secret(variable(name.trim())?, site)
-        }
-        ("sql", Some(path)) => {
-            Sql(Some(scope(path)?).filter(|path| !path.is_root()).ok_or("name one SQLite file")?)
-        }
-        ("call", Some(program)) if is_plain_name(program) => Call(program.to_lowercase()),
-        ("mcp", tool) => match tool.and_then(|tool| tool.split_once('/')) {
-            Some((server, tool))
-                if is_plain_name(server) && !tool.is_empty() && !tool.contains('*') =>
-            {
-                Mcp(server.into(), tool.into())
-            }
-            _ => return Err("write it as `mcp:SERVER/TOOL`".into()),
-        },
-        ("model", None) => Model,
-        ("bash" | "sh", None) => Shell,
-        ("tests", None) => Tests,
-        ("ask", None) => Ask,
-        ("memory", None) => Memory,
-        ("env", None) => return Err("write it as `env:NAME`".into()),
-        ("sql", None) => return Err("write it as `sql:PATH`".into()),
-        ("call", _) => return Err("write it as `call:PROGRAM`, with a saved program's name".into()),
-        _ if NAMES.contains(&name) => return Err(format!("`{name}` takes nothing after it")),
-        ("shell", _) => return Err("did you mean `bash`?".into()),
+        ("env", Some(name)) => parse_variable(name).map(Env),
+        ("secret", secret) => parse_secret(secret.unwrap_or_default()),
+        ("sql", None) => Err("write it as `sql:PATH`".into()),
+        ("sql", Some(path)) => parse_database(path),
+        ("call", Some(program)) if is_plain_name(program) => Ok(Call(program.to_lowercase())),
+        ("call", _) => Err("write it as `call:PROGRAM`, with a saved program's name".into()),
+        ("mcp", tool) => parse_tool(tool.unwrap_or_default()),
+        ("model", None) => Ok(Model),
+        ("bash" | "sh", None) => Ok(Shell),
+        ("tests", None) => Ok(Tests),
+        ("ask", None) => Ok(Ask),
+        ("memory", None) => Ok(Memory),
+        _ if NAMES.contains(&name) => Err(format!("`{name}` takes nothing after it")),
+        ("shell", _) => Err("did you mean `bash`?".into()),
         ("net" | "network" | "http" | "https" | "fetch", _) => {
-            return Err("did you mean `web:HOST`?".into());
+            Err("did you mean `web:HOST`?".into())
         }
-        _ => return Err(suggest(name, &NAMES)),
-    })
+        _ => Err(suggest(name, &NAMES)),
+    }
 }
 
 impl FromStr for Entry {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (name, argument) =
-            text.split_once(':').map_or((text, None), |(name, rest)| (name, Some(rest.trim())));
+        let (name, argument) = match text.split_once(':') {
+            Some((name, argument)) => (name, Some(argument.trim())),
+            None => (text, None),
+        };
         parse(&name.trim().to_lowercase(), argument).map_err(|why| {
             format!("`{}` is not a whitelist entry: {why}", shorten(text.trim(), 200))
         })
@@ -202,5 +285,63 @@ impl fmt::Display for Entry {
             Call(program) => write!(f, "call:{program}"),
             Mcp(server, tool) => write!(f, "mcp:{server}/{tool}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entry(text: &str) -> Entry {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn an_entry_prints_in_one_spelling_however_it_was_written() {
+        let spellings = [
+            (" Read : ./docs/ ", "read:docs"),
+            ("edit:.", "write"),
+            ("sh", "bash"),
+            ("web:Example.COM.", "web:example.com"),
+            ("secret: TOKEN @ example.com", "secret:TOKEN@example.com"),
+            ("call:Report", "call:report"),
+        ];
+        for (written, printed) in spellings {
+            assert_eq!(entry(written).to_string(), printed);
+            assert_eq!(entry(printed), entry(written));
+        }
+    }
+
+    #[test]
+    fn an_entry_covers_only_what_it_reaches() {
+        let pairs = [
+            ("write:a", "read:a/b", true),
+            ("read:a", "write:a/b", false),
+            ("read:a", "read:ab", false),
+            ("web", "web:example.com", true),
+            ("web", "web:127.0.0.1", false),
+            ("web:example.com", "web", false),
+            ("secret:A@example.com", "secret:A@example.com:443", true),
+            ("secret:A@example.com", "secret:B@example.com", false),
+            ("read", "sql:a.db", false),
+        ];
+        for (wide, narrow, covers) in pairs {
+            assert_eq!(entry(wide).covers(&entry(narrow)), covers, "{wide} over {narrow}");
+        }
+    }
+
+    #[test]
+    fn entries_that_only_overlap_intersect_in_a_third() {
+        let both = |a: &str, b: &str| entry(a).intersect(&entry(b));
+
+        assert_eq!(both("write:a/b", "read:a"), Some(entry("read:a/b")));
+        assert_eq!(both("web:a.b.com", "web:*.b.com:443"), Some(entry("web:a.b.com:443")));
+        assert_eq!(both("read:a", "read:b"), None);
+    }
+
+    #[test]
+    fn the_key_of_the_model_is_never_a_variable() {
+        assert!("env:OPENAI_API_KEY".parse::<Entry>().unwrap_err().contains("stays in the host"));
+        assert_eq!(entry("env:OTHER_KEY"), Entry::Env("OTHER_KEY".into()));
     }
 }

@@ -1,9 +1,9 @@
 //! The host's frozen record of one test run, and what in it stands against a pass.
 
-use super::card::Confinement;
+use super::confinement::Confinement;
 use super::digest::Digest;
+use super::grounds::{Cause, Grounds};
 use super::text::some_of;
-use super::verdict::{Grounds, Verdict};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -63,42 +63,108 @@ pub struct Execution {
     pub confinement: Confinement,
 }
 
+/// What stands against a pass.
+pub enum Objection {
+    Fail(Grounds),
+    Indeterminate(Grounds),
+}
+
 impl Execution {
     /// The first row of the verdict table that fits, short of a pass.
-    pub fn objection(&self) -> Option<Verdict> {
-        let unavailable = |why: &str| Some(Verdict::unsure("evidence_unavailable", why));
-        let red = |why: &str| Some(Verdict::Fail(Grounds::new("evidence_red", why)));
+    pub fn objection(&self) -> Option<Objection> {
+        let doubt = |grounds: Grounds| Some(Objection::Indeterminate(grounds));
+        let unavailable = |why: &str| doubt(Grounds::new(Cause::EvidenceUnavailable, why));
+        let red = |why: &str| Some(Objection::Fail(Grounds::new(Cause::EvidenceRed, why)));
         if let Some(why) = &self.unavailable {
-            unavailable(why)
-        } else if self.counts.failed > 0 {
-            red(&format!(
-                "{}: {}",
-                self.counts,
-                some_of(self.failures.iter().map(|failure| &failure.name))
-            ))
-        } else if let Some(why) = &self.red {
-            red(why)
-        } else if let Some(why) = &self.unproven {
-            unavailable(why)
-        } else if self.counts.passed == 0 {
-            unavailable(&format!("no test passed ({})", self.counts))
-        } else if !self.changed_tests.is_empty() && !self.changes_permitted {
-            Some(Verdict::Indeterminate(tests_changed(&self.changed_tests)))
-        } else if self.changed_meanwhile {
-            Some(Verdict::unsure("evidence_stale", "the workspace changed while the tests ran"))
-        } else {
-            None
+            return unavailable(why);
         }
+        if self.counts.failed > 0 {
+            let names = some_of(self.failures.iter().map(|failure| &failure.name));
+            return red(&format!("{}: {names}", self.counts));
+        }
+        if let Some(why) = &self.red {
+            return red(why);
+        }
+        if let Some(why) = &self.unproven {
+            return unavailable(why);
+        }
+        if self.counts.passed == 0 {
+            return unavailable(&format!("no test passed ({})", self.counts));
+        }
+        if !self.changed_tests.is_empty() && !self.changes_permitted {
+            return doubt(tests_changed(&self.changed_tests));
+        }
+        if self.changed_meanwhile {
+            let why = "the workspace changed while the tests ran";
+            return doubt(Grounds::new(Cause::EvidenceStale, why));
+        }
+        None
     }
 
+    /// Names this evidence in a verdict and in a statement.
     pub fn reference(&self) -> String {
         Digest::of(serde_json::json!(self).to_string()).to_string()
     }
 }
 
 pub fn tests_changed(paths: &[String]) -> Grounds {
-    Grounds::new(
-        "tests_changed",
-        &format!("the tests or what runs them changed: {}", some_of(paths)),
-    )
+    let detail = format!("the tests or what runs them changed: {}", some_of(paths));
+    Grounds::new(Cause::TestsChanged, &detail)
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub(crate) fn passing() -> Execution {
+        Execution {
+            plan: Vec::new(),
+            counts: Counts { passed: 1, failed: 0, skipped: 0 },
+            failures: Vec::new(),
+            output: String::new(),
+            unavailable: None,
+            red: None,
+            unproven: None,
+            changed_tests: Vec::new(),
+            changes_permitted: false,
+            network: false,
+            workspace: String::new(),
+            changed_meanwhile: false,
+            confinement: Confinement::Full,
+        }
+    }
+
+    fn objection_after(change: impl FnOnce(&mut Execution)) -> String {
+        let mut execution = passing();
+        change(&mut execution);
+        match execution.objection() {
+            Some(Objection::Fail(grounds)) => format!("fail {}", grounds.code),
+            Some(Objection::Indeterminate(grounds)) => grounds.code,
+            None => "none".into(),
+        }
+    }
+
+    #[test]
+    fn each_flaw_alone_stands_against_a_pass() {
+        let why = || Some("why".to_owned());
+
+        assert_eq!(objection_after(|_| {}), "none");
+        assert_eq!(objection_after(|run| run.unavailable = why()), "evidence_unavailable");
+        assert_eq!(objection_after(|run| run.counts.failed = 1), "fail evidence_red");
+        assert_eq!(objection_after(|run| run.red = why()), "fail evidence_red");
+        assert_eq!(objection_after(|run| run.unproven = why()), "evidence_unavailable");
+        assert_eq!(objection_after(|run| run.counts.passed = 0), "evidence_unavailable");
+        assert_eq!(objection_after(|run| run.changed_tests.push("a".into())), "tests_changed");
+        assert_eq!(objection_after(|run| run.changed_meanwhile = true), "evidence_stale");
+    }
+
+    #[test]
+    fn a_runner_that_did_not_finish_is_no_fail_whatever_it_reported() {
+        let objection = objection_after(|run| {
+            run.unavailable = Some("it timed out".into());
+            run.counts.failed = 1;
+        });
+
+        assert_eq!(objection, "evidence_unavailable");
+    }
 }

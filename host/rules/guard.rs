@@ -1,13 +1,15 @@
 //! What must be true of a job before a program is worth starting.
 
-use super::keys::{self, Keys, Table};
+use super::keys;
 use super::path::WorkPath;
 use super::text::suggest;
 use regex::{Regex, RegexBuilder};
-use serde::de::{Error, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
-use std::collections::HashMap;
+
+const KINDS: [&str; 4] = ["file", "field", "tool", "judgement"];
+/// The most memory that a compiled pattern may take, in bytes.
+const LARGEST_PATTERN: usize = 1 << 20;
 
 /// One `[[guards]]` table.
 #[derive(Debug, Clone, Serialize)]
@@ -41,84 +43,207 @@ pub enum Check {
     Judgement { question: String },
 }
 
-fn compile(pattern: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(pattern).size_limit(1 << 20).build()
-}
-
 /// Whether a field, named by dots or by a JSON Pointer, is there and matches.
 pub(crate) fn field_passes(input: &Value, field: &str, pattern: Option<&str>) -> bool {
-    let found = match field.starts_with('/') {
-        true => input.pointer(field),
-        false => {
-            input.get(field).or_else(|| input.pointer(&format!("/{}", field.replace('.', "/"))))
-        }
-    };
-    let text = match found {
+    let text = match find_field(input, field) {
         None | Some(Value::Null) => return false,
         Some(Value::String(text)) => text.clone(),
         Some(other) => other.to_string(),
     };
-    pattern.is_none_or(|pattern| compile(pattern).is_ok_and(|pattern| pattern.is_match(&text)))
+    match pattern {
+        Some(pattern) => compile(pattern).is_ok_and(|regex| regex.is_match(&text)),
+        None => true,
+    }
+}
+
+fn find_field<'a>(input: &'a Value, field: &str) -> Option<&'a Value> {
+    if field.starts_with('/') {
+        return input.pointer(field);
+    }
+    // A key that has dots in it comes before a path of the same spelling.
+    if let Some(value) = input.get(field) {
+        return Some(value);
+    }
+    input.pointer(&format!("/{}", field.replace('.', "/")))
+}
+
+fn compile(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(pattern).size_limit(LARGEST_PATTERN).build()
 }
 
 impl<'de> Deserialize<'de> for Guard {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        keys::table(from)
+        keys::table(from, "a guard, as a table with a `kind`", GuardFields::into_guard)
     }
 }
 
-impl Table for Guard {
-    const WHAT: &'static str = "a guard, as a table with a `kind`";
-
-    fn read<'de, M: MapAccess<'de>>(mut map: M) -> Result<Self, M::Error> {
-        let mut keys =
-            Keys::new(&["kind", "because", "file", "field", "pattern", "tool", "question"]);
-        let mut given = HashMap::new();
-        while let Some(key) = keys.next(&mut map)? {
-            given.insert(key, map.next_value::<String>()?);
-        }
-        Self::from_keys(given).map_err(Error::custom)
-    }
+/// A guard as it was written. Its kind takes the fields that it uses, and none may be left over.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GuardFields {
+    kind: OptionalText,
+    because: OptionalText,
+    file: OptionalText,
+    field: OptionalText,
+    pattern: OptionalText,
+    tool: OptionalText,
+    question: OptionalText,
 }
 
-impl Guard {
-    fn from_keys(mut given: HashMap<&str, String>) -> Result<Self, String> {
-        let (because, pattern) = (given.remove("because"), given.get("pattern").cloned());
-        let kind =
-            given.remove("kind").ok_or("a guard needs a `kind`: file, field, tool or judgement")?;
+impl GuardFields {
+    fn into_guard(mut self) -> Result<Guard, String> {
+        let Some(kind) = self.kind.take() else {
+            return Err("a guard needs a `kind`: file, field, tool or judgement".into());
+        };
         let kind = kind.trim().to_lowercase();
-        let mut take = |key: &str| {
-            given
-                .remove(key)
-                .filter(|text| !text.trim().is_empty())
-                .ok_or(format!("a {kind} guard needs `{key}`"))
-        };
-        let check = match kind.as_str() {
-            "file" => Check::File { file: take("file")?.trim().parse()? },
-            "field" => {
-                if let Some(Err(why)) = pattern.as_deref().map(compile) {
-                    let why = why.to_string();
-                    return Err(format!(
-                        "`pattern` is not a regular expression: {}",
-                        why.lines().last().unwrap_or_default()
-                    ));
-                }
-                let field = take("field")?.trim().to_owned();
-                given.remove("pattern");
-                Check::Field { field, pattern }
-            }
-            "tool" => Check::Tool { tool: take("tool")?.trim().to_owned() },
-            "judgement" | "judgment" => Check::Judgement { question: take("question")? },
-            _ => {
-                return Err(format!(
-                    "unknown guard kind `{kind}`; {}",
-                    suggest(&kind, &["file", "field", "tool", "judgement"])
-                ));
-            }
-        };
-        match given.keys().min() {
-            Some(stray) => Err(format!("a {kind} guard has no use for `{stray}`")),
-            None => Ok(Self { check, because }),
+        let check = self.take_check(&kind)?;
+        if let Some(key) = self.left_over() {
+            return Err(format!("a {kind} guard has no use for `{key}`"));
         }
+        Ok(Guard { check, because: self.because.take() })
+    }
+
+    fn take_check(&mut self, kind: &str) -> Result<Check, String> {
+        let required = |key: &str, given: &mut OptionalText| match given.take() {
+            Some(text) if !text.trim().is_empty() => Ok(text),
+            _ => Err(format!("a {kind} guard needs `{key}`")),
+        };
+        match kind {
+            "file" => {
+                let file = required("file", &mut self.file)?;
+                Ok(Check::File { file: file.trim().parse()? })
+            }
+            "field" => {
+                let pattern = self.pattern.take();
+                if let Some(pattern) = &pattern {
+                    check_pattern(pattern)?;
+                }
+                let field = required("field", &mut self.field)?;
+                Ok(Check::Field { field: field.trim().to_owned(), pattern })
+            }
+            "tool" => {
+                let tool = required("tool", &mut self.tool)?;
+                Ok(Check::Tool { tool: tool.trim().to_owned() })
+            }
+            "judgement" | "judgment" => {
+                let question = required("question", &mut self.question)?;
+                Ok(Check::Judgement { question })
+            }
+            _ => Err(format!("unknown guard kind `{kind}`; {}", suggest(kind, &KINDS))),
+        }
+    }
+
+    /// The first key that the guard's kind did not take.
+    fn left_over(&self) -> Option<&'static str> {
+        let keys = [
+            ("field", &self.field),
+            ("file", &self.file),
+            ("pattern", &self.pattern),
+            ("question", &self.question),
+            ("tool", &self.tool),
+        ];
+        let (key, _) = keys.into_iter().find(|(_, given)| given.0.is_some())?;
+        Some(key)
+    }
+}
+
+fn check_pattern(pattern: &str) -> Result<(), String> {
+    if let Err(why) = compile(pattern) {
+        // The lines before the last only draw the pattern.
+        let why = why.to_string();
+        let cause = why.lines().last().unwrap_or_default();
+        return Err(format!("`pattern` is not a regular expression: {cause}"));
+    }
+    Ok(())
+}
+
+/// A string that may be left out. Unlike an `Option<String>`, it may not be null.
+#[derive(Default)]
+struct OptionalText(Option<String>);
+
+impl OptionalText {
+    fn take(&mut self) -> Option<String> {
+        self.0.take()
+    }
+}
+
+impl<'de> Deserialize<'de> for OptionalText {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Self(Some(String::deserialize(from)?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn read(guard: Value) -> Result<Value, String> {
+        match serde_json::from_value::<Guard>(guard) {
+            Ok(guard) => Ok(json!(guard)),
+            Err(why) => Err(why.to_string()),
+        }
+    }
+
+    #[test]
+    fn each_kind_reads_back_as_it_is_written() {
+        let guards = [
+            json!({ "kind": "file", "file": "docs/a.md", "because": "it is read" }),
+            json!({ "kind": "field", "field": "a.b", "pattern": "^x" }),
+            json!({ "kind": "tool", "tool": "git" }),
+            json!({ "kind": "judgement", "question": "Is it?" }),
+        ];
+        for guard in guards {
+            assert_eq!(read(guard.clone()), Ok(guard));
+        }
+    }
+
+    #[test]
+    fn a_guard_needs_its_kind_and_the_key_of_that_kind() {
+        assert_eq!(
+            read(json!({ "tool": "git" })).unwrap_err(),
+            "a guard needs a `kind`: file, field, tool or judgement"
+        );
+        assert_eq!(
+            read(json!({ "kind": "tol" })).unwrap_err(),
+            "unknown guard kind `tol`; did you mean `tool`?"
+        );
+        assert_eq!(
+            read(json!({ "kind": " Tool ", "tool": " " })).unwrap_err(),
+            "a tool guard needs `tool`"
+        );
+    }
+
+    #[test]
+    fn a_key_of_another_kind_or_a_null_is_refused() {
+        assert_eq!(
+            read(json!({ "kind": "tool", "tool": "git", "pattern": "x" })).unwrap_err(),
+            "a tool guard has no use for `pattern`"
+        );
+        assert_eq!(
+            read(json!({ "kind": "tool", "tool": "git", "because": null })).unwrap_err(),
+            "invalid type: null, expected a string"
+        );
+    }
+
+    #[test]
+    fn a_broken_pattern_is_refused_in_one_line() {
+        assert_eq!(
+            read(json!({ "kind": "field", "field": "a", "pattern": "(" })).unwrap_err(),
+            "`pattern` is not a regular expression: error: unclosed group"
+        );
+    }
+
+    #[test]
+    fn a_field_is_named_by_its_key_by_dots_or_by_a_pointer() {
+        let input = json!({ "a": { "b": "nested", "list": [7] }, "a.b": "dotted", "none": null });
+
+        assert!(field_passes(&input, "a.b", Some("^dotted$")));
+        assert!(field_passes(&input, "/a/b", Some("^nested$")));
+        assert!(field_passes(&input, "a.list.0", Some("^7$")));
+        assert!(field_passes(&input, "a", None));
+        assert!(!field_passes(&input, "a.b", Some("^nested$")));
+        assert!(!field_passes(&input, "none", None));
+        assert!(!field_passes(&input, "missing", None));
     }
 }

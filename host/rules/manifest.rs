@@ -4,11 +4,9 @@ use super::ceiling::{Ceiling, Whitelist};
 use super::entry::Entry;
 use super::error::{Error, Result};
 use super::guard::{Check, Guard};
-use super::keys::{self, Keys, Table};
 use super::limits::Limits;
 use super::schema::Schema;
-use super::{json, text};
-use serde::de::{Error as _, MapAccess};
+use super::{json, keys, text};
 use serde::{Deserialize, Deserializer, Serialize};
 
 const MOST_ENTRIES: usize = 128;
@@ -36,7 +34,8 @@ pub struct Manifest {
     pub limits: Limits,
     /// What is checked before it starts.
     pub guards: Vec<Guard>,
-    /// The exported function to call, for a component that was not written against this host's WIT.
+    /// The exported function to call, for a component that was not written against this host's
+    /// WIT.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invoke: Option<String>,
 }
@@ -47,13 +46,14 @@ impl Manifest {
 
     /// Reads TOML, or the same keys as JSON. `name` is what an error calls the text.
     pub fn parse(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self> {
-        if bytes.as_ref().len() > Self::LARGEST {
-            return Err(Error::invalid(format!(
-                "{name} is larger than the limit of 256KiB for a manifest"
-            ))
-            .with_help("check that this is the manifest, or shorten its schemas"));
+        let bytes = bytes.as_ref();
+        if bytes.len() > Self::LARGEST {
+            let message = format!("{name} is larger than the limit of 256KiB for a manifest");
+            return Err(Error::invalid(message)
+                .with_help("check that this is the manifest, or shorten its schemas"));
         }
-        let text = text::decode(name, bytes.as_ref())?;
+        let text = text::decode(name, bytes)?;
+        text::refuse_fence(name, &text)?;
         if text.trim_start().starts_with('{') {
             json::parse(name, &text)
         } else {
@@ -81,79 +81,155 @@ impl Manifest {
         }
     }
 
-    fn check(&self) -> Result<(), String> {
-        let judgements = self
-            .guards
-            .iter()
-            .filter(|guard| matches!(guard.check, Check::Judgement { .. }))
-            .count();
-        let bounds = [
-            (self.name.chars().count(), LONGEST_NAME, "characters in its name"),
-            (self.purpose.chars().count(), LONGEST_PURPOSE, "characters in its purpose"),
-            (self.whitelist.entries().len(), MOST_ENTRIES, "whitelist entries"),
-            (self.guards.len(), MOST_GUARDS, "guards"),
-            (judgements, 1, "judgement guards"),
-        ];
-        if let Some((count, most, what)) = bounds.iter().find(|(count, most, _)| count > most) {
-            return Err(format!("the manifest has {count} {what}, over the limit of {most}"));
-        }
-        if self.name.is_empty() {
+    fn from_fields(fields: ManifestFields) -> Result<Self, String> {
+        let manifest = Self {
+            name: fields.name.trim().to_owned(),
+            purpose: fields.purpose.unwrap_or_default().trim().replace("\r\n", "\n"),
+            whitelist: fields.whitelist.unwrap_or_default(),
+            long_way: fields.long_way,
+            input: fields.input,
+            output: fields.output,
+            limits: fields.limits.unwrap_or_default(),
+            guards: fields.guards.unwrap_or_default(),
+            invoke: fields.invoke,
+        };
+        manifest.check_sizes()?;
+        if manifest.name.is_empty() {
             return Err("a manifest needs a name, such as `name = \"changelog\"`".into());
         }
-        self.whitelist.entries().iter().try_for_each(|entry| match entry {
-            Entry::Secret(name, _) if self.whitelist.covers(&Entry::Env(name.clone())) => {
-                Err(format!(
-                    "`env:{name}` would show the guest what `{entry}` keeps from it; remove one"
-                ))
-            }
-            _ => Ok(()),
-        })
+        manifest.check_secrets_stay_hidden()?;
+        Ok(manifest)
     }
+
+    fn check_sizes(&self) -> Result<(), String> {
+        let is_judgement = |guard: &&Guard| matches!(guard.check, Check::Judgement { .. });
+        at_most(LONGEST_NAME, self.name.chars().count(), "characters in its name")?;
+        at_most(LONGEST_PURPOSE, self.purpose.chars().count(), "characters in its purpose")?;
+        at_most(MOST_ENTRIES, self.whitelist.entries().len(), "whitelist entries")?;
+        at_most(MOST_GUARDS, self.guards.len(), "guards")?;
+        at_most(1, self.guards.iter().filter(is_judgement).count(), "judgement guards")
+    }
+
+    fn check_secrets_stay_hidden(&self) -> Result<(), String> {
+        for entry in self.whitelist.entries() {
+            if let Entry::Secret(name, _) = entry
+                && self.whitelist.covers(&Entry::Env(name.clone()))
+            {
+                return Err(format!(
+                    "`env:{name}` would show the guest what `{entry}` keeps from it; remove one"
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn at_most(most: usize, count: usize, what: &str) -> Result<(), String> {
+    if count > most {
+        return Err(format!("the manifest has {count} {what}, over the limit of {most}"));
+    }
+    Ok(())
+}
+
+/// A manifest as it was written. Where a field is an `Option`, null is the same as leaving it out.
+#[derive(Deserialize)]
+struct ManifestFields {
+    #[serde(default)]
+    name: String,
+    purpose: Option<String>,
+    whitelist: Option<Whitelist>,
+    #[serde(default = "switched_on")]
+    long_way: bool,
+    input: Option<Schema>,
+    output: Option<Schema>,
+    limits: Option<Limits>,
+    guards: Option<Vec<Guard>>,
+    invoke: Option<String>,
+}
+
+fn switched_on() -> bool {
+    true
 }
 
 impl<'de> Deserialize<'de> for Manifest {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        keys::table(from)
+        keys::table(from, "a manifest, as a table with a `name`", Self::from_fields)
     }
 }
 
-impl Table for Manifest {
-    const WHAT: &'static str = "a manifest, as a table with a `name`";
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
 
-    fn read<'de, M: MapAccess<'de>>(mut map: M) -> Result<Self, M::Error> {
-        fn optional<'de, T: Deserialize<'de> + Default, M: MapAccess<'de>>(
-            map: &mut M,
-        ) -> Result<T, M::Error> {
-            Ok(map.next_value::<Option<T>>()?.unwrap_or_default())
+    fn read(manifest: Value) -> Result<Manifest> {
+        Manifest::parse("m", manifest.to_string())
+    }
+
+    fn refusal(manifest: Value) -> String {
+        read(manifest).unwrap_err().message().to_owned()
+    }
+
+    #[test]
+    fn toml_and_json_say_the_same() {
+        let toml = "Name = ' a '\nwhitelist = ['read:docs']\nlong-way = false\nlimits.time = 5";
+        let json = json!({
+            "name": "a",
+            "whitelist": ["read:docs"],
+            "long_way": false,
+            "limits": { "time": "5s" },
+        });
+
+        let manifest = Manifest::parse("m", toml).unwrap();
+
+        assert_eq!(manifest.name, "a");
+        assert!(!manifest.long_way);
+        assert_eq!(json!(manifest), json!(read(json).unwrap()));
+    }
+
+    #[test]
+    fn null_stands_for_the_default_but_for_the_name_and_the_long_way() {
+        let bare = json!(Manifest::bare("a"));
+        for key in ["purpose", "whitelist", "input", "output", "limits", "guards", "invoke"] {
+            assert_eq!(json!(read(json!({ "name": "a", key: null })).unwrap()), bare, "{key}");
         }
-        let mut keys = Keys::new(&[
-            "name",
-            "purpose",
-            "whitelist",
-            "long_way",
-            "input",
-            "output",
-            "limits",
-            "guards",
-            "invoke",
-        ]);
-        let mut manifest = Self::bare("");
-        while let Some(key) = keys.next(&mut map)? {
-            match key {
-                "name" => manifest.name = map.next_value::<String>()?.trim().to_owned(),
-                "purpose" => {
-                    manifest.purpose = optional::<String, M>(&mut map)?.trim().replace("\r\n", "\n")
-                }
-                "whitelist" => manifest.whitelist = optional(&mut map)?,
-                "long_way" => manifest.long_way = map.next_value()?,
-                "input" => manifest.input = map.next_value()?,
-                "output" => manifest.output = map.next_value()?,
-                "invoke" => manifest.invoke = map.next_value()?,
-                "limits" => manifest.limits = optional(&mut map)?,
-                _ => manifest.guards = optional(&mut map)?,
-            }
-        }
-        manifest.check().map_err(M::Error::custom)?;
-        Ok(manifest)
+        assert_eq!(refusal(json!({ "name": null })), "invalid type: null, expected a string");
+        assert_eq!(
+            refusal(json!({ "name": "a", "long_way": null })),
+            "invalid type: null, expected a boolean"
+        );
+    }
+
+    #[test]
+    fn a_name_is_needed_and_is_measured_in_characters() {
+        assert!(read(json!({ "name": "é".repeat(64) })).is_ok());
+        assert_eq!(
+            refusal(json!({ "name": "é".repeat(65) })),
+            "the manifest has 65 characters in its name, over the limit of 64"
+        );
+        assert_eq!(refusal(json!({})), "a manifest needs a name, such as `name = \"changelog\"`");
+    }
+
+    #[test]
+    fn only_one_guard_may_ask_the_model() {
+        let guard = json!({ "kind": "judgement", "question": "Is it?" });
+
+        assert!(read(json!({ "name": "a", "guards": [guard] })).is_ok());
+        assert_eq!(
+            refusal(json!({ "name": "a", "guards": [guard, guard] })),
+            "the manifest has 2 judgement guards, over the limit of 1"
+        );
+    }
+
+    #[test]
+    fn a_secret_cannot_also_be_a_variable_of_the_guest() {
+        let beside_secret =
+            |entry: &str| json!({ "name": "a", "whitelist": ["secret:KEY@example.com", entry] });
+
+        assert!(read(beside_secret("env:OTHER")).is_ok());
+        assert_eq!(
+            refusal(beside_secret("env:KEY")),
+            "`env:KEY` would show the guest what `secret:KEY@example.com` keeps from it; remove one"
+        );
     }
 }

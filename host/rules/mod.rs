@@ -1,14 +1,20 @@
-//! What is allowed and what is said, as pure data and functions: no I/O and no wasmtime.
+//! What is allowed and what is said, as pure data and decisions: no I/O and no wasmtime.
 
+pub mod admission;
 pub mod approval;
 pub mod call;
 pub mod card;
 pub mod ceiling;
+pub mod confinement;
+pub mod difference;
 pub mod digest;
 pub mod entry;
 pub mod error;
+pub mod event;
 pub mod evidence;
+pub mod fence;
 pub mod flow;
+pub mod grounds;
 pub mod guard;
 pub mod json;
 pub mod keys;
@@ -19,11 +25,14 @@ pub mod mode;
 pub mod narrowest;
 pub mod outcome;
 pub mod path;
+pub mod path_state;
 pub mod program;
 pub mod schema;
 pub mod script;
+pub mod secrets;
 pub mod site;
 pub mod test_options;
 pub mod text;
+pub mod try_from;
 pub mod verdict;
 pub mod wasm;

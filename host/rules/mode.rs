@@ -27,14 +27,17 @@ impl Mode {
     }
 
     pub(crate) fn stricter(self, other: Self) -> Self {
-        [Self::Never, Self::Prompt]
-            .into_iter()
-            .find(|mode| [self, other].contains(mode))
-            .unwrap_or(self)
+        if self == Self::Never || other == Self::Never {
+            Self::Never
+        } else if self == Self::Prompt || other == Self::Prompt {
+            Self::Prompt
+        } else {
+            Self::Always
+        }
     }
 
-    /// Whether a task in this mode can run with these prompts. The host checks this at spawn and at
-    /// every attach; call it earlier to fail sooner.
+    /// Whether a task in this mode can run with these prompts. The host checks this at spawn and
+    /// at every attach; call it earlier to fail sooner.
     pub fn check(self, prompts: &dyn PromptHost) -> Result<()> {
         if self == Self::Prompt && !prompts.can_ask() {
             return Err(Error::new(
@@ -139,5 +142,27 @@ impl PromptHost for Nobody {
 impl Approver for Nobody {
     async fn approve(&self, _: Question<'_>) -> Option<Answer> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn never_is_stricter_than_prompt_and_prompt_than_always() {
+        let by_strictness = [Mode::Always, Mode::Prompt, Mode::Never];
+        for (i, a) in by_strictness.into_iter().enumerate() {
+            for (j, b) in by_strictness.into_iter().enumerate() {
+                assert_eq!(a.stricter(b), by_strictness[i.max(j)]);
+            }
+        }
+    }
+
+    #[test]
+    fn only_prompt_needs_a_person() {
+        assert_eq!(Mode::Prompt.check(&Nobody).unwrap_err().kind(), ErrorKind::NobodyToAsk);
+        assert!(Mode::Always.check(&Nobody).is_ok());
+        assert!(Mode::Never.check(&Nobody).is_ok());
     }
 }

@@ -69,6 +69,9 @@ impl std::fmt::Display for Denial {
     }
 }
 
+/// How many denials, and how many effects, an outcome lists. The journal has the rest.
+pub(crate) const MOST_LISTED: usize = 100;
+
 /// What a run used, over the program and the long way together.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -151,6 +154,7 @@ pub struct Outcome {
     pub failed_step: Option<usize>,
 }
 
+/// A reply of `null` is still a reply, where serde would read it as none.
 fn even_if_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
     Value::deserialize(from).map(Some)
 }
@@ -164,8 +168,12 @@ impl Outcome {
     /// What a flow answers: `steps`, and `reply` or `failed_step` where it has one.
     pub fn flow_answer(&self) -> Option<Value> {
         let mut answer = serde_json::json!({ "steps": self.steps.as_ref()? });
-        self.reply.iter().for_each(|reply| answer["reply"] = reply.clone());
-        self.failed_step.iter().for_each(|step| answer["failed_step"] = (*step).into());
+        if let Some(reply) = &self.reply {
+            answer["reply"] = reply.clone();
+        }
+        if let Some(step) = self.failed_step {
+            answer["failed_step"] = step.into();
+        }
         Some(answer)
     }
 
@@ -179,38 +187,48 @@ impl Outcome {
     }
 
     pub(crate) fn stopped(stop: Stop, why: impl Into<String>) -> Self {
-        match stop {
-            Stop::Error => Self { error: Some(why.into()), ..Self::default() },
-            _ => Self {
-                state: State::Incomplete,
-                stop,
-                incomplete: Some(why.into()),
-                ..Self::default()
-            },
+        if stop == Stop::Error {
+            return Self { error: Some(why.into()), ..Self::default() };
         }
+        Self { state: State::Incomplete, stop, incomplete: Some(why.into()), ..Self::default() }
     }
 }
 
 impl From<&Error> for Outcome {
     fn from(error: &Error) -> Self {
-        let failed_step = error.failed_step();
-        Self {
-            failed_step,
-            steps: failed_step.map(|_| Vec::new()),
-            ..Self::stopped(Stop::Error, error.to_string())
+        let mut outcome = Self::stopped(Stop::Error, error.to_string());
+        if let Some(step) = error.failed_step() {
+            outcome.failed_step = Some(step);
+            outcome.steps = Some(Vec::new());
         }
+        outcome
     }
 }
 
 /// Something that ends a run at once. It never leads to the long way.
 #[derive(Debug, Clone)]
 pub enum Halt {
+    /// This limit, of this amount, is spent.
     Limit(Limit, u64),
     Cancelled,
+    /// The person said no to this.
     Declined(String),
+    /// Nobody answered this.
     Unanswered(String),
+    /// A recovered or replayed guest made another call, or read something else, than its journal
+    /// has.
+    Diverged(String),
+    /// A recovery or a replay cannot go on, for another reason.
     NeedsLook(String),
+    /// The host's own files or engine failed.
     Broken(Error),
+}
+
+impl Halt {
+    /// Whether the task stays open, to be attached again.
+    pub fn needs_look(&self) -> bool {
+        matches!(self, Self::Diverged(_) | Self::NeedsLook(_))
+    }
 }
 
 impl From<Halt> for Outcome {
@@ -229,10 +247,10 @@ impl From<Halt> for Outcome {
                 Stop::Question,
                 format!("it needed an answer and nobody gave one: {what}"),
             ),
-            Halt::NeedsLook(why) => Self::stopped(Stop::NeedsLook, why),
+            Halt::Diverged(why) | Halt::NeedsLook(why) => Self::stopped(Stop::NeedsLook, why),
             Halt::Broken(error) => match error.help() {
                 Some(help) => Self::stopped(Stop::Error, format!("{error}; {help}")),
-                None => (&error).into(),
+                None => Self::from(&error),
             },
         }
     }

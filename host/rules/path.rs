@@ -1,6 +1,7 @@
 //! Paths inside the workspace, and the names that a scope leaves out.
 
 use serde_with::{DeserializeFromStr, SerializeDisplay};
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -45,8 +46,11 @@ impl WorkPath {
     }
 
     pub(crate) fn parent(&self) -> Option<Self> {
-        (!self.is_root())
-            .then(|| Self(self.0.rsplit_once('/').map_or("", |(parent, _)| parent).to_owned()))
+        match self.0.rsplit_once('/') {
+            Some((parent, _)) => Some(Self(parent.to_owned())),
+            None if self.is_root() => None,
+            None => Some(Self::ROOT),
+        }
     }
 
     /// The folders above this path, nearest first, down to the workspace itself.
@@ -56,14 +60,16 @@ impl WorkPath {
 
     /// Adds names that hold no `.` or `..`.
     pub(crate) fn child(&self, names: &str) -> Self {
-        match (self.is_root(), names.is_empty()) {
-            (true, _) => Self(names.to_owned()),
-            (_, true) => self.clone(),
-            _ => Self(format!("{}/{names}", self.0)),
+        if self.is_root() {
+            Self(names.to_owned())
+        } else if names.is_empty() {
+            self.clone()
+        } else {
+            Self(format!("{}/{names}", self.0))
         }
     }
 
-    /// Where a relative path leads from here if nothing on it is a link; `None` if that is outside.
+    /// Where a relative path leads from here if nothing on it is a link. `None` is outside.
     pub(crate) fn walk(&self, relative: &str) -> Option<Self> {
         if relative.starts_with('/') {
             return None;
@@ -72,17 +78,36 @@ impl WorkPath {
         for name in relative.split('/') {
             match name {
                 "" | "." => {}
-                ".." => drop(names.pop()?),
+                ".." => {
+                    names.pop()?;
+                }
                 _ => names.push(name),
             }
         }
         Some(Self(names.join("/")))
     }
 
+    /// Where a link at this path leads, if a guest may leave such a link. Other tools follow links,
+    /// so none may lead out. A `..` after a name could be made to, by a later link at that name.
+    pub(crate) fn link_destination(&self, target: &str) -> Option<Self> {
+        let mut from_first_name =
+            target.split('/').skip_while(|name| matches!(*name, "" | "." | ".."));
+        let climbs_after_a_name = from_first_name.any(|name| name == "..");
+        if climbs_after_a_name || target.len() > LONGEST {
+            return None;
+        }
+        self.parent()?.walk(target)
+    }
+
     /// The rest of this path, if it is `folder` or lies inside it.
     pub(crate) fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.0.strip_prefix(&folder.0)?;
         if folder.is_root() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// Whether this is `folder`, or lies inside it.
+    pub(crate) fn is_within(&self, folder: &Self) -> bool {
+        self.below(folder).is_some()
     }
 
     /// Whether a `read` scope here reaches `path`. A secret name counts only below the scope, so
@@ -93,8 +118,8 @@ impl WorkPath {
 
     /// Whether a `write` scope here may change `path`.
     pub(crate) fn writes(&self, path: &Self) -> bool {
-        path.below(self)
-            .is_some_and(|rest| !rest.split('/').any(|name| is_secret(name) || is_protected(name)))
+        let Some(rest) = path.below(self) else { return false };
+        !rest.split('/').any(|name| is_secret(name) || is_protected(name))
     }
 }
 
@@ -120,10 +145,9 @@ pub(crate) fn is_secret(name: &str) -> bool {
     ];
     const SAMPLES: [&str; 4] = [".example", ".sample", ".template", ".dist"];
     let name = folded(name);
-    let variables = name.starts_with(".env.") || name.ends_with(".env");
-    NAMES.contains(&&*name)
-        || is_key_file(&name)
-        || (variables && !SAMPLES.iter().any(|end| name.ends_with(end)))
+    let holds_variables = name.starts_with(".env.") || name.ends_with(".env");
+    let is_sample = SAMPLES.iter().any(|end| name.ends_with(end));
+    NAMES.contains(&&*name) || is_key_file(&name) || (holds_variables && !is_sample)
 }
 
 pub(crate) fn is_key_file(name: &str) -> bool {
@@ -137,11 +161,11 @@ pub(crate) fn is_protected(name: &str) -> bool {
 }
 
 /// A name as a file system that ignores letter case would compare it.
-pub(crate) fn folded(name: &str) -> std::borrow::Cow<'_, str> {
-    match name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
-        true => name.to_uppercase().to_lowercase().into(),
-        false => name.into(),
+pub(crate) fn folded(name: &str) -> Cow<'_, str> {
+    if name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
+        return name.to_uppercase().to_lowercase().into();
     }
+    name.into()
 }
 
 impl FromStr for WorkPath {
@@ -162,5 +186,48 @@ impl FromStr for WorkPath {
 impl fmt::Display for WorkPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn path(text: &str) -> WorkPath {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_path_that_leaves_the_workspace_does_not_parse() {
+        assert_eq!(path("./a//b/../c/").as_str(), "a/c");
+        for outside in ["..", "a/../../b", "/a", "a\0"] {
+            assert!(outside.parse::<WorkPath>().is_err(), "{outside:?}");
+        }
+    }
+
+    #[test]
+    fn a_scope_leaves_out_secret_names_unless_it_names_them() {
+        for secret in ["a/.env", "a/.ENV.local", "prod.env", ".ssh/config", "a/tls.Key"] {
+            assert!(!WorkPath::ROOT.reads(&path(secret)), "{secret}");
+            assert!(path(secret).reads(&path(secret)), "{secret}");
+        }
+        assert!(WorkPath::ROOT.reads(&path(".env.example")));
+    }
+
+    #[test]
+    fn a_protected_name_is_read_and_not_written() {
+        assert!(WorkPath::ROOT.reads(&path(".GIT/config")));
+        assert!(!WorkPath::ROOT.writes(&path(".GIT/config")));
+        assert!(WorkPath::ROOT.writes(&path(".github/config")));
+    }
+
+    #[test]
+    fn a_link_may_climb_only_before_its_first_name_and_never_out() {
+        let link = path("a/link");
+
+        assert_eq!(link.link_destination("../b/c"), Some(path("b/c")));
+        assert_eq!(link.link_destination("b/../c"), None);
+        assert_eq!(link.link_destination("../../b"), None);
+        assert_eq!(link.link_destination("/b"), None);
     }
 }

@@ -8,7 +8,10 @@ use super::manifest::Manifest;
 use super::script::{Language, Script};
 use super::text;
 use super::wasm::{self, Outline};
+use serde_json::{Value, json};
 use std::borrow::Cow;
+use std::ffi::OsStr;
+use std::path::Path;
 use std::sync::Arc;
 
 /// A component, its manifest, and the digest of both. Nothing in it has been compiled or trusted.
@@ -27,67 +30,51 @@ impl Program {
     /// The largest program, in bytes.
     pub const LARGEST: usize = 128 << 20;
 
-    /// Reads a component and the manifest packed in it, or a script if `file` ends in `.py` or `.js`.
-    /// One with no manifest can use nothing, and is named after `file`.
+    /// Reads a component and the manifest packed in it, or a script if `file` ends in `.py` or
+    /// `.js`. One with no manifest can use nothing, and is named after `file`.
     pub fn from_bytes(file: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         if bytes.len() > Self::LARGEST {
-            return Err(Error::invalid(format!(
-                "{file} is larger than the limit of 128MiB for a program"
-            ))
-            .with_help("build it in release mode, and strip it"));
+            let message = format!("{file} is larger than the limit of 128MiB for a program");
+            return Err(Error::invalid(message).with_help("build it in release mode, and strip it"));
         }
-        if let Some(language) = Language::of_script(file).filter(|_| !bytes.starts_with(b"\0asm")) {
-            return Self::from_script(file, language, &bytes);
+        match Language::of_script(file) {
+            Some(language) if !bytes.starts_with(wasm::MAGIC) => {
+                Self::from_script(file, language, &bytes)
+            }
+            _ => Self::from_component(file, bytes),
         }
+    }
+
+    fn from_component(file: &str, bytes: Cow<'static, [u8]>) -> Result<Self> {
         let outline = Outline::read(file, &bytes)?;
         let manifest = match &outline.manifest {
-            Some((_, text)) => {
-                Manifest::parse(&format!("the manifest in {file}"), &bytes[text.clone()])?
+            Some(section) => {
+                Manifest::parse(&format!("the manifest in {file}"), &bytes[section.text.clone()])?
             }
-            None => Manifest::bare(
-                std::path::Path::new(file)
-                    .file_stem()
-                    .and_then(|stem| stem.to_str())
-                    .unwrap_or("program"),
-            ),
+            None => {
+                let stem = Path::new(file).file_stem().and_then(OsStr::to_str);
+                Manifest::bare(stem.unwrap_or("program"))
+            }
         };
-        Ok(Self::of(bytes, outline, manifest))
+        Ok(Self::from_parts(bytes, outline, manifest))
     }
 
     fn from_script(file: &str, language: Language, bytes: &[u8]) -> Result<Self> {
-        let too_large = || {
-            Error::invalid(format!("{file} is larger than the limit of 4MiB for a script"))
-                .with_help(
-                    "keep data in a workspace file, or make it a project with `subharness new`",
-                )
-        };
-        if bytes.len() > Script::LARGEST {
-            return Err(too_large());
+        let source = script_source(file, bytes)?;
+        let file_name = file.rsplit('/').next().unwrap_or(file);
+        let script = Script { language, file: file_name, source: &source };
+        let bare = Self::from_component(file, wasm::wrap(&script).into())?;
+        match script.manifest(file)? {
+            Some(manifest) => bare.with_manifest(file, manifest),
+            None => Ok(bare),
         }
-        let source = text::decode(file, bytes)?.replace("\r\n", "\n").replace('\r', "\n");
-        if source.len() > Script::LARGEST {
-            return Err(too_large());
-        } else if source.trim().is_empty() {
-            return Err(Error::invalid(format!("{file} is empty"))
-                .with_help("give it a function `run(input)`"));
-        }
-        let script =
-            Script { language, file: file.rsplit('/').next().unwrap_or(file), source: &source };
-        let bare = Self::from_bytes(file, wasm::wrap(&script))?;
-        script
-            .manifest(file)?
-            .map_or(Ok(bare.clone()), |manifest| bare.with_manifest(file, manifest))
     }
 
-    fn of(bytes: Cow<'static, [u8]>, outline: Outline, manifest: Manifest) -> Self {
-        Self(Arc::new(Parts {
-            digest: Digest::of(&bytes),
-            ceiling: manifest.ceiling(),
-            bytes,
-            outline,
-            manifest,
-        }))
+    fn from_parts(bytes: Cow<'static, [u8]>, outline: Outline, manifest: Manifest) -> Self {
+        let digest = Digest::of(&bytes);
+        let ceiling = manifest.ceiling();
+        Self(Arc::new(Parts { bytes, outline, manifest, ceiling, digest }))
     }
 
     /// The same component with this manifest packed in it, in place of any that it had. `file` is
@@ -96,38 +83,37 @@ impl Program {
         let manifest = Manifest::parse(file, &text)?;
         let bytes = self.outline().pack(self.bytes(), text.as_ref());
         let outline = Outline::read(self.name(), &bytes)?;
-        Ok(Self::of(bytes.into(), outline, manifest))
+        Ok(Self::from_parts(bytes.into(), outline, manifest))
     }
 
     /// The same component with a manifest of only this whitelist and these limits.
     pub fn with_ceiling(&self, whitelist: &Whitelist, limits: &Limits) -> Result<Self> {
-        let manifest =
-            serde_json::json!({ "name": self.name(), "whitelist": whitelist, "limits": limits });
+        let manifest = json!({ "name": self.name(), "whitelist": whitelist, "limits": limits });
         self.with_manifest("the whitelist", manifest.to_string())
     }
 
     /// The same component, with these keys of its manifest filled in where it has none.
-    pub(crate) fn with_defaults(&self, keys: serde_json::Value) -> Result<Self> {
-        let (before, mut after) =
-            (serde_json::json!(self.manifest()), serde_json::json!(self.manifest()));
-        for (key, value) in keys
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, value)| before[key].is_null() && !value.is_null())
-        {
-            after[key] = value.clone();
+    pub(crate) fn with_defaults(&self, defaults: Value) -> Result<Self> {
+        let mut manifest = json!(self.manifest());
+        let mut is_changed = false;
+        if let Value::Object(defaults) = defaults {
+            for (key, value) in defaults {
+                if manifest.get(&key).is_none_or(Value::is_null) && !value.is_null() {
+                    manifest[key] = value;
+                    is_changed = true;
+                }
+            }
         }
-        if after == before {
-            Ok(self.clone())
-        } else {
-            self.with_manifest("the derived manifest", after.to_string())
+        if !is_changed {
+            return Ok(self.clone());
         }
+        self.with_manifest("the derived manifest", manifest.to_string())
     }
 
     /// Its source, if it is a script.
     pub fn script(&self) -> Option<Script<'_>> {
-        Script::decode(&self.bytes()[self.outline().script.clone()?])
+        let section = self.outline().script.clone()?;
+        Script::decode(&self.bytes()[section])
     }
 
     /// Whether it came with a manifest.
@@ -182,5 +168,103 @@ impl std::fmt::Debug for Program {
             .field("name", &self.name())
             .field("digest", &self.digest())
             .finish()
+    }
+}
+
+/// A script's text in one form, so that its digest does not depend on how an editor saved it.
+fn script_source(file: &str, bytes: &[u8]) -> Result<String> {
+    check_script_size(file, bytes.len())?;
+    let source = text::decode(file, bytes)?;
+    text::refuse_fence(file, &source)?;
+    let source = text::normalise_line_endings(&source);
+    // UTF-16 can grow when it becomes UTF-8.
+    check_script_size(file, source.len())?;
+    if source.trim().is_empty() {
+        return Err(
+            Error::invalid(format!("{file} is empty")).with_help("give it a function `run(input)`")
+        );
+    }
+    Ok(source)
+}
+
+fn check_script_size(file: &str, size: usize) -> Result<()> {
+    if size > Script::LARGEST {
+        let message = format!("{file} is larger than the limit of 4MiB for a script");
+        let help = "keep data in a workspace file, or make it a project with `subharness new`";
+        return Err(Error::invalid(message).with_help(help));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn empty_component(file: &str) -> Program {
+        Program::from_bytes(file, wasm_encoder::Component::HEADER.to_vec()).unwrap()
+    }
+
+    fn script(source: &str) -> Result<Program> {
+        Program::from_bytes("jobs/a.py", source.as_bytes().to_vec())
+    }
+
+    #[test]
+    fn a_component_with_no_manifest_is_named_after_its_file_and_can_use_nothing() {
+        let program = empty_component("jobs/count.wasm");
+
+        assert_eq!(program.name(), "count");
+        assert!(!program.has_manifest());
+        assert!(program.ceiling().whitelist.is_empty());
+    }
+
+    #[test]
+    fn a_component_is_not_taken_for_a_script_because_of_its_name() {
+        assert!(empty_component("a.py").script().is_none());
+        assert_eq!(script("pass").unwrap().script().unwrap().file, "a.py");
+    }
+
+    #[test]
+    fn a_manifest_changes_the_digest_and_not_the_code_key() {
+        let bare = empty_component("a.wasm");
+
+        let packed = bare.with_manifest("m", "name = 'b'").unwrap();
+
+        assert_ne!(packed.digest(), bare.digest());
+        assert_eq!(packed.code_key(), bare.code_key());
+        assert_eq!(Program::from_bytes("c.wasm", packed.bytes().to_vec()).unwrap().name(), "b");
+    }
+
+    #[test]
+    fn a_script_has_one_digest_however_it_was_saved() {
+        let digest = script("a\nb\n").unwrap().digest();
+
+        for saved in ["a\r\nb\r\n", "a\rb\r", "\u{feff}a\nb\n"] {
+            assert_eq!(script(saved).unwrap().digest(), digest, "{saved:?}");
+        }
+        assert_ne!(script("a\nc\n").unwrap().digest(), digest);
+    }
+
+    #[test]
+    fn a_script_that_is_empty_or_too_large_is_refused() {
+        let largest = "#".repeat(Script::LARGEST);
+
+        assert!(script(&largest).is_ok());
+        assert_eq!(
+            script(&(largest + "#")).unwrap_err().message(),
+            "jobs/a.py is larger than the limit of 4MiB for a script"
+        );
+        assert_eq!(script(" \n").unwrap_err().message(), "jobs/a.py is empty");
+    }
+
+    #[test]
+    fn defaults_fill_only_what_the_manifest_leaves_out() {
+        let program = empty_component("a").with_manifest("m", "name = 'a'\ninvoke = 'f'").unwrap();
+
+        let filled = program.with_defaults(json!({ "invoke": "g", "input": true })).unwrap();
+        let same = program.with_defaults(json!({ "invoke": "g", "input": null })).unwrap();
+
+        assert_eq!(filled.manifest().invoke.as_deref(), Some("f"));
+        assert_eq!(json!(filled.manifest().input), json!(true));
+        assert_eq!(same.digest(), program.digest());
     }
 }

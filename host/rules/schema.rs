@@ -1,149 +1,285 @@
 //! A manifest's JSON Schemas. Their author is not trusted, so their cost is bounded before use.
 
+use super::error::{Error, Result};
 use super::text::shorten;
+use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
+use std::fmt::Display;
 use std::sync::Arc;
 
 /// The most objects in a schema once every `$ref` is written out.
-const HEAVIEST: usize = 2000;
+const MOST_OBJECTS: usize = 2000;
 /// The most values of any kind in it, such as the items of an `enum`.
 const MOST_VALUES: usize = 50_000;
 const DEEPEST: usize = 64;
+/// A check is quick while the schema's values times the JSON's bytes stay under this.
+const QUICK_WORK: usize = 1 << 20;
 /// The cost of these does not follow from their size.
-const COSTLY: [&str; 4] =
+const COSTLY_KEYWORDS: [&str; 4] =
     ["pattern", "patternProperties", "unevaluatedItems", "unevaluatedProperties"];
-
-#[derive(Debug, Default)]
-struct Weight {
-    parts: usize,
-    values: usize,
-    is_costly: bool,
-}
+/// The value of each of these is an object whose keys are names that the author chose.
+const NAMING_KEYWORDS: [&str; 6] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
 
 /// A compiled JSON Schema.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Schema(Arc<(Value, jsonschema::Validator, Weight)>);
+pub struct Schema(Arc<Compiled>);
+
+#[derive(Debug)]
+struct Compiled {
+    json: Value,
+    validator: Validator,
+    cost: Cost,
+}
 
 impl Schema {
     /// The schema as it was written.
     pub fn as_json(&self) -> &Value {
-        &self.0.0
+        &self.0.json
     }
 
     /// Whether checking JSON of this length is sure to take no more than milliseconds.
     pub(crate) fn is_quick_on(&self, bytes: usize) -> bool {
-        let weight = &self.0.2;
-        !weight.is_costly && weight.values.saturating_mul(bytes) < 1 << 20
+        let cost = &self.0.cost;
+        !cost.has_costly_keyword && cost.values.saturating_mul(bytes) < QUICK_WORK
     }
 
     /// Says where and how a value does not fit.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        self.0.1.validate(value).map_err(|misfit| {
-            // The value itself may be megabytes long.
-            let what = match misfit.instance().as_ref() {
-                Value::Object(_) => "the object".to_owned(),
-                Value::Array(_) => "the array".to_owned(),
-                Value::String(text) => Value::from(shorten(text, 60)).to_string(),
-                plain => plain.to_string(),
-            };
-            let how = misfit.masked_with(what).to_string();
-            let said = match misfit.instance_path().as_str() {
-                "" => how,
-                path => format!("at {path}, {how}"),
-            };
-            shorten(&said, 500).into()
-        })
+        self.0.validator.validate(value).map_err(|misfit| describe(&misfit))
     }
-}
 
-/// Walks a schema with its references written out. `named` marks a map of names to schemas.
-fn weigh(
-    root: &Value,
-    part: &Value,
-    named: bool,
-    depth: usize,
-    weight: &mut Weight,
-) -> Result<(), String> {
-    if depth > DEEPEST {
-        return Err(format!(
-            "it refers to itself, or is nested deeper than the limit of {DEEPEST}"
-        ));
+    /// As [`Schema::check`], with an [`Error`] of the kind [`Invalid`](crate::ErrorKind::Invalid).
+    pub fn validate(&self, value: &Value) -> Result<()> {
+        self.check(value).map_err(Error::invalid)
     }
-    weight.values += 1;
-    if weight.values > MOST_VALUES {
-        return Err(format!(
-            "with each $ref written out it has more than the limit of {MOST_VALUES} values"
-        ));
-    }
-    let map = match part {
-        Value::Array(items) => {
-            return items.iter().try_for_each(|item| weigh(root, item, false, depth + 1, weight));
-        }
-        Value::Object(map) => map,
-        _ => return Ok(()),
-    };
-    weight.parts += 1;
-    weight.is_costly |= COSTLY.iter().any(|key| map.contains_key(*key));
-    if weight.parts > HEAVIEST {
-        return Err(format!(
-            "with each $ref written out it has more than the limit of {HEAVIEST} parts"
-        ));
-    }
-    for (key, value) in map {
-        match (key.as_str(), value) {
-            _ if named => weigh(root, value, false, depth + 1, weight)?,
-            ("$ref", Value::String(to)) => {
-                let target = to
-                    .strip_prefix('#')
-                    .filter(|to| !to.contains('%'))
-                    .and_then(|to| root.pointer(to));
-                let target = target.ok_or_else(|| {
-                    format!("`{to}` points at nothing in this schema, and others are not fetched")
-                })?;
-                weigh(root, target, false, depth + 1, weight)?;
-            }
-            ("$dynamicRef" | "$recursiveRef", _) => {
-                return Err(format!("{key} is not supported; use $ref"));
-            }
-            ("$id" | "id", Value::String(_)) if !std::ptr::eq(root, part) => {
-                return Err(format!("{key} is supported only at the top"));
-            }
-            _ => {
-                let names = [
-                    "properties",
-                    "patternProperties",
-                    "dependentSchemas",
-                    "dependencies",
-                    "$defs",
-                    "definitions",
-                ];
-                weigh(root, value, names.contains(&key.as_str()), depth + 1, weight)?;
-            }
-        }
-    }
-    Ok(())
 }
 
 impl TryFrom<Value> for Schema {
     type Error = String;
 
-    fn try_from(schema: Value) -> Result<Self, String> {
-        let unusable =
-            |why: String| format!("this is not a usable JSON Schema: {}", shorten(&why, 300));
-        let mut weight = Weight::default();
-        weigh(&schema, &schema, false, 0, &mut weight).map_err(unusable)?;
-        // The linear-time engine: a backtracking pattern could hold the host for years.
-        let options =
-            jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
-        let validator = options.build(&schema).map_err(|why| unusable(why.to_string()))?;
-        Ok(Self(Arc::new((schema, validator, weight))))
+    fn try_from(json: Value) -> Result<Self, String> {
+        let cost = Cost::of(&json).map_err(unusable)?;
+        // This engine takes linear time. A backtracking pattern could hold the host for years.
+        let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
+        let validator = options.build(&json).map_err(unusable)?;
+        Ok(Self(Arc::new(Compiled { json, validator, cost })))
     }
 }
 
 impl Serialize for Schema {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         self.as_json().serialize(to)
+    }
+}
+
+fn unusable(why: impl Display) -> String {
+    format!("this is not a usable JSON Schema: {}", shorten(&why.to_string(), 300))
+}
+
+fn describe(misfit: &ValidationError<'_>) -> String {
+    // The value itself may be megabytes long.
+    let short_value = match misfit.instance().as_ref() {
+        Value::Object(_) => "the object".to_owned(),
+        Value::Array(_) => "the array".to_owned(),
+        Value::String(text) => Value::from(shorten(text, 60)).to_string(),
+        other => other.to_string(),
+    };
+    let how = misfit.masked_with(short_value).to_string();
+    let message = match misfit.instance_path().as_str() {
+        "" => how,
+        path => format!("at {path}, {how}"),
+    };
+    shorten(&message, 500).into_owned()
+}
+
+/// The size of a schema with each of its references written out.
+#[derive(Debug, Default)]
+struct Cost {
+    objects: usize,
+    values: usize,
+    has_costly_keyword: bool,
+}
+
+impl Cost {
+    fn of(schema: &Value) -> Result<Self, String> {
+        let mut walk = Walk { root: schema, cost: Self::default() };
+        walk.value(schema, KeysAre::Keywords, 0)?;
+        Ok(walk.cost)
+    }
+}
+
+/// What an object's keys mean. A property may be named `$ref` without being a reference.
+#[derive(Clone, Copy)]
+enum KeysAre {
+    Keywords,
+    Names,
+}
+
+/// Adds up a schema's cost, and stops as soon as it is over a limit.
+struct Walk<'a> {
+    root: &'a Value,
+    cost: Cost,
+}
+
+impl<'a> Walk<'a> {
+    fn value(&mut self, value: &Value, keys: KeysAre, depth: usize) -> Result<(), String> {
+        if depth > DEEPEST {
+            return Err(format!(
+                "it refers to itself, or is nested deeper than the limit of {DEEPEST}"
+            ));
+        }
+        self.cost.values += 1;
+        if self.cost.values > MOST_VALUES {
+            return Err(format!(
+                "with each $ref written out it has more than the limit of {MOST_VALUES} values"
+            ));
+        }
+        match value {
+            Value::Array(items) => {
+                for item in items {
+                    self.value(item, KeysAre::Keywords, depth + 1)?;
+                }
+            }
+            Value::Object(object) => {
+                self.count_object(object)?;
+                let is_root = std::ptr::eq(self.root, value);
+                for (key, inner) in object {
+                    match keys {
+                        KeysAre::Names => self.value(inner, KeysAre::Keywords, depth + 1)?,
+                        KeysAre::Keywords => self.keyword(key, inner, is_root, depth + 1)?,
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn count_object(&mut self, object: &Map<String, Value>) -> Result<(), String> {
+        self.cost.objects += 1;
+        if COSTLY_KEYWORDS.iter().any(|keyword| object.contains_key(*keyword)) {
+            self.cost.has_costly_keyword = true;
+        }
+        if self.cost.objects > MOST_OBJECTS {
+            return Err(format!(
+                "with each $ref written out it has more than the limit of {MOST_OBJECTS} parts"
+            ));
+        }
+        Ok(())
+    }
+
+    /// Refuses whatever could make the validator follow a reference that this walk did not.
+    fn keyword(
+        &mut self,
+        keyword: &str,
+        value: &Value,
+        is_at_root: bool,
+        depth: usize,
+    ) -> Result<(), String> {
+        match keyword {
+            "$ref" if let Value::String(reference) = value => {
+                self.value(self.resolve(reference)?, KeysAre::Keywords, depth)
+            }
+            "$dynamicRef" | "$recursiveRef" => Err(format!("{keyword} is not supported; use $ref")),
+            "$id" | "id" if value.is_string() && !is_at_root => {
+                Err(format!("{keyword} is supported only at the top"))
+            }
+            _ if NAMING_KEYWORDS.contains(&keyword) => self.value(value, KeysAre::Names, depth),
+            _ => self.value(value, KeysAre::Keywords, depth),
+        }
+    }
+
+    fn resolve(&self, reference: &str) -> Result<&'a Value, String> {
+        // The validator would decode a `%` escape, and so could reach another target.
+        if let Some(pointer) = reference.strip_prefix('#')
+            && !pointer.contains('%')
+            && let Some(target) = self.root.pointer(pointer)
+        {
+            return Ok(target);
+        }
+        Err(format!("`{reference}` points at nothing in this schema, and others are not fetched"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn schema(json: Value) -> Schema {
+        Schema::try_from(json).unwrap()
+    }
+
+    fn refusal(json: Value) -> String {
+        Cost::of(&json).unwrap_err()
+    }
+
+    #[test]
+    fn a_misfit_is_named_by_its_path_and_not_quoted_whole() {
+        let schema = schema(json!({ "properties": { "n": { "type": "integer" } } }));
+
+        let error = schema.validate(&json!({ "n": ["long"] })).unwrap_err();
+
+        assert_eq!(error.kind(), crate::ErrorKind::Invalid);
+        assert_eq!(error.message(), r#"at /n, the array is not of type "integer""#);
+        assert!(schema.validate(&json!({ "n": 1 })).is_ok());
+    }
+
+    #[test]
+    fn a_reference_must_point_into_the_same_schema() {
+        let referring_to =
+            |target: &str| json!({ "$ref": target, "$defs": { "a": {}, "%61": {} } });
+
+        assert!(Cost::of(&referring_to("#/$defs/a")).is_ok());
+        for target in ["#/$defs/b", "#/$defs/%61", "other.json"] {
+            assert_eq!(
+                refusal(referring_to(target)),
+                format!("`{target}` points at nothing in this schema, and others are not fetched")
+            );
+        }
+    }
+
+    #[test]
+    fn a_schema_may_not_refer_to_itself() {
+        assert_eq!(
+            refusal(json!({ "items": { "$ref": "#" } })),
+            "it refers to itself, or is nested deeper than the limit of 64"
+        );
+    }
+
+    #[test]
+    fn a_target_counts_once_for_each_reference_to_it() {
+        let with_references = |count: usize| {
+            json!({
+                "$defs": { "big": { "allOf": vec![json!({}); 100] } },
+                "allOf": vec![json!({ "$ref": "#/$defs/big" }); count],
+            })
+        };
+
+        assert_eq!(Cost::of(&with_references(10)).unwrap().objects, 103 + 10 * 102);
+        assert!(refusal(with_references(20)).ends_with("more than the limit of 2000 parts"));
+        assert!(refusal(json!({ "enum": vec![0; MOST_VALUES] })).ends_with("50000 values"));
+    }
+
+    #[test]
+    fn keywords_that_move_references_are_refused_but_may_name_a_property() {
+        assert_eq!(
+            refusal(json!({ "$dynamicRef": "#a" })),
+            "$dynamicRef is not supported; use $ref"
+        );
+        assert_eq!(refusal(json!({ "items": { "$id": "a" } })), "$id is supported only at the top");
+        assert!(Cost::of(&json!({ "$id": "a", "properties": { "$dynamicRef": {} } })).is_ok());
+    }
+
+    #[test]
+    fn a_check_is_quick_only_on_small_json_with_no_costly_keyword() {
+        let plain = schema(json!({ "type": "string" }));
+
+        assert!(plain.is_quick_on(1000));
+        assert!(!plain.is_quick_on(QUICK_WORK));
+        assert!(!schema(json!({ "pattern": "a" })).is_quick_on(1));
     }
 }

@@ -21,7 +21,8 @@ pub enum Language {
 impl Language {
     /// The language of a script with this file name.
     pub(crate) fn of_script(file: &str) -> Option<Self> {
-        match &*file.rsplit_once('.')?.1.to_lowercase() {
+        let (_, extension) = file.rsplit_once('.')?;
+        match extension.to_lowercase().as_str() {
             "py" => Some(Self::Python),
             "js" | "mjs" => Some(Self::JavaScript),
             _ => None,
@@ -37,8 +38,12 @@ impl Language {
         }
     }
 
-    fn comment(self) -> &'static str {
-        if self == Self::Python { "#" } else { "//" }
+    /// What begins a comment that runs to the end of its line.
+    fn comment_prefix(self) -> &'static str {
+        match self {
+            Self::Python => "#",
+            Self::Rust | Self::JavaScript => "//",
+        }
     }
 }
 
@@ -56,7 +61,7 @@ impl FromStr for Language {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match &*text.trim().to_lowercase() {
+        match text.trim().to_lowercase().as_str() {
             "rust" | "rs" => Ok(Self::Rust),
             "python" | "python3" | "py" => Ok(Self::Python),
             "js" | "javascript" => Ok(Self::JavaScript),
@@ -84,9 +89,13 @@ impl<'a> Script<'a> {
     /// Reads what [`Script::encode`] wrote.
     pub(crate) fn decode(section: &'a [u8]) -> Option<Self> {
         let mut parts = str::from_utf8(section).ok()?.splitn(3, '\n');
-        let language = parts.next()?.parse().ok().filter(|found| *found != Language::Rust)?;
-        let script = Self { language, file: parts.next()?, source: parts.next()? };
-        (script.source.len() <= Self::LARGEST).then_some(script)
+        let language = parts.next()?.parse().ok()?;
+        let file = parts.next()?;
+        let source = parts.next()?;
+        if language == Language::Rust || source.len() > Self::LARGEST {
+            return None;
+        }
+        Some(Self { language, file, source })
     }
 
     pub(crate) fn encode(&self) -> String {
@@ -95,51 +104,176 @@ impl<'a> Script<'a> {
 
     /// The manifest in the script's comment block, if it has one. `name` is what an error calls it.
     pub(crate) fn manifest(&self, name: &str) -> Result<Option<String>> {
-        let (source, comment) = (self.source, self.language.comment());
-        let fault = |message: String, help: String, at: usize| {
-            Err(Error::invalid(message).at(name, source, at..at + 1).with_help(help))
-        };
-        let unclosed = |at: usize| {
-            fault(
-                "the manifest block is not closed".into(),
-                format!(
-                    "begin each of its lines with `{comment}`, and end it with `{comment} ///`"
-                ),
-                at,
-            )
-        };
-        // `placed` is the same text with each line and column where the script has it.
-        let (mut text, mut placed) = (String::new(), String::new());
-        let (mut opened_at, mut is_closed, mut at) = (None, false, 0);
-        for whole in source.split_inclusive('\n') {
-            let line = whole.trim_end_matches(['\r', '\n']);
-            let remark = line.trim_start().strip_prefix(comment);
-            let fence = remark.and_then(|remark| remark.trim_start().strip_prefix("///"));
-            let fence = fence.or(line.trim_start().strip_prefix("///")).map(str::trim);
-            let opens = fence.is_some_and(|kind| kind.eq_ignore_ascii_case("subharness"));
-            match (opened_at, remark) {
-                (Some(_), _) if opens && is_closed => {
-                    return fault("this is a second manifest block".into(), "keep one".into(), at);
+        let Some(block) = self.manifest_block(name)? else { return Ok(None) };
+        if let Err(error) = Manifest::parse(name, &block.text) {
+            // The aligned text fails in the same way, at a line and column of the script.
+            return Err(Manifest::parse(name, &block.aligned).err().unwrap_or(error));
+        }
+        Ok(Some(block.text))
+    }
+
+    /// Finds the comment lines between `/// subharness` and `///`.
+    fn manifest_block(&self, name: &str) -> Result<Option<Block>> {
+        let prefix = self.language.comment_prefix();
+        let mut block = Block::default();
+        let mut position = Position::Before;
+        let mut line_start = 0;
+        for whole_line in self.source.split_inclusive('\n') {
+            let line = whole_line.trim_end_matches(['\r', '\n']);
+            let comment = line.trim_start().strip_prefix(prefix);
+            let delimiter = Delimiter::of(line, comment);
+            match position {
+                Position::Before if delimiter == Some(Delimiter::Opening) => {
+                    position = Position::Inside { opened_at: line_start };
                 }
-                (None, _) if opens => opened_at = Some(at),
-                (None, _) => {}
-                _ if is_closed || line.trim().is_empty() => {}
-                _ if fence == Some("") => is_closed = true,
-                (Some(_), Some(remark)) => {
-                    let content = remark.strip_prefix(' ').unwrap_or(remark);
-                    text.extend([content, "\n"]);
-                    placed.extend([&*" ".repeat(line.len() - content.len()), content]);
+                Position::After if delimiter == Some(Delimiter::Opening) => {
+                    return Err(Error::invalid("this is a second manifest block")
+                        .at(name, self.source, line_start..line_start + 1)
+                        .with_help("keep one"));
                 }
-                (Some(start), None) => return unclosed(start),
+                Position::Before | Position::After => {}
+                Position::Inside { .. } if line.trim().is_empty() => {}
+                Position::Inside { .. } if delimiter == Some(Delimiter::Closing) => {
+                    position = Position::After;
+                }
+                Position::Inside { opened_at } => match comment {
+                    Some(comment) => block.add(line, comment),
+                    None => return Err(self.unclosed_block(name, opened_at)),
+                },
             }
-            placed.extend((!is_closed).then_some('\n'));
-            at += whole.len();
+            if position != Position::After {
+                block.aligned.push('\n');
+            }
+            line_start += whole_line.len();
         }
-        match (opened_at, Manifest::parse(name, &text)) {
-            (None, _) => Ok(None),
-            (Some(start), _) if !is_closed => unclosed(start),
-            (_, Ok(_)) => Ok(Some(text)),
-            (_, Err(fault)) => Err(Manifest::parse(name, placed).err().unwrap_or(fault)),
+        match position {
+            Position::Before => Ok(None),
+            Position::Inside { opened_at } => Err(self.unclosed_block(name, opened_at)),
+            Position::After => Ok(Some(block)),
         }
+    }
+
+    fn unclosed_block(&self, name: &str, opened_at: usize) -> Error {
+        let prefix = self.language.comment_prefix();
+        let help =
+            format!("begin each of its lines with `{prefix}`, and end it with `{prefix} ///`");
+        Error::invalid("the manifest block is not closed")
+            .at(name, self.source, opened_at..opened_at + 1)
+            .with_help(help)
+    }
+}
+
+/// What a manifest block holds, without its comment prefixes.
+#[derive(Default)]
+struct Block {
+    text: String,
+    /// The same text, with each line and column where the script has it.
+    aligned: String,
+}
+
+impl Block {
+    fn add(&mut self, line: &str, comment: &str) {
+        let content = comment.strip_prefix(' ').unwrap_or(comment);
+        self.text.push_str(content);
+        self.text.push('\n');
+        self.aligned.push_str(&" ".repeat(line.len() - content.len()));
+        self.aligned.push_str(content);
+    }
+}
+
+/// Where a line is in relation to the manifest block.
+#[derive(Clone, Copy, PartialEq)]
+enum Position {
+    Before,
+    Inside { opened_at: usize },
+    After,
+}
+
+#[derive(PartialEq)]
+enum Delimiter {
+    Opening,
+    Closing,
+}
+
+impl Delimiter {
+    /// The slashes may begin the line's comment, or the line itself, since in JavaScript they are
+    /// a comment already.
+    fn of(line: &str, comment: Option<&str>) -> Option<Self> {
+        let label = comment.and_then(after_slashes).or(after_slashes(line))?;
+        if label.eq_ignore_ascii_case("subharness") {
+            Some(Self::Opening)
+        } else if label.is_empty() {
+            Some(Self::Closing)
+        } else {
+            None
+        }
+    }
+}
+
+fn after_slashes(text: &str) -> Option<&str> {
+    Some(text.trim_start().strip_prefix("///")?.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn manifest_of(language: Language, source: &str) -> Result<Option<String>, String> {
+        Script { language, file: "a", source }.manifest("a").map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_language_is_known_by_its_names_and_by_a_scripts_extension() {
+        assert_eq!(" Python3 ".parse(), Ok(Language::Python));
+        assert_eq!("go".parse::<Language>(), Err("the languages are rust, python and js"));
+        assert_eq!(Language::of_script("a.b.MJS"), Some(Language::JavaScript));
+        assert_eq!(Language::of_script("a.rs"), None);
+    }
+
+    #[test]
+    fn a_line_break_in_a_file_name_cannot_become_source() {
+        let section = Script { language: Language::Python, file: "a\nb", source: "c\nd" }.encode();
+
+        let script = Script::decode(section.as_bytes()).unwrap();
+
+        assert_eq!(script.file, "a b");
+        assert_eq!(script.source, "c\nd");
+        assert!(Script::decode(b"rust\na\nc").is_none());
+    }
+
+    #[test]
+    fn the_block_is_read_without_its_comment_prefixes() {
+        let python = "# A job.\n# /// SubHarness\n\n#name = 'a'\n# ///\n# The rest.\n";
+        let javascript = "/// subharness\n  // name = 'a'\n// ///\n";
+
+        assert_eq!(manifest_of(Language::Python, python).unwrap().unwrap(), "name = 'a'\n");
+        assert_eq!(manifest_of(Language::JavaScript, javascript).unwrap().unwrap(), "name = 'a'\n");
+    }
+
+    #[test]
+    fn a_block_of_another_tool_is_not_a_manifest() {
+        assert_eq!(manifest_of(Language::Python, "# /// script\n# a = 1\n# ///\n"), Ok(None));
+    }
+
+    #[test]
+    fn a_fault_in_the_block_points_into_the_script() {
+        let source = "import os\n# /// subharness\n# name = 'a'\n  # nmae = 1\n# ///\n";
+
+        assert_eq!(
+            manifest_of(Language::Python, source).unwrap_err(),
+            "a:4:5: unknown key `nmae`; did you mean `name`?"
+        );
+    }
+
+    #[test]
+    fn a_block_must_be_closed_and_the_only_one() {
+        let refusal = |rest: &str| {
+            let source = format!("\n# /// subharness\n# name = 'a'\n{rest}");
+            manifest_of(Language::Python, &source).unwrap_err()
+        };
+
+        assert_eq!(refusal(""), "a:2:1: the manifest block is not closed");
+        assert_eq!(refusal("pass\n# ///\n"), "a:2:1: the manifest block is not closed");
+        assert_eq!(refusal("# ///\n# /// subharness\n"), "a:5:1: this is a second manifest block");
     }
 }

@@ -19,3 +19,60 @@ pub struct TestOptions {
     /// Where the statement will be saved. The workspace's digest leaves it out.
     pub statement_file: Option<PathBuf>,
 }
+
+impl TestOptions {
+    /// The strictest choices: no changed tests, no network, the plan's commands, a fresh build.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether a pass may stand although tests changed.
+    pub fn allow_changes(self, allow_changes: bool) -> Self {
+        Self { allow_changes, ..self }
+    }
+
+    /// Whether the network is open to tests at the basic level of confinement.
+    pub fn network(self, network: bool) -> Self {
+        Self { network, ..self }
+    }
+
+    /// Runs this command in place of the plan. It writes JUnit XML to the file `$JUNIT`.
+    pub fn command(self, command: impl Into<String>) -> Self {
+        Self { command: Some(command.into()), ..self }
+    }
+
+    /// Builds in this folder, and keeps it.
+    pub fn build_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { build_dir: Some(folder.into()), ..self }
+    }
+
+    /// Says where the statement will be saved, so that the workspace's digest leaves it out.
+    pub fn statement_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { statement_file: Some(file.into()), ..self }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn each_method_sets_the_field_of_its_name() {
+        let options = TestOptions::new()
+            .allow_changes(true)
+            .command("make check")
+            .build_dir("build")
+            .statement_file("pass.json");
+
+        let expected = json!({
+            "allow_changes": true,
+            "network": false,
+            "command": "make check",
+            "build_dir": "build",
+            "statement_file": "pass.json",
+        });
+        assert_eq!(json!(options), expected);
+        assert!(options.network(true).network);
+    }
+}

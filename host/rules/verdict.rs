@@ -1,22 +1,35 @@
 //! Verdicts and their algebra. A pass holds a receipt, and only this crate can make one.
 
-use super::evidence::Execution;
+use super::evidence::{Execution, Objection};
+use super::grounds::{Cause, Grounds};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Tells one run's receipts from any other's in this process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct RunId(u64);
+
+impl RunId {
+    pub fn fresh() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Relaxed))
+    }
+}
 
 /// Proof that the host ran a workspace's tests and they passed.
 ///
 /// It has no constructor and cannot be read back from JSON:
 ///
-/// ```compile_fail
+/// ```compile_fail,E0277
 /// let forged: subharness::Receipt = serde_json::from_str("{}").unwrap();
 /// ```
-/// ```compile_fail
-/// let forged = subharness::Receipt { run: 1, execution: todo!() };
+/// ```compile_fail,E0451
+/// let forged = subharness::Receipt { run: todo!(), execution: todo!() };
 /// ```
 #[derive(Debug, Clone)]
 pub struct Receipt {
-    run: u64,
+    run: RunId,
     execution: Arc<Execution>,
 }
 
@@ -34,16 +47,6 @@ impl Receipt {
     pub(crate) fn execution(&self) -> &Arc<Execution> {
         &self.execution
     }
-}
-
-/// Why a verdict is not a pass.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Grounds {
-    /// A stable word, such as `evidence_red` or `tests_changed`.
-    pub code: String,
-    /// A sentence for a person.
-    pub detail: String,
 }
 
 /// What a checkpoint's judge said. It can stop a pass, and never make one.
@@ -79,59 +82,55 @@ pub enum Verdict {
     Indeterminate(Grounds),
 }
 
-impl Grounds {
-    pub(crate) fn new(code: &str, detail: &str) -> Self {
-        Self { code: super::text::shorten(code, 64).into(), detail: super::long_way::tidy(detail) }
-    }
-}
-
 impl Verdict {
-    /// The verdict table. `drift` says how the workspace differs now from what was tested.
-    pub(crate) fn issue(
-        run: u64,
-        execution: Option<&Arc<Execution>>,
-        drift: Option<&Grounds>,
-    ) -> Self {
-        let Some(execution) = execution else {
-            return Self::unsure("no_execution_handle", "no test run was given");
-        };
-        match (execution.objection(), drift) {
-            (Some(objection), _) => objection,
-            (None, Some(drift)) => Self::Indeterminate(drift.clone()),
-            (None, None) => Self::Pass(Receipt { run, execution: execution.clone() }),
+    /// The verdict table, and the only place where a receipt is made. `drift` says how the
+    /// workspace differs now from what was tested.
+    pub(crate) fn issue(run: RunId, execution: &Arc<Execution>, drift: Option<Grounds>) -> Self {
+        match execution.objection() {
+            Some(Objection::Fail(grounds)) => return Self::Fail(grounds),
+            Some(Objection::Indeterminate(grounds)) => return Self::Indeterminate(grounds),
+            None => {}
         }
+        if let Some(grounds) = drift {
+            return Self::Indeterminate(grounds);
+        }
+        Self::Pass(Receipt { run, execution: execution.clone() })
     }
 
-    pub(crate) fn unsure(cause: &str, detail: &str) -> Self {
+    pub(crate) fn indeterminate(cause: Cause, detail: &str) -> Self {
         Self::Indeterminate(Grounds::new(cause, detail))
     }
 
     /// Puts a judge in front of the verdict that the evidence gave.
     pub fn from_checkpoint(judge: &Judgement, evidence: Self) -> Self {
         match judge {
-            Judgement::Unavailable(why) => Self::unsure("judge_unavailable", why),
-            Judgement::No(why) => Self::Fail(Grounds::new("judge_vetoed", why)),
+            Judgement::Unavailable(why) => Self::indeterminate(Cause::JudgeUnavailable, why),
+            Judgement::No(why) => Self::Fail(Grounds::new(Cause::JudgeVetoed, why)),
             Judgement::Yes => evidence,
         }
     }
 
-    /// The first fail; else the first indeterminate; else, if all come from one run, the first pass.
+    /// The first fail; else the first indeterminate; else the first pass, if one run gave them all.
     pub fn all(verdicts: impl IntoIterator<Item = Self>) -> Self {
-        let (mut unsure, mut first, mut mixed) = (None, None::<Receipt>, false);
+        let mut first_doubt = None;
+        let mut receipts = Vec::new();
         for verdict in verdicts {
             match verdict {
                 Self::Fail(_) => return verdict,
-                Self::Indeterminate(_) => unsure = unsure.or(Some(verdict)),
-                Self::Pass(receipt) => {
-                    mixed |= !first.get_or_insert_with(|| receipt.clone()).same_run(&receipt)
-                }
+                Self::Indeterminate(_) => first_doubt = first_doubt.or(Some(verdict)),
+                Self::Pass(receipt) => receipts.push(receipt),
             }
         }
-        unsure.unwrap_or_else(|| match first {
-            None => Self::unsure("empty_aggregate", "there were no verdicts to combine"),
-            Some(_) if mixed => Self::unsure("cross_run", "the receipts come from different runs"),
-            Some(receipt) => Self::Pass(receipt),
-        })
+        if let Some(doubt) = first_doubt {
+            return doubt;
+        }
+        let Some(first) = receipts.first() else {
+            return Self::indeterminate(Cause::EmptyAggregate, "there were no verdicts to combine");
+        };
+        if !receipts.iter().all(|receipt| receipt.same_run(first)) {
+            return Self::indeterminate(Cause::CrossRun, "the receipts come from different runs");
+        }
+        Self::Pass(first.clone())
     }
 
     /// Which case this is.
@@ -157,7 +156,7 @@ impl Verdict {
     pub fn evidence_ref(&self) -> Option<String> {
         match self {
             Self::Pass(receipt) => Some(receipt.evidence_ref()),
-            _ => None,
+            Self::Fail(_) | Self::Indeterminate(_) => None,
         }
     }
 
@@ -203,5 +202,34 @@ impl std::fmt::Display for Ruling {
             Self::Fail { reason, detail } => write!(f, "fail ({reason}): {detail}"),
             Self::Indeterminate { cause, detail } => write!(f, "indeterminate ({cause}): {detail}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::evidence::tests::passing;
+
+    fn pass(run: RunId) -> Verdict {
+        Verdict::issue(run, &Arc::new(passing()), None)
+    }
+
+    #[test]
+    fn passing_tests_are_no_pass_once_the_workspace_has_drifted() {
+        let drift = Grounds::new(Cause::EvidenceStale, "it changed");
+
+        let verdict = Verdict::issue(RunId::fresh(), &Arc::new(passing()), Some(drift));
+
+        assert_eq!(verdict.ruling().to_string(), "indeterminate (evidence_stale): it changed");
+        assert!(pass(RunId::fresh()).is_pass());
+    }
+
+    #[test]
+    fn passes_combine_only_within_one_run() {
+        let run = RunId::fresh();
+
+        assert!(Verdict::all([pass(run), pass(run)]).is_pass());
+        assert!(Verdict::all([pass(run), pass(RunId::fresh())]).is_indeterminate());
+        assert!(Verdict::all([]).is_indeterminate());
     }
 }

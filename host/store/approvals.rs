@@ -9,36 +9,36 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 #[derive(Default, Serialize, Deserialize)]
-struct File {
+struct ApprovalFile {
     approvals: Vec<Approval>,
     /// Keeps an earlier version's approval from covering this one again.
     revoked: bool,
 }
 
-pub struct Approvals(PathBuf);
+pub struct Approvals {
+    folder: PathBuf,
+}
 
 impl Approvals {
     pub fn of(home: &Home) -> Self {
-        Self(home.data.join("approvals"))
+        Self { folder: home.data.join("approvals") }
     }
 
     fn path(&self, digest: Digest) -> PathBuf {
-        self.0.join(digest.hex() + ".json")
+        self.folder.join(digest.hex() + ".json")
     }
 
-    fn load(&self, digest: Digest) -> Result<File> {
+    fn load(&self, digest: Digest) -> Result<ApprovalFile> {
         Ok(disk::load(&self.path(digest))?.unwrap_or_default())
     }
 
     /// The approvals of these bytes, latest first.
     pub fn for_digest(&self, digest: Digest) -> Result<Vec<Approval>> {
-        Ok(self
-            .load(digest)?
-            .approvals
-            .into_iter()
-            .rev()
-            .filter(|approval| approval.digest == digest)
-            .collect())
+        let mut approvals = self.load(digest)?.approvals;
+        // A file that was copied to another digest's name approves nothing there.
+        approvals.retain(|approval| approval.digest == digest);
+        approvals.reverse();
+        Ok(approvals)
     }
 
     pub fn is_revoked(&self, digest: Digest) -> Result<bool> {
@@ -46,34 +46,109 @@ impl Approvals {
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
-        disk::names_in(&self.0).unwrap_or_default().iter().map(|name| self.0.join(name)).collect()
+        let names = disk::names_in(&self.folder).unwrap_or_default();
+        names.iter().map(|name| self.folder.join(name)).collect()
     }
 
     /// Every approval that can be read.
     pub fn all(&self) -> Vec<Approval> {
-        let files = self.files().into_iter().filter_map(|path| disk::load::<File>(&path).ok()?);
-        files.flat_map(|file| file.approvals).collect()
+        let mut approvals = Vec::new();
+        for path in self.files() {
+            if let Ok(Some(file)) = disk::load::<ApprovalFile>(&path) {
+                approvals.extend(file.approvals);
+            }
+        }
+        approvals
     }
 
+    /// Takes the place of an earlier approval for the same workspace. One that holds anywhere
+    /// takes the place of them all.
     pub fn add(&self, approval: &Approval) -> Result<()> {
-        let _held = disk::lock_folder(&self.0)?;
+        let _lock = disk::lock_folder(&self.folder)?;
         let mut approvals = self.load(approval.digest).unwrap_or_default().approvals;
-        approvals.retain(|earlier| {
-            earlier.workspace != approval.workspace && approval.workspace.is_some()
-        });
+        if approval.workspace.is_some() {
+            approvals.retain(|earlier| earlier.workspace != approval.workspace);
+        } else {
+            approvals.clear();
+        }
         approvals.push(approval.clone());
-        disk::store(&self.path(approval.digest), &File { approvals, revoked: false })
+        disk::store(&self.path(approval.digest), &ApprovalFile { approvals, revoked: false })
     }
 
-    /// Withdraws every approval of these bytes, and says how many there were. Removing the file
-    /// needs no disk space, so it comes first.
+    /// Withdraws every approval of these bytes, and says how many there were.
     pub fn revoke(&self, digest: Digest) -> Result<usize> {
-        let _held = disk::lock_folder(&self.0)?;
-        let (path, count) =
-            (self.path(digest), self.load(digest).map_or(0, |file| file.approvals.len()));
+        let _lock = disk::lock_folder(&self.folder)?;
+        let path = self.path(digest);
+        let count = self.load(digest).unwrap_or_default().approvals.len();
+        // Removing the file needs no disk space, so it comes first.
         if path.exists() {
             std::fs::remove_file(&path).map_err(Error::io("remove", &path))?;
         }
-        disk::store(&path, &File { approvals: Vec::new(), revoked: true }).map(|()| count)
+        disk::store(&path, &ApprovalFile { approvals: Vec::new(), revoked: true })?;
+        Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::manifest::Manifest;
+
+    fn approval(workspace: Option<&str>) -> Approval {
+        Approval {
+            name: "a".into(),
+            digest: Digest::of("a"),
+            ceiling: Manifest::bare("a").ceiling(),
+            long_way: true,
+            workspace: workspace.map(PathBuf::from),
+            mode: None,
+            later_versions: None,
+            approved: disk::now(),
+        }
+    }
+
+    fn workspaces(approvals: &Approvals) -> Vec<Option<PathBuf>> {
+        let approvals = approvals.for_digest(Digest::of("a")).unwrap();
+        approvals.into_iter().map(|approval| approval.workspace).collect()
+    }
+
+    #[test]
+    fn an_approval_replaces_those_that_it_covers() {
+        let home = tempfile::tempdir().unwrap();
+        let approvals = Approvals::of(&Home::at(&home));
+
+        for workspace in ["/one", "/two", "/one"] {
+            approvals.add(&approval(Some(workspace))).unwrap();
+        }
+        assert_eq!(workspaces(&approvals), [Some("/one".into()), Some("/two".into())]);
+
+        approvals.add(&approval(None)).unwrap();
+        assert_eq!(workspaces(&approvals), [None]);
+    }
+
+    #[test]
+    fn a_revocation_is_remembered_until_the_next_approval() {
+        let home = tempfile::tempdir().unwrap();
+        let approvals = Approvals::of(&Home::at(&home));
+        approvals.add(&approval(None)).unwrap();
+
+        assert_eq!(approvals.revoke(Digest::of("a")).unwrap(), 1);
+        assert!(approvals.all().is_empty());
+        assert!(approvals.is_revoked(Digest::of("a")).unwrap());
+
+        approvals.add(&approval(None)).unwrap();
+        assert!(!approvals.is_revoked(Digest::of("a")).unwrap());
+    }
+
+    #[test]
+    fn a_copied_file_does_not_approve_other_bytes() {
+        let home = tempfile::tempdir().unwrap();
+        let approvals = Approvals::of(&Home::at(&home));
+        approvals.add(&approval(None)).unwrap();
+
+        std::fs::copy(approvals.path(Digest::of("a")), approvals.path(Digest::of("b"))).unwrap();
+
+        assert_eq!(approvals.for_digest(Digest::of("a")).unwrap().len(), 1);
+        assert!(approvals.for_digest(Digest::of("b")).unwrap().is_empty());
     }
 }

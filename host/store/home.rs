@@ -1,6 +1,7 @@
 //! Where the host keeps things. No guest or child process reaches these folders.
 
 use crate::rules::error::{Error, Result};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The host's three folders.
@@ -24,26 +25,21 @@ impl Home {
 
     /// `SUBHARNESS_HOME`, or else the XDG folders.
     pub fn from_env() -> Result<Self> {
-        if let Some(folder) =
-            std::env::var_os("SUBHARNESS_HOME").filter(|folder| !folder.is_empty())
+        if let Some(folder) = std::env::var_os("SUBHARNESS_HOME")
+            && !folder.is_empty()
         {
             return Ok(Self::at(folder));
         }
-        Self::usual().ok_or_else(|| {
+        Self::xdg().ok_or_else(|| {
             Error::invalid("this user has no home folder").with_help("set SUBHARNESS_HOME")
         })
     }
 
-    fn usual() -> Option<Self> {
-        let xdg = |name: &str, default: &str| {
-            let named =
-                std::env::var_os(name).map(PathBuf::from).filter(|folder| folder.is_absolute());
-            Some(named.or_else(|| Some(std::env::home_dir()?.join(default)))?.join("subharness"))
-        };
+    fn xdg() -> Option<Self> {
         Some(Self {
-            config: xdg("XDG_CONFIG_HOME", ".config")?,
-            data: xdg("XDG_DATA_HOME", ".local/share")?,
-            cache: xdg("XDG_CACHE_HOME", ".cache")?,
+            config: xdg_folder("XDG_CONFIG_HOME", ".config")?.join("subharness"),
+            data: xdg_folder("XDG_DATA_HOME", ".local/share")?.join("subharness"),
+            cache: xdg_folder("XDG_CACHE_HOME", ".cache")?.join("subharness"),
         })
     }
 
@@ -52,28 +48,60 @@ impl Home {
         self.config.join("config.toml")
     }
 
-    /// The folders to keep from guests, as named and as resolved. The usual ones count even when
+    /// The folders to keep from guests, as named and as resolved. The XDG ones count even when
     /// this home is elsewhere, since another run would trust them.
     pub(crate) fn fenced(&self) -> Vec<PathBuf> {
-        let homes = [Some(self.clone()), Self::usual()];
-        let mut named: Vec<PathBuf> = homes
-            .into_iter()
-            .flatten()
-            .flat_map(|home| [home.config, home.data, home.cache])
-            .collect();
-        named.dedup();
-        let mut folders: Vec<PathBuf> =
-            named.iter().map(|folder| resolved(folder)).chain(named.clone()).collect();
-        folders.sort();
-        folders.dedup();
-        folders
+        let mut named = BTreeSet::from(self.clone().into_folders());
+        if let Some(xdg) = Self::xdg() {
+            named.extend(xdg.into_folders());
+        }
+        let mut folders: BTreeSet<PathBuf> = named.iter().map(|folder| resolved(folder)).collect();
+        folders.extend(named);
+        folders.into_iter().collect()
+    }
+
+    fn into_folders(self) -> [PathBuf; 3] {
+        [self.config, self.data, self.cache]
+    }
+}
+
+/// The user's home folder is asked for only if the variable is of no use, because a user in a
+/// container may have none.
+fn xdg_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    match std::env::var_os(variable).map(PathBuf::from) {
+        Some(folder) if folder.is_absolute() => Some(folder),
+        _ => Some(std::env::home_dir()?.join(default)),
     }
 }
 
 /// A path with the links resolved in as much of it as exists.
 fn resolved(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(parent), Some(name)) => resolved(parent).join(name),
-        _ => path.to_owned(),
-    })
+    if let Ok(resolved) = path.canonicalize() {
+        return resolved;
+    }
+    if let Some(parent) = path.parent()
+        && let Some(name) = path.file_name()
+    {
+        return resolved(parent).join(name);
+    }
+    path.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_home_behind_a_link_is_fenced_under_both_names_before_it_exists() {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = temporary.path().canonicalize().unwrap();
+        std::fs::create_dir(root.join("real")).unwrap();
+        std::os::unix::fs::symlink("real", root.join("link")).unwrap();
+
+        let mut fenced = Home::at(root.join("link/home")).fenced();
+
+        fenced.retain(|folder| folder.starts_with(&root));
+        let expected = ["link/home", "link/home/cache", "real/home", "real/home/cache"];
+        assert_eq!(fenced, expected.map(|folder| root.join(folder)));
+    }
 }

@@ -51,7 +51,7 @@ pub struct Relations {
     pub flow: Option<FlowPlan>,
 }
 
-/// What was settled for each step before any ran.
+/// What was fixed for each step before any ran.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct FlowPlan {
     pub steps: Vec<Meta>,
@@ -60,10 +60,24 @@ pub struct FlowPlan {
     pub caps: Limits,
 }
 
+/// What a task runs.
+pub enum TaskKind<'a> {
+    Program,
+    Flow(&'a FlowPlan),
+}
+
+impl Meta {
+    pub fn kind(&self) -> TaskKind<'_> {
+        match &self.relations.flow {
+            Some(plan) => TaskKind::Flow(plan),
+            None => TaskKind::Program,
+        }
+    }
+}
+
 impl Relations {
     /// All that the task's guests may reach.
     pub fn reach(&self, program: &Program) -> Whitelist {
-        let own = &program.ceiling().whitelist;
-        self.within.as_ref().map_or_else(|| own.clone(), |within| own.intersect(within))
+        program.ceiling().whitelist.under_caller(self.within.as_ref())
     }
 }

@@ -2,13 +2,17 @@
 //! `docs/formats.md` gives each file.
 
 pub mod approvals;
+pub mod catalogue;
 pub mod endpoint;
 pub mod home;
+pub mod keys;
+pub mod load;
 pub mod meta;
 pub mod origins;
 pub mod programs;
 pub mod registry;
 pub mod settings;
+pub mod sharing;
 pub mod statement;
 pub mod tasks;
 pub mod tool_servers;

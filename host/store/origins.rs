@@ -1,18 +1,12 @@
 //! Where each pulled program came from, and who signed it.
 
 use super::home::Home;
+use super::keys::Signed;
 use crate::rules::digest::Digest;
 use crate::rules::error::Result;
 use crate::system::disk;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-
-/// A publisher's public key and its signature of a program's digest, both in Base64.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Signed {
-    pub key: String,
-    pub signature: String,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Origin {

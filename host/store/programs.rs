@@ -6,8 +6,8 @@ use crate::rules::entry::is_plain_name;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::outcome::{Outcome, Spend, Stop};
 use crate::rules::program::Program;
-use crate::system::disk;
-use crate::system::disk::Durability;
+use crate::system::disk::{self, Durability};
+use crate::system::random::random_bytes;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -42,6 +42,7 @@ pub struct TrackRecord {
     pub spend: Spend,
 }
 
+/// One line of `runs.jsonl`.
 #[derive(Serialize, Deserialize)]
 struct RunLine {
     stop: Stop,
@@ -59,12 +60,14 @@ pub struct Saved {
 }
 
 impl Saved {
+    fn new(name: String) -> Self {
+        Self { name, lineage: hex::encode(random_bytes::<16>()), versions: Vec::new() }
+    }
+
     pub fn holds(&self, digest: Digest) -> bool {
         self.versions.iter().any(|version| version.digest == digest)
     }
 }
-
-pub struct Programs(PathBuf);
 
 /// Reads a stored program, and refuses it if it is not the one that was stored.
 pub fn read_stored(path: &Path, name: &str, digest: Digest) -> Result<Program> {
@@ -76,13 +79,18 @@ pub fn read_stored(path: &Path, name: &str, digest: Digest) -> Result<Program> {
     Program::from_bytes(name, bytes)
 }
 
+/// The saved programs of one home, each in a folder of its name.
+pub struct Programs {
+    root: PathBuf,
+}
+
 impl Programs {
     pub fn of(home: &Home) -> Self {
-        Self(home.data.join("programs"))
+        Self { root: home.data.join("programs") }
     }
 
     pub fn folder(&self, name: &str) -> PathBuf {
-        self.0.join(name.to_lowercase())
+        self.root.join(name.to_lowercase())
     }
 
     /// The file that lists a name's versions.
@@ -90,8 +98,20 @@ impl Programs {
         self.folder(name).join("versions.json")
     }
 
+    fn program_file(&self, name: &str, digest: Digest) -> PathBuf {
+        self.folder(name).join(digest.hex())
+    }
+
+    fn runs_file(&self, name: &str) -> PathBuf {
+        self.folder(name).join("runs.jsonl")
+    }
+
     pub fn find(&self, name: &str) -> Result<Option<Saved>> {
-        if is_plain_name(name) { disk::load(&self.index(name)) } else { Ok(None) }
+        // Any other name could be a path that leads out of the folder.
+        if !is_plain_name(name) {
+            return Ok(None);
+        }
+        disk::load(&self.index(name))
     }
 
     /// The saved program that these very bytes are a version of.
@@ -100,15 +120,11 @@ impl Programs {
     }
 
     pub fn names(&self) -> Result<Vec<String>> {
-        disk::names_in(&self.0)
+        disk::names_in(&self.root)
     }
 
     pub fn read(&self, saved: &Saved, version: &Version) -> Result<Program> {
-        read_stored(
-            &self.folder(&saved.name).join(version.digest.hex()),
-            &saved.name,
-            version.digest,
-        )
+        read_stored(&self.program_file(&saved.name, version.digest), &saved.name, version.digest)
     }
 
     /// Adds a version, unless it is the latest already. Says whether it added one.
@@ -118,20 +134,21 @@ impl Programs {
             return Err(Error::invalid(format!("`{name}` cannot name a saved program"))
                 .with_help("give the manifest a name of letters, digits, `-` and `_`"));
         }
-        let _held = disk::lock_folder(&self.0)?;
-        let folder = self.folder(&name);
-        let lineage = hex::encode(crate::system::random::random_bytes::<16>());
-        let mut saved = self.find(&name)?.unwrap_or(Saved { name, lineage, versions: Vec::new() });
+        let _lock = disk::lock_folder(&self.root)?;
+        let file = self.program_file(&name, program.digest());
+        let mut saved = self.find(&name)?.unwrap_or_else(|| Saved::new(name));
         let version = Version {
             version: saved.versions.len() + 1,
             digest: program.digest(),
             why: why.trim().to_owned(),
             saved: disk::now(),
         };
+        // This comes before the check for a repeat, so that saving again repairs a damaged file.
         if self.read(&saved, &version).is_err() {
-            disk::replace(&folder.join(version.digest.hex()), program.bytes(), Durability::Synced)?;
+            disk::replace(&file, program.bytes(), Durability::Synced)?;
         }
-        if let Some(latest) = saved.versions.last().filter(|latest| latest.digest == version.digest)
+        if let Some(latest) = saved.versions.last()
+            && latest.digest == version.digest
         {
             return Ok((latest.clone(), false));
         }
@@ -141,22 +158,18 @@ impl Programs {
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
-        let _held = disk::lock_folder(&self.0)?;
+        let _lock = disk::lock_folder(&self.root)?;
         let folder = self.folder(name);
         if !is_plain_name(name) || !folder.exists() {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format!("no saved program is called `{name}`"),
-            )
-            .with_help("`subharness list` shows them"));
+            let message = format!("no saved program is called `{name}`");
+            return Err(
+                Error::new(ErrorKind::NotFound, message).with_help("`subharness list` shows them")
+            );
         }
-        // One rename, so that a crash leaves all of it or none.
-        let aside = self
-            .0
-            .join(format!(".removed-{}", hex::encode(crate::system::random::random_bytes::<8>())));
-        std::fs::rename(&folder, &aside)
-            .and_then(|()| std::fs::remove_dir_all(&aside))
-            .map_err(Error::io("remove", &folder))
+        // It is renamed first, so that a crash leaves all of it or none.
+        let aside = self.root.join(format!(".removed-{}", hex::encode(random_bytes::<8>())));
+        std::fs::rename(&folder, &aside).map_err(Error::io("remove", &folder))?;
+        std::fs::remove_dir_all(&aside).map_err(Error::io("remove", &folder))
     }
 
     /// Adds a run to the track record, which outlives pruned tasks.
@@ -166,20 +179,16 @@ impl Programs {
             long_way: outcome.fell_back.is_some(),
             spend: outcome.spend,
         });
-        disk::private()
-            .append(true)
-            .create(true)
-            .open(self.folder(name).join("runs.jsonl"))?
-            .write_all(&line)
+        let mut file = disk::private().append(true).create(true).open(self.runs_file(name))?;
+        file.write_all(&line)
     }
 
+    /// A line that cannot be read, such as one that a crash cut short, is not counted.
     pub fn track_record(&self, name: &str) -> TrackRecord {
-        let text = std::fs::read(self.folder(name).join("runs.jsonl")).unwrap_or_default();
+        let lines = std::fs::read(self.runs_file(name)).unwrap_or_default();
         let mut record = TrackRecord::default();
-        for run in text
-            .split(|byte| *byte == b'\n')
-            .filter_map(|line| serde_json::from_slice::<RunLine>(line).ok())
-        {
+        for line in lines.split(|byte| *byte == b'\n') {
+            let Ok(run) = serde_json::from_slice::<RunLine>(line) else { continue };
             record.runs += 1;
             record.done += u64::from(run.stop == Stop::Done);
             record.long_way += u64::from(run.long_way);
@@ -187,5 +196,79 @@ impl Programs {
             record.spend += run.spend;
         }
         record
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn program(source: &'static str) -> Program {
+        Program::from_bytes("job.py", source.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn only_a_change_from_the_latest_version_adds_one() {
+        let home = tempfile::tempdir().unwrap();
+        let programs = Programs::of(&Home::at(&home));
+        let save = |source: &'static str| {
+            let (version, is_new) = programs.save(&program(source), "").unwrap();
+            (version.version, is_new)
+        };
+
+        assert_eq!(save("one"), (1, true));
+        assert_eq!(save("one"), (1, false));
+        assert_eq!(save("two"), (2, true));
+        assert_eq!(save("one"), (3, true));
+        assert!(programs.owner_of(&program("two")).unwrap().is_some());
+        assert!(programs.owner_of(&program("three")).unwrap().is_none());
+    }
+
+    #[test]
+    fn changed_bytes_are_refused_until_the_program_is_saved_again() {
+        let home = tempfile::tempdir().unwrap();
+        let programs = Programs::of(&Home::at(&home));
+        let (version, _) = programs.save(&program("one"), "").unwrap();
+        let saved = programs.find("JOB").unwrap().unwrap();
+
+        std::fs::write(programs.program_file("job", version.digest), program("two").bytes())
+            .unwrap();
+        let error = programs.read(&saved, &version).unwrap_err();
+        assert!(error.message().ends_with("its bytes are not the ones that were stored"));
+
+        programs.save(&program("one"), "").unwrap();
+        assert_eq!(programs.read(&saved, &version).unwrap().digest(), version.digest);
+    }
+
+    #[test]
+    fn a_name_that_is_a_path_finds_and_removes_nothing() {
+        let home = tempfile::tempdir().unwrap();
+        let programs = Programs::of(&Home::at(&home));
+        programs.save(&program("one"), "").unwrap();
+
+        assert!(programs.find("../programs/job").unwrap().is_none());
+        assert_eq!(programs.remove("../programs/job").unwrap_err().kind(), ErrorKind::NotFound);
+        assert!(programs.find("job").unwrap().is_some());
+    }
+
+    #[test]
+    fn a_name_that_is_used_again_inherits_nothing() {
+        let home = tempfile::tempdir().unwrap();
+        let programs = Programs::of(&Home::at(&home));
+        programs.save(&program("one"), "").unwrap();
+        for stop in [Stop::Done, Stop::Held, Stop::Done] {
+            programs.count_run("job", &Outcome { stop, ..Outcome::default() }).unwrap();
+        }
+        let lineage = programs.find("job").unwrap().unwrap().lineage;
+        let record = programs.track_record("job");
+        assert_eq!(record.runs, 3);
+        assert_eq!(record.done, 2);
+        assert_eq!(record.held, 1);
+
+        programs.remove("job").unwrap();
+        programs.save(&program("one"), "").unwrap();
+
+        assert_ne!(programs.find("job").unwrap().unwrap().lineage, lineage);
+        assert_eq!(programs.track_record("job").runs, 0);
     }
 }

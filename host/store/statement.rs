@@ -1,33 +1,23 @@
 //! What leaves a run that passed: an in-toto statement in a DSSE envelope, signed with Ed25519.
 
-use super::home::Home;
-use super::origins::Signed;
-use crate::rules::card::Confinement;
+use super::keys::{Key, PublicKey};
 use crate::rules::ceiling::Ceiling;
+use crate::rules::confinement::Confinement;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
-use crate::rules::evidence::Counts;
-use crate::rules::evidence::IgnoreRules;
+use crate::rules::evidence::{Counts, IgnoreRules};
 use crate::rules::{json, text};
-use crate::system::disk;
-use crate::system::disk::Durability;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
-use ed25519_dalek::pkcs8::spki::der::pem::LineEnding;
-use ed25519_dalek::pkcs8::{
-    DecodePrivateKey, DecodePublicKey, EncodePrivateKey, EncodePublicKey, KeypairBytes,
-};
-use ed25519_dalek::{Signature, Signer, SigningKey, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::path::PathBuf;
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
-/// A publisher's signature has a type of its own, so that it can never pass for a statement's.
-const PROGRAM_TYPE: &str = "application/vnd.subharness.program-digest.v1";
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "urn:subharness:test-pass:v1";
 /// The digest is of a listing, and not of any one file, so it is not called `sha256`.
 const TREE_DIGEST: &str = "subharnessTreeV1";
+/// Each check hashes the whole payload, so an envelope may not ask for many.
+const MOST_SIGNATURES_CHECKED: usize = 8;
 
 /// What a signed statement says: these tests passed on these bytes.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -73,150 +63,166 @@ pub struct Attribution {
     pub long_way: bool,
 }
 
-/// The key that a statement is checked against.
-#[derive(Debug, Clone)]
-pub struct PublicKey(VerifyingKey);
+/// A DSSE envelope. Its payload and signatures are in Base64.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope {
+    payload_type: String,
+    payload: String,
+    signatures: Vec<ByKey>,
+}
 
-impl PublicKey {
-    /// Reads a PEM public key. `name` is what an error calls it.
-    pub fn parse(name: &str, pem: &[u8]) -> Result<Self> {
-        let lines: Vec<String> = text::decode(name, pem)?
-            .lines()
-            .map(|line| line.trim().to_owned())
-            .filter(|line| !line.is_empty())
-            .collect();
-        VerifyingKey::from_public_key_pem(&lines.join("\n")).map(Self).map_err(|why| {
-            Error::invalid(format!("{name} is not an Ed25519 public key in PEM: {why}"))
-                .with_help("`subharness receipt key` prints one")
-        })
+/// A signature, and the id of the key that claims to have made it.
+#[derive(Serialize, Deserialize)]
+struct ByKey {
+    keyid: String,
+    sig: String,
+}
+
+impl Envelope {
+    fn seal(payload_type: &str, payload: &[u8], key: &Key) -> Self {
+        let signature = key.sign_payload(payload_type, payload);
+        Self {
+            payload_type: payload_type.to_owned(),
+            payload: BASE64_STANDARD.encode(payload),
+            signatures: vec![ByKey {
+                keyid: key.public().id(),
+                sig: BASE64_STANDARD.encode(signature),
+            }],
+        }
     }
 
-    /// Reads a PEM file.
-    pub fn read(path: &std::path::Path) -> Result<Self> {
-        Self::parse(&path.display().to_string(), &disk::read_up_to(path, 64 << 10)?)
-    }
-
-    /// The key as PEM.
-    pub fn pem(&self) -> String {
-        self.0.to_public_key_pem(LineEnding::LF).expect("an Ed25519 key can be encoded")
-    }
-
-    /// The `keyid` that envelopes carry.
-    pub fn id(&self) -> String {
-        Digest::of(self.0.as_bytes()).hex()
+    /// The payload, if `key` signed it as an in-toto statement.
+    fn payload_signed_by(&self, key: &PublicKey) -> Option<Vec<u8>> {
+        if self.payload_type != PAYLOAD_TYPE {
+            return None;
+        }
+        let payload = from_base64(&self.payload)?;
+        let key_id = key.id();
+        let claimed = self.signatures.iter().filter(|signed| signed.keyid == key_id);
+        for signed in claimed.take(MOST_SIGNATURES_CHECKED) {
+            let Some(signature) = from_base64(&signed.sig) else { continue };
+            if key.has_signed(PAYLOAD_TYPE, &payload, &signature) {
+                return Some(payload);
+            }
+        }
+        None
     }
 }
 
-/// This home's signing key, made on first use.
-pub struct Key(SigningKey);
-
-fn key_file(home: &Home) -> PathBuf {
-    home.data.join("keys").join("signing.pem")
-}
-
-/// DSSE's pre-authentication encoding: what is really signed.
-fn signed_bytes(kind: &str, payload: &[u8]) -> Vec<u8> {
-    [format!("DSSEv1 {} {kind} {} ", kind.len(), payload.len()).as_bytes(), payload].concat()
-}
-
-impl Signed {
-    /// The key, if it really signed this program.
-    pub fn signer_of(&self, program: Digest) -> Option<PublicKey> {
-        let key =
-            VerifyingKey::from_bytes(&BASE64_STANDARD.decode(&self.key).ok()?.try_into().ok()?)
-                .ok()?;
-        let signature =
-            Signature::from_slice(&BASE64_STANDARD.decode(&self.signature).ok()?).ok()?;
-        let message = signed_bytes(PROGRAM_TYPE, program.to_string().as_bytes());
-        key.verify_strict(&message, &signature).ok().map(|()| PublicKey(key))
-    }
+/// DSSE asks a verifier to accept both alphabets.
+fn from_base64(text: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(text).or_else(|_| BASE64_URL_SAFE.decode(text)).ok()
 }
 
 impl Key {
-    pub fn of(home: &Home) -> Result<Self> {
-        let path = key_file(home);
-        let _held = disk::lock_folder(&home.data.join("keys"))?;
-        if !path.exists() {
-            // Without the public half, this is the form that OpenSSL reads.
-            let pem = KeypairBytes {
-                secret_key: crate::system::random::random_bytes(),
-                public_key: None,
-            }
-            .to_pkcs8_pem(LineEnding::LF);
-            disk::replace(
-                &path,
-                pem.expect("an Ed25519 key can be encoded").as_bytes(),
-                Durability::Synced,
-            )?;
-        }
-        let pem = String::from_utf8_lossy(&disk::read_up_to(&path, 4096)?).into_owned();
-        SigningKey::from_pkcs8_pem(&pem).map(Self).map_err(|why| disk::damaged(&path, why))
-    }
-
-    pub fn public(&self) -> PublicKey {
-        PublicKey(self.0.verifying_key())
-    }
-
-    pub fn sign_program(&self, program: Digest) -> Signed {
-        let signature = self.0.sign(&signed_bytes(PROGRAM_TYPE, program.to_string().as_bytes()));
-        Signed {
-            key: BASE64_STANDARD.encode(self.0.verifying_key()),
-            signature: BASE64_STANDARD.encode(signature.to_bytes()),
-        }
-    }
-
+    /// The envelope that [`open`] reads.
     pub fn sign(&self, statement: &Statement) -> Value {
-        let subject =
-            json!([{ "name": "workspace", "digest": { TREE_DIGEST: statement.workspace.hex() } }]);
-        let payload = json!({ "_type": STATEMENT_TYPE, "subject": subject, "predicateType": PREDICATE_TYPE, "predicate": statement }).to_string();
-        let signature = BASE64_STANDARD
-            .encode(self.0.sign(&signed_bytes(PAYLOAD_TYPE, payload.as_bytes())).to_bytes());
-        let signatures = json!([{ "keyid": self.public().id(), "sig": signature }]);
-        json!({ "payloadType": PAYLOAD_TYPE, "payload": BASE64_STANDARD.encode(payload), "signatures": signatures })
+        let digest = json!({ TREE_DIGEST: statement.workspace.hex() });
+        let payload = json!({
+            "_type": STATEMENT_TYPE,
+            "subject": [{ "name": "workspace", "digest": digest }],
+            "predicateType": PREDICATE_TYPE,
+            "predicate": statement,
+        });
+        json!(Envelope::seal(PAYLOAD_TYPE, payload.to_string().as_bytes(), self))
     }
 }
 
 /// Reads a statement if `key` signed it. No key inside the envelope is ever used.
 pub fn open(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Statement> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Envelope {
-        payload_type: String,
-        payload: String,
-        signatures: Vec<ByKey>,
-    }
-    #[derive(Deserialize)]
-    struct ByKey {
-        keyid: String,
-        sig: String,
-    }
-    let envelope: Envelope = json::parse(name, &text::decode(name, envelope)?)?;
-    let decode =
-        |text: &str| BASE64_STANDARD.decode(text).or_else(|_| BASE64_URL_SAFE.decode(text)).ok();
-    let payload = decode(&envelope.payload).filter(|payload| {
-        let ours = envelope.signatures.iter().filter(|signed| signed.keyid == key.id()).take(8);
-        let mut signatures =
-            ours.filter_map(|signed| Signature::from_slice(&decode(&signed.sig)?).ok());
-        envelope.payload_type == PAYLOAD_TYPE
-            && signatures.any(|signature| {
-                key.0.verify_strict(&signed_bytes(PAYLOAD_TYPE, payload), &signature).is_ok()
-            })
-    });
-    let payload = payload.ok_or_else(|| {
-        Error::new(
-            ErrorKind::Conflict,
-            format!("{name} was changed after signing, or another key signed it"),
-        )
-        .with_help("if it comes from another machine, give that machine's public key with --key")
-    })?;
-    let mut payload: Value = json::parse(name, &String::from_utf8_lossy(&payload))?;
-    let known = payload["_type"] == STATEMENT_TYPE && payload["predicateType"] == PREDICATE_TYPE;
-    let statement = payload
-        .get_mut("predicate")
-        .filter(|_| known)
-        .and_then(|predicate| serde_json::from_value(predicate.take()).ok());
-    statement.ok_or_else(|| {
+    let envelope = text::decode(name, envelope)?;
+    text::refuse_fence(name, &envelope)?;
+    let envelope: Envelope = json::parse(name, &envelope)?;
+    let Some(payload) = envelope.payload_signed_by(key) else {
+        let message = format!("{name} was changed after signing, or another key signed it");
+        let help = "if it comes from another machine, give that machine's public key with --key";
+        return Err(Error::new(ErrorKind::Conflict, message).with_help(help));
+    };
+    read_payload(name, &payload)
+}
+
+fn read_payload(name: &str, payload: &[u8]) -> Result<Statement> {
+    let unknown_kind = || {
         Error::invalid(format!("{name} is not a {PREDICATE_TYPE} statement"))
             .with_help("upgrade subharness")
-    })
+    };
+    let payload: Value = json::parse(name, &String::from_utf8_lossy(payload))?;
+    if payload["_type"] != STATEMENT_TYPE || payload["predicateType"] != PREDICATE_TYPE {
+        return Err(unknown_kind());
+    }
+    Statement::deserialize(&payload["predicate"]).map_err(|why| unknown_kind().with_source(why))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::home::Home;
+
+    fn new_key() -> Key {
+        let home = tempfile::tempdir().unwrap();
+        Key::of(&Home::at(&home)).unwrap()
+    }
+
+    fn statement_about(workspace: &str) -> Statement {
+        Statement {
+            workspace: Digest::of(workspace),
+            ignore_rules: IgnoreRules::new(),
+            program: None,
+            plan: vec!["cargo".into()],
+            counts: Counts::default(),
+            base: None,
+            changed_tests: Vec::new(),
+            confinement: Confinement::Full,
+            network: false,
+            evidence_ref: "evidence".into(),
+            issued: "2026-01-01T00:00:00Z".into(),
+        }
+    }
+
+    fn open_with(key: &Key, envelope: &Value) -> Result<Statement> {
+        open("f", envelope.to_string().as_bytes(), &key.public())
+    }
+
+    #[test]
+    fn a_statement_opens_only_with_the_key_that_signed_it() {
+        let key = new_key();
+        let other = new_key();
+        let mut envelope = key.sign(&statement_about("a"));
+        assert_eq!(json!(open_with(&key, &envelope).unwrap()), json!(statement_about("a")));
+
+        envelope["signatures"][0]["keyid"] = other.public().id().into();
+        assert_eq!(open_with(&other, &envelope).unwrap_err().kind(), ErrorKind::Conflict);
+    }
+
+    #[test]
+    fn a_signature_does_not_hold_for_another_payload() {
+        let key = new_key();
+        let mut envelope = key.sign(&statement_about("a"));
+
+        envelope["payload"] = key.sign(&statement_about("b"))["payload"].take();
+
+        assert_eq!(
+            open_with(&key, &envelope).unwrap_err().message(),
+            "f was changed after signing, or another key signed it"
+        );
+    }
+
+    #[test]
+    fn what_the_same_key_signed_as_something_else_is_refused() {
+        let key = new_key();
+        let sealed = |payload_type: &str, predicate_type: &str| {
+            let payload = json!({
+                "_type": STATEMENT_TYPE,
+                "predicateType": predicate_type,
+                "predicate": statement_about("a"),
+            });
+            let envelope = Envelope::seal(payload_type, payload.to_string().as_bytes(), &key);
+            open_with(&key, &json!(envelope))
+        };
+
+        assert!(sealed(PAYLOAD_TYPE, PREDICATE_TYPE).is_ok());
+        assert_eq!(sealed("other", PREDICATE_TYPE).unwrap_err().kind(), ErrorKind::Conflict);
+        assert_eq!(sealed(PAYLOAD_TYPE, "other").unwrap_err().kind(), ErrorKind::Invalid);
+    }
 }

@@ -1,8 +1,7 @@
 //! The servers behind `mcp:` entries: the operator's, from the config file, and an embedder's own.
 
-use crate::rules::keys::{self, Keys, Table};
+use crate::rules::keys;
 use async_trait::async_trait;
-use serde::de::{Error as _, MapAccess};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
@@ -45,29 +44,50 @@ pub struct McpServer {
 
 impl<'de> Deserialize<'de> for McpServer {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        keys::table(from)
+        keys::table(from, "an MCP server, as a table with a `command`", ServerFields::into_server)
     }
 }
 
-impl Table for McpServer {
-    const WHAT: &'static str = "an MCP server, as a table with a `command`";
+/// An [`McpServer`] as it was written.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ServerFields {
+    command: String,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    pass_env: Vec<String>,
+    dir: Option<PathBuf>,
+}
 
-    fn read<'de, M: MapAccess<'de>>(mut map: M) -> Result<Self, M::Error> {
-        let (mut server, mut keys) =
-            (Self::default(), Keys::new(&["command", "args", "env", "pass_env", "dir"]));
-        while let Some(key) = keys.next(&mut map)? {
-            match key {
-                "command" => server.command = map.next_value()?,
-                "args" => server.args = map.next_value()?,
-                "env" => server.env = map.next_value()?,
-                "pass_env" => server.pass_env = map.next_value()?,
-                _ => server.dir = map.next_value()?,
-            }
+impl ServerFields {
+    fn into_server(self) -> Result<McpServer, String> {
+        let Self { command, args, env, pass_env, dir } = self;
+        if command.is_empty() {
+            return Err("an MCP server needs a `command`".into());
         }
-        if server.command.is_empty() {
-            Err(M::Error::custom("an MCP server needs a `command`"))
-        } else {
-            Ok(server)
-        }
+        Ok(McpServer { command, args, env, pass_env, dir })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_servers_keys_are_folded_and_the_names_of_its_variables_are_not() {
+        let text = "Command = 'serve'\npass-env = ['HOME']\nenv = { My-Name = 'x' }";
+
+        let server: McpServer = keys::from_toml("f", text).unwrap();
+
+        assert_eq!(server.command, "serve");
+        assert_eq!(server.pass_env, ["HOME"]);
+        assert_eq!(server.env["My-Name"], "x");
+    }
+
+    #[test]
+    fn a_server_needs_a_command() {
+        let error = keys::from_toml::<McpServer>("f", "args = ['a']").unwrap_err();
+
+        assert_eq!(error.message(), "an MCP server needs a `command`");
     }
 }

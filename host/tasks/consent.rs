@@ -1,19 +1,26 @@
 //! The card, and a person's consent to it.
 
-use super::host::Host;
-use super::job::{Consent, Executor, Job};
-use crate::rules::approval::Approval;
+use super::executor::Executor;
+use super::job::Job;
+use super::services::Services;
+use crate::rules::admission::{self, Role};
+use crate::rules::approval::{Approval, Basis, Consent, widening};
 use crate::rules::card::Card;
 use crate::rules::ceiling::Ceiling;
+use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::long_way::CloserLook;
 use crate::rules::mode::{Answer, Mode, Question};
 use crate::rules::program::Program;
 use crate::rules::text::some_of;
 use crate::store::approvals::Approvals;
+use crate::store::catalogue::Catalogue;
+use crate::store::home::Home;
+use crate::store::meta::Meta;
 use crate::store::programs::Programs;
+use crate::store::{load, sharing};
 use crate::system::disk;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// How far a stored approval goes.
 #[derive(Debug, Clone, Default)]
@@ -27,177 +34,213 @@ pub struct Terms {
     pub later_versions: bool,
 }
 
-/// Each way in which a program is wider than a ceiling and its long-way switch.
-pub(super) fn widening(program: &Program, ceiling: &Ceiling, long_way: bool) -> Vec<String> {
-    let mut wider = program.ceiling().beyond(ceiling);
-    let reaches = |ceiling: &Ceiling, on: bool| {
-        CloserLook::decide(&ceiling.whitelist, on, true) == CloserLook::LongWay
-    };
-    if reaches(program.ceiling(), program.manifest().long_way) && !reaches(ceiling, long_way) {
-        wider.push("the long way".into());
+impl Terms {
+    /// For one version, in one workspace, with no mode of its own.
+    pub fn new() -> Self {
+        Self::default()
     }
-    wider
+
+    /// The mode for runs that give none.
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode: Some(mode), ..self }
+    }
+
+    /// Whether it holds in any workspace.
+    pub fn anywhere(self, anywhere: bool) -> Self {
+        Self { anywhere, ..self }
+    }
+
+    /// Whether it also holds for later versions that stay inside its ceiling.
+    pub fn later_versions(self, later_versions: bool) -> Self {
+        Self { later_versions, ..self }
+    }
 }
 
-impl Host {
-    /// The job's workspace, if the program can reach one.
-    pub(super) fn workspace_for(program: &Program, job: &Job) -> Result<Option<PathBuf>> {
-        match job.reach(program).reaches_files() {
-            true => job.workspace().map(Some),
-            // A mistyped folder is a mistake even where it goes unused.
-            false => job.dir.as_ref().map_or(Ok(None), |_| job.workspace().map(|_| None)),
-        }
-    }
+/// A program that may run unasked.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Approved {
+    /// Its latest version.
+    pub program: Program,
+    /// The mode that was stored with its approval.
+    pub mode: Option<Mode>,
+}
 
-    /// The card that a person would approve for this job.
-    pub async fn card(&self, program: &Program, job: &Job) -> Result<Card> {
-        let (manifest, Ceiling { whitelist, limits }) = (program.manifest(), program.ceiling());
-        let approvals = Approvals::of(&self.settings().home).all();
-        let is_new = approvals.iter().all(|approval| approval.digest != program.digest());
-        let earlier = approvals
-            .iter()
-            .filter(|approval| is_new && approval.name == manifest.name)
-            .max_by_key(|approval| &approval.approved);
-        Ok(Card {
-            name: manifest.name.clone(),
-            purpose: manifest.purpose.clone(),
-            digest: program.digest(),
-            ceiling: Ceiling::new(whitelist.clone(), limits.lowered_by(&job.limits)),
-            workspace: Self::workspace_for(program, job)?,
-            closer_look: CloserLook::decide(
-                whitelist,
-                manifest.long_way && !job.no_long_way,
-                self.has_worker() || job.queue.is_some(),
-            ),
-            provenance: self.provenance(program)?,
-            confinement: if whitelist.runs_native_code() && job.queue.is_none() {
-                Some(self.confinement().await)
-            } else {
-                None
-            },
-            widened: earlier.map(|earlier| widening(program, &earlier.ceiling, earlier.long_way)),
-        })
+pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<Card> {
+    let manifest = program.manifest();
+    let Ceiling { whitelist, limits } = program.ceiling();
+    // A worker has a model and a confinement of its own.
+    let is_remote = job.queue.is_some();
+    let switched_on = manifest.long_way && !job.no_long_way;
+    let has_generalist = is_remote || services.has_generalist();
+    let mut card = Card {
+        name: manifest.name.clone(),
+        purpose: manifest.purpose.clone(),
+        digest: program.digest(),
+        ceiling: Ceiling::new(whitelist.clone(), limits.lowered_by(&job.limits)),
+        workspace: job.workspace_for(program)?,
+        closer_look: CloserLook::decide(whitelist, switched_on, has_generalist),
+        provenance: sharing::provenance(&services.settings, program)?,
+        confinement: None,
+        widened: widened_since_approval(services.home(), program),
+    };
+    if whitelist.runs_native_code() && !is_remote {
+        card.confinement = Some(services.probe().await.level);
     }
+    Ok(card)
+}
 
-    /// The stored approval that lets a program run in this workspace, or with `None` in some one.
-    pub fn approval(
-        &self,
-        program: &Program,
-        workspace: Option<&Path>,
-    ) -> Result<Option<Approval>> {
-        let approvals = Approvals::of(&self.settings().home);
-        if let Some(own) = approvals
-            .for_digest(program.digest())?
-            .into_iter()
-            .find(|approval| approval.holds_in(workspace))
-        {
-            return Ok(Some(own));
-        }
-        let Some(saved) = Programs::of(&self.settings().home).owner_of(program)? else {
-            return Ok(None);
+/// For bytes that were never approved, how they compare with the last approval under their name.
+fn widened_since_approval(home: &Home, program: &Program) -> Option<Vec<String>> {
+    let approvals = Approvals::of(home).all();
+    if approvals.iter().any(|approval| approval.digest == program.digest()) {
+        return None;
+    }
+    let namesakes = approvals.iter().filter(|approval| approval.name == program.name());
+    let latest = namesakes.max_by_key(|approval| &approval.approved)?;
+    Some(widening(program, &latest.ceiling, latest.long_way))
+}
+
+pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Result<Approval> {
+    admission::check(program, Role::Program)?;
+    let saved = Programs::of(home).owner_of(program)?;
+    let mut later_versions = None;
+    if terms.later_versions {
+        let Some(saved) = saved else {
+            let name = program.name();
+            let message = format!("{name} is not a saved program, so it has no later versions");
+            return Err(Error::invalid(message).with_help("save it first, with `subharness save`"));
         };
-        if approvals.is_revoked(program.digest())? {
-            return Ok(None);
-        }
-        for earlier in saved
-            .versions
-            .iter()
-            .rev()
-            .skip_while(|version| version.digest != program.digest())
-            .skip(1)
-        {
-            let covers = |approval: &Approval| {
-                approval.later_versions.as_ref() == Some(&saved.lineage)
-                    && approval.holds_in(workspace)
-                    && widening(program, &approval.ceiling, approval.long_way).is_empty()
-            };
-            if let Some(approval) = approvals.for_digest(earlier.digest)?.into_iter().find(covers) {
-                return Ok(Some(approval));
-            }
-        }
-        Ok(None)
+        later_versions = Some(saved.lineage);
     }
+    let approval = Approval {
+        name: program.name().to_owned(),
+        digest: program.digest(),
+        ceiling: program.ceiling().clone(),
+        long_way: program.manifest().long_way,
+        workspace: if terms.anywhere { None } else { job.workspace_for(program)? },
+        mode: terms.mode,
+        later_versions,
+        approved: disk::now(),
+    };
+    Approvals::of(home).add(&approval)?;
+    Ok(approval)
+}
 
-    /// Stores a person's yes to a program's card, for the job's workspace. The caller has shown it.
-    pub fn approve(&self, program: &Program, job: &Job, terms: &Terms) -> Result<Approval> {
-        self.check(program)?;
-        let saved = Programs::of(&self.settings().home).owner_of(program)?;
-        if terms.later_versions && saved.is_none() {
-            return Err(Error::invalid(format!(
-                "{} is not a saved program, so it has no later versions",
-                program.name()
-            ))
-            .with_help("save it first, with `subharness save`"));
+/// Each saved or built-in program that may run unasked. One that cannot be read is an error in its
+/// place.
+pub fn approved(home: &Home, job: &Job) -> Result<Vec<Result<Approved>>> {
+    let mut approved = Vec::new();
+    for name in load::names(home)? {
+        approved.extend(if_approved(home, &name, job).transpose());
+    }
+    Ok(approved)
+}
+
+fn if_approved(home: &Home, name: &str, job: &Job) -> Result<Option<Approved>> {
+    let catalogue = Catalogue::of(home);
+    let program = load::saved(home, name)?;
+    if catalogue.approval(&program, None)?.is_none() {
+        let needs_none = program.ceiling().whitelist.is_empty()
+            && !Approvals::of(home).is_revoked(program.digest())?;
+        return Ok(needs_none.then_some(Approved { program, mode: None }));
+    }
+    let approval = catalogue.approval(&program, job.workspace_for(&program)?.as_deref())?;
+    Ok(approval.map(|approval| Approved { program, mode: approval.mode }))
+}
+
+/// Consent to a card, for one job.
+pub(super) struct Agreed {
+    pub mode: Mode,
+    pub basis: Basis,
+}
+
+/// Finds consent in the job, in the store, or from the person, in that order.
+pub(super) async fn seek(
+    services: &Services,
+    program: &Program,
+    job: &Job,
+    workspace: Option<&Path>,
+    executor: &Executor,
+) -> Result<Agreed> {
+    let whitelist = &program.ceiling().whitelist;
+    let open = job.consent.leaves_open(whitelist);
+    // A stored approval can supply the mode too. A run that needs neither does not read the store.
+    let needs_a_mode = job.mode.is_none() && whitelist.is_consequential();
+    let mut stored = None;
+    if !open.is_empty() || needs_a_mode {
+        stored = Catalogue::of(services.home()).approval(program, workspace)?;
+    }
+    let stored_mode = stored.as_ref().and_then(|approval| approval.mode);
+    let mode = job.mode.or(stored_mode).unwrap_or(Mode::default_for(whitelist));
+    let basis = match Basis::find(&open, stored.as_ref()) {
+        Some(basis) => basis,
+        None => show_card(services, program, job, &open, executor).await?,
+    };
+    Ok(Agreed { mode, basis })
+}
+
+async fn show_card(
+    services: &Services,
+    program: &Program,
+    job: &Job,
+    open: &[Entry],
+    executor: &Executor,
+) -> Result<Basis> {
+    let card = card(services, program, job).await?;
+    let answer = match executor.approver() {
+        Some(approver) => approver.approve(Question::Card(&card)).await,
+        None => None,
+    };
+    // What was shown must be what is stored, and one run's flags may have narrowed the card.
+    let was_narrowed = card.ceiling != *program.ceiling() || job.no_long_way;
+    let why = match answer {
+        Some(Answer::Yes) => return Ok(Basis::ThisRun),
+        Some(Answer::Always) if was_narrowed => return Ok(Basis::ThisRun),
+        Some(Answer::Always) => {
+            approve(services.home(), program, job, &Terms::default())?;
+            return Ok(Basis::StoredApproval);
         }
-        let approval = Approval {
-            name: program.name().to_owned(),
-            digest: program.digest(),
-            ceiling: program.ceiling().clone(),
-            long_way: program.manifest().long_way,
-            workspace: if terms.anywhere { None } else { Self::workspace_for(program, job)? },
-            mode: terms.mode,
-            later_versions: saved.filter(|_| terms.later_versions).map(|saved| saved.lineage),
-            approved: disk::now(),
-        };
-        Approvals::of(&self.settings().home).add(&approval).map(|()| approval)
-    }
+        Some(Answer::No) => "was not approved: you said no".to_owned(),
+        None => why_not_approved(services.home(), program, job, open, &card)?,
+    };
+    Err(Error::new(ErrorKind::NotApproved, format!("{} {why}", program.name()))
+        .with_help("read its card, and approve it with `subharness approve`"))
+}
 
-    /// Withdraws a program's approvals, and says how many there were.
-    pub fn revoke(&self, program: &Program) -> Result<usize> {
-        Approvals::of(&self.settings().home).revoke(program.digest())
+fn why_not_approved(
+    home: &Home,
+    program: &Program,
+    job: &Job,
+    open: &[Entry],
+    card: &Card,
+) -> Result<String> {
+    if let Consent::Within(_) = job.consent {
+        return Ok(format!(
+            "is not approved, and the allowed entries do not cover {}",
+            some_of(open)
+        ));
     }
-
-    /// Settles consent to the card. Gives the mode, and whether it all rests on a stored approval.
-    pub(super) async fn seek_consent(
-        &self,
-        program: &Program,
-        job: &Job,
-        workspace: Option<&Path>,
-        executor: &Executor,
-    ) -> Result<(Mode, bool)> {
-        let whitelist = &program.ceiling().whitelist;
-        let uncovered = match &job.consent {
-            Consent::Given => Vec::new(),
-            Consent::Within(allowed) => whitelist.beyond(allowed),
-            Consent::Ask => whitelist.entries().to_vec(),
-        };
-        let is_settled =
-            uncovered.is_empty() && (job.mode.is_some() || !whitelist.is_consequential());
-        let stored = if is_settled { None } else { self.approval(program, workspace)? };
-        let mode = job
-            .mode
-            .or(stored.as_ref().and_then(|approval| approval.mode))
-            .unwrap_or(Mode::default_for(whitelist));
-        if uncovered.is_empty() || stored.is_some() {
-            return Ok((mode, !uncovered.is_empty()));
-        }
-
-        let card = self.card(program, job).await?;
-        let answer = match executor.approver() {
-            Some(approver) => approver.approve(Question::Card(&card)).await,
-            None => None,
-        };
-        let why = match (answer, &job.consent, self.approval(program, None)?) {
-            (Some(Answer::Yes), ..) => return Ok((mode, false)),
-            // What was shown must be what is stored, and one run's flags may have narrowed the card.
-            (Some(Answer::Always), ..) if card.ceiling != *program.ceiling() || job.no_long_way => {
-                return Ok((mode, false));
-            }
-            (Some(Answer::Always), ..) => {
-                return self.approve(program, job, &Terms::default()).map(|_| (mode, true));
-            }
-            (Some(Answer::No), ..) => "was not approved: you said no".to_owned(),
-            (None, Consent::Within(_), _) => format!(
-                "is not approved, and the allowed entries do not cover {}",
-                some_of(&uncovered)
-            ),
-            (None, _, Some(Approval { workspace: Some(other), .. })) => {
-                format!("is approved for {}, and not for this workspace", other.display())
-            }
-            _ if card.widened.is_some() => "has changed since it was approved".to_owned(),
-            _ => "is not approved".to_owned(),
-        };
-        Err(Error::new(ErrorKind::NotApproved, format!("{} {why}", program.name()))
-            .with_help("read its card, and approve it with `subharness approve`"))
+    let elsewhere = Catalogue::of(home).approval(program, None)?;
+    if let Some(other) = elsewhere.and_then(|approval| approval.workspace) {
+        return Ok(format!("is approved for {}, and not for this workspace", other.display()));
     }
+    if card.widened.is_some() {
+        return Ok("has changed since it was approved".into());
+    }
+    Ok("is not approved".into())
+}
+
+/// A task that rests on a stored approval does not start, or go on, once that is revoked.
+pub(super) fn check_not_revoked(home: &Home, program: &Program, meta: &Meta) -> Result<()> {
+    if !meta.stored_approval {
+        return Ok(());
+    }
+    if Catalogue::of(home).approval(program, meta.workspace.as_deref())?.is_none() {
+        let name = &meta.program;
+        let message = format!("the approval of {name} was revoked after this task was spawned");
+        return Err(Error::new(ErrorKind::NotApproved, message)
+            .with_help("approve it again, or cancel the task"));
+    }
+    Ok(())
 }

@@ -1,49 +1,33 @@
-//! What to run with, and who is there while it runs.
+//! What to run a program with.
 
 use crate::capabilities::files::workspace;
-use crate::gate::past::InFlight;
-use crate::gate::{Event, Observer};
+use crate::rules::approval::Consent;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::error::{Error, Result};
 use crate::rules::json::Input;
 use crate::rules::limits::Limits;
-use crate::rules::mode::{Approver, Mode, Nobody, PromptHost};
+use crate::rules::mode::Mode;
 use crate::rules::program::Program;
 use crate::rules::test_options::TestOptions;
 use crate::store::meta::Relations;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use tokio_util::sync::CancellationToken;
-
-/// Consent to a program's card for one run. It never enlarges a manifest.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub enum Consent {
-    /// None is given here: a stored approval or a person must give it.
-    #[default]
-    Ask,
-    /// It is given, whatever the card says.
-    Given,
-    /// It is given if these entries cover the program's whitelist.
-    Within(Whitelist),
-}
 
 /// The choices that are fixed when a task is spawned.
 #[derive(Debug, Clone, Default)]
 pub struct Job {
-    pub(super) input: Input,
-    pub(super) dir: Option<PathBuf>,
-    pub(super) consent: Consent,
-    pub(super) mode: Option<Mode>,
-    pub(super) limits: Limits,
-    pub(super) no_long_way: bool,
-    pub(super) unconfined: bool,
-    pub(super) unrecorded: bool,
-    pub(super) arguments: Vec<String>,
-    pub(super) tests: TestOptions,
-    pub(super) relations: Relations,
+    pub(crate) input: Input,
+    pub(crate) dir: Option<PathBuf>,
+    pub(crate) consent: Consent,
+    pub(crate) mode: Option<Mode>,
+    pub(crate) limits: Limits,
+    pub(crate) no_long_way: bool,
+    pub(crate) unconfined: bool,
+    pub(crate) unrecorded: bool,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) tests: TestOptions,
+    pub(crate) relations: Relations,
     /// The task queue that it is sent to.
-    pub(super) queue: Option<String>,
+    pub(crate) queue: Option<String>,
 }
 
 impl Job {
@@ -88,7 +72,7 @@ impl Job {
         Self { unconfined, ..self }
     }
 
-    /// Whether the run is kept as a task. One that is not cannot be shown, recovered or undone later.
+    /// Whether the run is kept as a task. One that is not cannot be shown, recovered or undone.
     pub fn record(self, record: bool) -> Self {
         Self { unrecorded: !record, ..self }
     }
@@ -111,101 +95,47 @@ impl Job {
     }
 
     /// All that a program reaches in this job.
-    pub(super) fn reach(&self, program: &Program) -> Whitelist {
+    pub(crate) fn reach(&self, program: &Program) -> Whitelist {
         self.relations.reach(program)
     }
 
+    /// The workspace, if the program can reach one.
+    pub(crate) fn workspace_for(&self, program: &Program) -> Result<Option<PathBuf>> {
+        if self.reach(program).reaches_files() {
+            return self.workspace().map(Some);
+        }
+        // A mistyped folder is a mistake even where it goes unused.
+        if self.dir.is_some() {
+            self.workspace()?;
+        }
+        Ok(None)
+    }
+
     /// The workspace, with its links resolved. One that holds all of a user's files must be named.
-    pub(super) fn workspace(&self) -> Result<PathBuf> {
+    pub(crate) fn workspace(&self) -> Result<PathBuf> {
         if let Some(queue) = &self.queue {
-            // No folder has this name, so no approval for one of them holds there.
-            return Ok(format!("that of any worker on the queue {queue}").into());
+            return Ok(workspace_of_queue(queue));
         }
         let root = workspace::locate(self.dir.as_deref().unwrap_or(Path::new(".")))?;
-        let is_everything = || {
-            root == Path::new("/")
-                || std::env::home_dir()
-                    .and_then(|home| home.canonicalize().ok())
-                    .is_some_and(|home| home.starts_with(&root))
-        };
-        if self.dir.is_none() && is_everything() {
-            return Err(Error::invalid(format!(
-                "the workspace would be {}, which holds your whole home folder",
-                root.display()
-            ))
-            .with_help(format!(
-                "change to a project's folder, or say that you mean it with --dir {}",
-                root.display()
-            )));
+        if self.dir.is_none() && holds_the_users_home(&root) {
+            let shown = root.display();
+            let message =
+                format!("the workspace would be {shown}, which holds your whole home folder");
+            let help =
+                format!("change to a project's folder, or say that you mean it with --dir {shown}");
+            return Err(Error::invalid(message).with_help(help));
         }
         Ok(root)
     }
 }
 
-type Detach = Arc<dyn Fn(&str) -> Result<()> + Send + Sync>;
-
-/// The process that executes a task: whom it can ask, who watches, and how it is cancelled.
-#[derive(Clone)]
-pub struct Executor {
-    pub(super) prompts: Arc<dyn PromptHost>,
-    pub(super) observer: Option<Observer>,
-    pub(super) cancel: CancellationToken,
-    pub(super) in_flight: InFlight,
-    pub(super) detach: Option<Detach>,
-    /// For a flow, the step after which it is put down, to be attached again.
-    pub(super) last_step: Option<usize>,
+/// What a card shows for remote work. Approvals store it, so the words never change. It is no
+/// absolute path, so an approval for a folder never holds for a queue, nor the other way round.
+fn workspace_of_queue(queue: &str) -> PathBuf {
+    format!("that of any worker on the queue {queue}").into()
 }
 
-impl Default for Executor {
-    fn default() -> Self {
-        Self {
-            prompts: Arc::new(Nobody),
-            observer: None,
-            cancel: CancellationToken::new(),
-            in_flight: InFlight::Ask,
-            detach: None,
-            last_step: None,
-        }
-    }
-}
-
-impl Executor {
-    /// One with nobody to ask.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// How a person is reached.
-    pub fn prompts(self, prompts: impl PromptHost + 'static) -> Self {
-        Self { prompts: Arc::new(prompts), ..self }
-    }
-
-    /// Is told of logs, denials and progress. It is called on the run's thread, and should be quick.
-    pub fn observe(self, observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
-        Self { observer: Some(Arc::new(observer)), ..self }
-    }
-
-    /// Ends the run, and all its child processes, when this token is cancelled.
-    pub fn cancel_on(self, cancel: CancellationToken) -> Self {
-        Self { cancel, ..self }
-    }
-
-    /// What to do about a call that a crash caught under way.
-    pub fn in_flight(self, in_flight: InFlight) -> Self {
-        Self { in_flight, ..self }
-    }
-
-    /// Is given the id of each task that a flow sends and does not wait for, and has it attached
-    /// somewhere. By default that happens in the background of the current tokio runtime.
-    pub fn detach_with(self, detach: impl Fn(&str) -> Result<()> + Send + Sync + 'static) -> Self {
-        Self { detach: Some(Arc::new(detach)), ..self }
-    }
-
-    pub(super) fn approver(&self) -> Option<Box<dyn Approver>> {
-        self.prompts.can_ask().then(|| self.prompts.approver())
-    }
-
-    pub(super) fn tell(&self, event: Event<'_>) {
-        self.observer.iter().for_each(|observer| observer(event));
-    }
+fn holds_the_users_home(root: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    root == Path::new("/") || home.is_some_and(|home| home.starts_with(root))
 }

@@ -1,137 +1,125 @@
-//! A program's bet, and the one function that settles a lost one for every surface.
+//! From a program's start to the run's ending, for every surface: its guards, the program, and if
+//! it needs a closer look, the long way.
 
-use super::attach::Attach;
 use super::guards;
-use crate::gate::journal::{Actor, Record};
-use crate::gate::{Event, Gate};
-use crate::rules::call::Call;
+use super::open_run::OpenRun;
+use crate::gate::out_of_reach;
+use crate::gate::record::Actor;
+use crate::rules::admission::Role;
+use crate::rules::error::Result;
 use crate::rules::long_way::{CloserLook, tidy};
 use crate::rules::outcome::{Halt, Outcome, Stop};
-use crate::rules::text::shorten;
-use crate::system::threads::lock;
-use crate::wasm::execute::{Brief, End, execute};
-use crate::wasm::linker::Role;
+use crate::store::load;
+use crate::wasm::admission::Admitted;
+use crate::wasm::{Brief, GuestEnd, Handover};
 
-fn said(reason: &str, otherwise: &str) -> String {
-    Some(tidy(reason)).filter(|reason| !reason.is_empty()).unwrap_or_else(|| otherwise.to_owned())
+/// A live run, or a replayed one.
+pub trait Run: Sync {
+    fn open_run(&self) -> &OpenRun<'_>;
+
+    fn has_generalist(&self) -> bool;
+
+    /// Leaves the workspace as the job found it. Gives a line for whatever stays changed.
+    fn put_back(&self) -> Result<Vec<String>>;
 }
 
-impl Attach<'_> {
-    fn brief(&self) -> Brief<'_> {
-        Brief {
-            manifest: self.admitted.program().manifest(),
-            input: self.input,
-            arguments: &self.meta.arguments,
-            reason: "",
-            effects: &[],
+pub async fn run_to_the_end(run: &impl Run) -> Outcome {
+    let ended = match run_program(run.open_run()).await {
+        Ok(GuestEnd::Done(output)) => Ok(Outcome::done(output)),
+        Ok(GuestEnd::Incomplete(why)) => {
+            Ok(Outcome::stopped(Stop::Incomplete, said_or(&why, "the program could not finish")))
         }
+        Ok(GuestEnd::CloserLook { reason, detail }) => {
+            take_a_closer_look(run, &tidy(&reason), detail).await
+        }
+        Err(halt) => Err(halt),
+    };
+    ended.unwrap_or_else(Outcome::from)
+}
+
+async fn run_program(run: &OpenRun<'_>) -> Result<GuestEnd, Halt> {
+    let assignment = run.assignment;
+    if let Some(audience) = &assignment.meta.relations.pass_for {
+        out_of_reach::check_credential(&run.keeper.gate(Actor::Program), audience);
+    }
+    if let Some(miss) = run.keeper.budget().within(guards::first_miss(run)).await?? {
+        return Ok(miss);
+    }
+    let brief = Brief {
+        manifest: assignment.program().manifest(),
+        input: assignment.input,
+        arguments: &assignment.meta.arguments,
+        handover: None,
+    };
+    run.execute(assignment.admitted, Actor::Program, &brief).await
+}
+
+async fn take_a_closer_look(
+    run: &impl Run,
+    reason: &str,
+    detail: Option<String>,
+) -> Result<Outcome, Halt> {
+    let OpenRun { assignment, keeper, capabilities, .. } = run.open_run();
+    keeper.budget().check()?;
+    keeper.record_closer_look(reason, detail)?;
+    // Whoever looks next, the generalist or a person, gets the job as it stood.
+    capabilities.test_runs.take_submitted();
+    for still_changed in run.put_back().map_err(Halt::Broken)? {
+        keeper.add_effect(still_changed);
     }
 
-    /// Guards, then the program, then whatever follows from how it ended.
-    pub(super) async fn bet(&self, gate: &Gate) -> Result<Outcome, Halt> {
-        if let Some(audience) = &gate.run.pass_for
-            && gate.whitelist.secrets_for(audience).next().is_none()
-        {
-            let call =
-                Call::Outside { what: format!("the credential for {}", shorten(audience, 200)) };
-            gate.deny(&call, None, "the step's whitelist has no such secret, so none is attached");
-        }
-        let (brief, guard) = (self.brief(), Gate { actor: Actor::Guard, ..gate.clone() });
-        let end = match gate
-            .run
-            .budget
-            .within(guards::first_miss(&guard, &brief.manifest.guards, self.input))
-            .await??
-        {
-            Some(miss) => miss,
-            None => {
-                execute(
-                    self.host.engine().map_err(Halt::Broken)?,
-                    self.admitted,
-                    gate.clone(),
-                    &brief,
-                )
-                .await?
-            }
-        };
-        match end {
-            End::Done(output) => Ok(Outcome::done(output)),
-            End::Incomplete(why) => {
-                Ok(Outcome::stopped(Stop::Incomplete, said(&why, "the program could not finish")))
-            }
-            End::CloserLook { reason, detail } => {
-                self.take_a_closer_look(gate, tidy(&reason), detail).await
-            }
-        }
-    }
+    let switched_on = assignment.meta.long_way && assignment.program().manifest().long_way;
+    let decision = CloserLook::decide(keeper.whitelist(), switched_on, run.has_generalist());
+    let stop = match decision {
+        CloserLook::LongWay => return take_the_long_way(run.open_run(), reason).await,
+        CloserLook::Held => Stop::Held,
+        CloserLook::SwitchedOff => Stop::LongWayOff,
+        CloserLook::NoWorker => Stop::Error,
+    };
+    Ok(Outcome::stopped(stop, decision.sentence(reason)))
+}
 
-    async fn take_a_closer_look(
-        &self,
-        gate: &Gate,
-        reason: String,
-        detail: Option<String>,
-    ) -> Result<Outcome, Halt> {
-        let run = &gate.run;
-        run.budget.check()?;
-        run.record(&Record::CloserLook { reason: reason.clone(), detail })?;
-        // Whoever looks next, the generalist or a person, gets the job as it stood.
-        lock(&run.tally).verdict = None;
-        self.put_back(run).map_err(Halt::Broken)?;
-        let ending = CloserLook::decide(
-            &gate.whitelist,
-            self.meta.long_way && self.brief().manifest.long_way,
-            self.has_worker(),
-        );
-        let line = ending.sentence(&reason);
-        Ok(match ending {
-            CloserLook::Held => Outcome::stopped(Stop::Held, line),
-            CloserLook::SwitchedOff => Outcome::stopped(Stop::LongWayOff, line),
-            CloserLook::NoWorker => Outcome::stopped(Stop::Error, line),
-            CloserLook::LongWay => {
-                let paused = run.budget.pause();
-                let generalist = async {
-                    self.host
-                        .admit_as(&self.host.generalist()?, Role::Generalist, self.executor)
-                        .await
-                };
-                let generalist = match run.budget.within(generalist).await? {
-                    Ok(generalist) => generalist,
-                    Err(why) => {
-                        return Ok(Outcome::stopped(
-                            Stop::Error,
-                            format!("{}\n{why}", CloserLook::NoWorker.sentence(&reason)),
-                        ));
-                    }
-                };
-                drop(paused);
-                run.record(&Record::LongWay)?;
-                run.tell(Event::LongWay(&reason));
-                let (gate, effects) =
-                    (Gate { actor: Actor::Generalist, ..gate.clone() }, run.effects());
-                let brief =
-                    Brief { reason: &reason, effects: &effects, arguments: &[], ..self.brief() };
-                let outcome = match execute(
-                    self.host.engine().map_err(Halt::Broken)?,
-                    &generalist,
-                    gate,
-                    &brief,
-                )
-                .await
-                {
-                    Ok(End::Done(output)) => Outcome::done(output),
-                    Ok(End::Incomplete(why) | End::CloserLook { reason: why, .. }) => {
-                        Outcome::stopped(
-                            Stop::GaveUp,
-                            format!(
-                                "the long way did not finish it either: {}",
-                                said(&why, "it gave no reason")
-                            ),
-                        )
-                    }
-                    Err(halt) => halt.into(),
-                };
-                Outcome { fell_back: Some(line), ..outcome }
-            }
-        })
-    }
+/// The generalist gets the original input, the program's own gate, and what is left of its budget.
+async fn take_the_long_way(run: &OpenRun<'_>, reason: &str) -> Result<Outcome, Halt> {
+    let generalist = match admit_generalist(run).await? {
+        Ok(generalist) => generalist,
+        Err(why) => {
+            let sentence = CloserLook::NoWorker.sentence(reason);
+            return Ok(Outcome::stopped(Stop::Error, format!("{sentence}\n{why}")));
+        }
+    };
+    run.keeper.record_long_way(reason)?;
+    let brief = Brief {
+        manifest: run.assignment.program().manifest(),
+        input: run.assignment.input,
+        arguments: &[],
+        handover: Some(Handover { reason: reason.to_owned(), effects: run.keeper.effects() }),
+    };
+    let mut outcome = match run.execute(&generalist, Actor::Generalist, &brief).await {
+        Ok(GuestEnd::Done(output)) => Outcome::done(output),
+        Ok(GuestEnd::Incomplete(why) | GuestEnd::CloserLook { reason: why, .. }) => {
+            let why = said_or(&why, "it gave no reason");
+            Outcome::stopped(Stop::GaveUp, format!("the long way did not finish it either: {why}"))
+        }
+        Err(halt) => halt.into(),
+    };
+    outcome.fell_back = Some(CloserLook::LongWay.sentence(reason));
+    Ok(outcome)
+}
+
+/// Compiling is not the run's time, though a cancel still ends it.
+async fn admit_generalist(run: &OpenRun<'_>) -> Result<Result<Admitted>, Halt> {
+    let services = run.assignment.services;
+    let budget = run.keeper.budget();
+    let _paused = budget.pause();
+    let admitting = async {
+        let generalist = load::generalist(&services.settings)?;
+        services.admit(&generalist, Role::Generalist, run.assignment.executor).await
+    };
+    budget.within(admitting).await
+}
+
+fn said_or(reason: &str, otherwise: &str) -> String {
+    let reason = tidy(reason);
+    if reason.is_empty() { otherwise.to_owned() } else { reason }
 }

@@ -1,23 +1,30 @@
-//! What a host does, put together from the sandbox and the backends.
+//! What a host does with a job. An ordinary run starts in `run.rs`.
 
-mod attach;
-mod authoring;
-pub mod cases;
+pub mod admissions;
+mod assignment;
+pub mod attach;
+pub mod backends;
+mod callees;
+pub mod cancel;
+mod children;
 pub mod consent;
-pub mod doctor;
-mod family;
-mod flow;
+pub mod executor;
+pub mod flow;
 mod guards;
-pub mod history;
-pub mod host;
 pub mod job;
-mod load;
+mod live;
 mod long_way;
+mod open_run;
+mod prepare;
 #[cfg(feature = "worker")]
 pub mod remote;
-mod review;
-pub mod saved;
-mod sharing;
-mod tasks;
-mod undo;
+pub mod replay;
+mod resume;
+pub mod review;
+pub mod run;
+pub mod services;
+pub mod show;
+pub mod statements;
+mod test_baseline;
+pub mod undo;
 pub mod verify;

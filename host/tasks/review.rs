@@ -1,84 +1,63 @@
 //! The round trip for an operator, with no guest.
 
-use super::host::Host;
-use super::job::Executor;
+use super::executor::Executor;
+use super::services::Services;
 use crate::capabilities::files::workspace::Workspace;
-use crate::capabilities::model::Chat;
-use crate::capabilities::review::{ByModel, RoundTrip, Shape, round_trip};
-use crate::capabilities::sql;
-use crate::gate::budget::Budget;
+use crate::capabilities::model::Model;
+use crate::capabilities::model::review::{ModelRestater, RoundTrip, Shape, round_trip};
+use crate::capabilities::sql::Sql;
+use crate::gate::Gatekeeper;
 use crate::gate::fault::Fault;
+use crate::rules::entry::Entry;
 use crate::rules::error::{Error, Result};
 use crate::rules::limits::{Limit, Limits};
-use crate::rules::outcome::{Halt, Outcome};
-use crate::system::threads::off_thread;
+use crate::rules::outcome::Halt;
+use crate::rules::path::WorkPath;
 use std::path::Path;
+use std::sync::Arc;
 
-impl Host {
-    /// Runs a statement on a SQLite file, read-only, and has the model restate and judge it. The
-    /// model sees the result's shape and none of its values. With no time limit it gets ten minutes.
-    pub async fn review(
-        &self,
-        question: &str,
-        statement: &str,
-        database: &Path,
-        limits: Limits,
-        executor: &Executor,
-    ) -> Result<(Shape, RoundTrip)> {
-        let model = self.services().model.as_ref().ok_or_else(|| {
-            Error::invalid("a review needs a model, and none is set up")
-                .with_help("`subharness doctor` says how")
-        })?;
-        let file = database.canonicalize().map_err(Error::io("open", database))?;
-        let name = file.file_name().and_then(|name| name.to_str()?.parse().ok());
-        let (path, folder) = name.zip(file.parent()).ok_or_else(|| {
-            Error::invalid(format!("{} is not a SQLite file", database.display()))
-        })?;
-        let workspace = Workspace::open(folder, &self.settings().home)?;
-        let budget =
-            Budget::new(limits.with(Limit::Time, limits.stated(Limit::Time).unwrap_or(600_000)));
-        let explain = |fault: Fault| match fault {
-            Fault::Halt(halt) => Outcome::from(halt).incomplete.unwrap_or_default(),
-            fault => fault.to_string(),
-        };
+const USUAL_TIME_MS: u64 = 600_000;
 
-        let (query, bound) = (
-            sql::Query {
-                path,
-                statement: statement.to_owned(),
-                parameters: Vec::new(),
-                keep_values: false,
-            },
-            budget.clone(),
-        );
-        let table = executor
-            .cancel
-            .run_until_cancelled(off_thread(move || sql::query(&workspace, &query, &bound)))
-            .await;
-        let table =
-            table.unwrap_or_else(|| Err(budget.halt(Halt::Cancelled).into())).map_err(|fault| {
-                Error::invalid(format!(
-                    "the statement did not run on {}: {}",
-                    database.display(),
-                    explain(fault)
-                ))
-                .with_help("give one statement that only reads")
-            })?;
-        let shape = Shape { rows: table.count, columns: table.columns };
-        let budget = &budget;
-        let ask = |chat: Chat| async move {
-            let reply = budget
-                .within(model.chat(&chat, budget))
-                .await
-                .map_err(Fault::from)
-                .flatten()
-                .map_err(explain)?;
-            budget
-                .charge(Limit::Tokens, reply.tokens)
-                .map(|()| reply.text)
-                .map_err(|halt| explain(halt.into()))
-        };
-        let trip = round_trip(&ByModel(ask), question, statement, &shape, &executor.cancel).await;
-        Ok((shape, trip))
-    }
+pub async fn review(
+    services: &Services,
+    question: &str,
+    statement: &str,
+    database: &Path,
+    limits: Limits,
+    executor: &Executor,
+) -> Result<(Shape, RoundTrip)> {
+    let Some(model) = services.connections.model() else {
+        let message = "a review needs a model, and none is set up";
+        return Err(Error::invalid(message).with_help("`subharness doctor` says how"));
+    };
+    let file = database.canonicalize().map_err(Error::io("open", database))?;
+    let Some((folder, name)) = folder_and_name(&file) else {
+        return Err(Error::invalid(format!("{} is not a SQLite file", database.display())));
+    };
+    let sql = Sql::new(Some(Arc::new(Workspace::open(folder, services.home())?)));
+    let time = limits.stated(Limit::Time).unwrap_or(USUAL_TIME_MS);
+    let whitelist = vec![Entry::Sql(name.clone()), Entry::Model].into();
+    let gate = Gatekeeper::operators_gate(whitelist, limits.with(Limit::Time, time));
+
+    let counted = match executor.cancel.run_until_cancelled(sql.count(&gate, name, statement)).await
+    {
+        Some(counted) => counted,
+        // Halting the budget stops the query's thread too.
+        None => Err(Fault::Halt(gate.budget().halt(Halt::Cancelled))),
+    };
+    let table = counted.map_err(|fault| {
+        let why = fault.explain();
+        Error::invalid(format!("the statement did not run on {}: {why}", database.display()))
+            .with_help("give one statement that only reads")
+    })?;
+    let shape = Shape { rows: table.count, columns: table.columns };
+    let restater = ModelRestater { model: &Model::new(Some(model)), gate: &gate };
+    let trip = round_trip(&restater, question, statement, &shape, &executor.cancel).await;
+    Ok((shape, trip))
+}
+
+/// The database's own folder serves as the workspace.
+fn folder_and_name(file: &Path) -> Option<(&Path, WorkPath)> {
+    let name = file.file_name()?.to_str()?.parse().ok()?;
+    Some((file.parent()?, name))
 }

@@ -1,17 +1,14 @@
 //! Taking back the file changes of a task, and of the tasks that it started.
 
-use super::attach::Attach;
-use super::host::Host;
-use crate::capabilities::files::changes::{Changes, Ledger};
-use crate::capabilities::files::workspace::Workspace;
-use crate::gate::Run;
-use crate::gate::journal::Journal;
+use crate::capabilities::files::workspace::{Changes, Ledger, Undo, Workspace};
+use crate::capabilities::programs::CalleeChanges;
+use crate::gate::journal::{History, Journal};
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::path::WorkPath;
+use crate::rules::secrets::Secrets;
 use crate::rules::text::some_of;
-use crate::store::tasks::Task;
-use crate::system::threads::lock;
-use std::collections::BTreeSet;
+use crate::store::home::Home;
+use crate::store::tasks::{Task, Tasks};
 use std::fs::File;
 use std::sync::Arc;
 
@@ -19,117 +16,88 @@ fn conflict(message: String, help: &str) -> Error {
     Error::new(ErrorKind::Conflict, message).with_help(help)
 }
 
-/// The changes of related tasks, latest first. Several may have changed one path.
-struct Family<'a>(Vec<&'a Changes>);
-
-impl Family<'_> {
-    fn changed(&self) -> BTreeSet<WorkPath> {
-        self.0.iter().flat_map(|member| member.changed()).collect()
+/// The changes of a stored task, whose lock the caller holds. `None` if it could have made none.
+pub fn changes_of(home: &Home, task: &Task, history: &History) -> Result<Option<Changes>> {
+    let Some(root) = task.meta()?.workspace else { return Ok(None) };
+    if history.records.is_empty() {
+        return Ok(None);
     }
+    let workspace = Arc::new(Workspace::open(&root, home)?);
+    // An undo records only paths, which are never scrubbed.
+    let journal = Arc::new(Journal::open(&task.journal(), history, Secrets::default())?);
+    let ledger = Ledger::from_records(&history.records);
+    Ok(Some(Changes::new(workspace, journal, ledger, Some(task.originals()))))
+}
 
-    /// The paths whose content none of them accounts for.
-    fn conflicts(&self) -> BTreeSet<WorkPath> {
-        let each: Vec<_> =
-            self.0.iter().map(|member| (member.changed(), member.conflicts())).collect();
-        let is_known = |path: &WorkPath| {
-            each.iter().any(|(changed, conflicts)| {
-                changed.binary_search(path).is_ok() && conflicts.binary_search(path).is_err()
-            })
+/// Stored tasks that changed files, oldest first, each locked against being attached.
+#[derive(Default)]
+struct LockedTasks(Vec<(Changes, File)>);
+
+impl LockedTasks {
+    /// Adds a task and all that it started.
+    fn add(&mut self, home: &Home, task: &Task) -> Result<()> {
+        let Some(lock) = task.try_lock()? else {
+            let message = format!("task {} is still running", task.id);
+            return Err(conflict(message, "wait for it, or cancel it"));
         };
-        each.iter()
-            .flat_map(|(_, conflicts)| conflicts)
-            .filter(|path| !is_known(path))
-            .cloned()
-            .collect()
-    }
-
-    /// Gives a line for each path that stays changed.
-    fn undo(&self) -> Result<Vec<String>> {
-        let mut before = usize::MAX;
-        loop {
-            // Undoing one member uncovers what the one before it left.
-            let left = self
-                .0
-                .iter()
-                .map(|member| member.undo(&member.conflicts()))
-                .collect::<Result<Vec<_>>>()?
-                .concat();
-            if left.is_empty() || left.len() >= before {
-                return Ok(left);
-            }
-            before = left.len();
+        if let Some(changes) = changes_of(home, task, &History::read(&task.journal())?)? {
+            self.0.push((changes, lock));
         }
-    }
-}
-
-impl Host {
-    pub(super) fn changes_of(&self, task: &Task) -> Result<Option<Changes>> {
-        let (records, whole) = Attach::journal_of(task)?;
-        let Some(root) = task.meta()?.workspace.filter(|_| whole > 0) else { return Ok(None) };
-        Ok(Some(Changes::new(
-            Arc::new(Workspace::open(&root, &self.settings().home)?),
-            Arc::new(Journal::open(&task.journal(), whole, Vec::new())?),
-            Ledger::from_records(&records),
-            Some(task.file("before")),
-        )))
-    }
-
-    /// Locks a task and all that it started, and adds their changes, oldest first.
-    fn gather(&self, task: &Task, into: &mut Vec<(Changes, File)>) -> Result<()> {
-        let lock = task.try_lock()?.ok_or_else(|| {
-            conflict(format!("task {} is still running", task.id), "wait for it, or cancel it")
-        })?;
-        into.extend(self.changes_of(task)?.map(|changes| (changes, lock)));
-        task.children()?.iter().try_for_each(|child| self.gather(child, into))
-    }
-
-    /// Puts back the files that a task, its callees or its steps changed through the gate, and gives
-    /// them. If something else has changed any of them since, nothing is touched, unless `overwrite`.
-    pub fn undo(&self, task: &str, overwrite: bool) -> Result<Vec<WorkPath>> {
-        let mut members = Vec::new();
-        self.gather(&self.task_store().find(task)?, &mut members)?;
-        let family = Family(members.iter().rev().map(|(changes, _lock)| changes).collect());
-        let (changed, conflicts) = (family.changed(), family.conflicts());
-        if !conflicts.is_empty() && !overwrite {
-            let message = format!(
-                "nothing was undone, since {} changed after the task left it",
-                some_of(conflicts)
-            );
-            return Err(conflict(message, "move that work aside, or overwrite it with --force"));
+        for child in task.children()? {
+            self.add(home, &child)?;
         }
-        if overwrite {
-            family.0.iter().try_for_each(|member| member.undo(&[]).map(drop))?;
-        }
-        match family.undo()? {
-            left if left.is_empty() => Ok(changed.into_iter().collect()),
-            left => Err(conflict(
-                format!("not all was undone: it {}", some_of(left)),
-                "check what is in the way, and undo again with --force",
-            )),
-        }
-    }
-}
-
-impl Attach<'_> {
-    /// Leaves the workspace as the job found it, and lists as effects whatever stays changed.
-    pub(super) fn put_back(&self, run: &Run) -> Result<()> {
-        let (callees, mut members) = (std::mem::take(&mut lock(&run.tally).callees), Vec::new());
-        for (task, files) in
-            callees.into_iter().filter(|(_, files)| !files.is_empty() && !self.is_replay)
-        {
-            match task {
-                Some(task) => {
-                    self.host.gather(&self.host.task_store().find(&task)?, &mut members)?
-                }
-                None => run.add_effects(
-                    files
-                        .iter()
-                        .map(|path| format!("a callee changed {path}, and no task was recorded")),
-                ),
-            }
-        }
-        let family = members.iter().rev().map(|(changes, _lock)| changes).chain(&run.changes);
-        run.add_effects(Family(family.collect()).undo()?);
         Ok(())
     }
+
+    fn latest_first(&self) -> Vec<&Changes> {
+        self.0.iter().rev().map(|(changes, _lock)| changes).collect()
+    }
+}
+
+pub fn undo(home: &Home, task: &str, overwrite: bool) -> Result<Vec<WorkPath>> {
+    let mut tasks = LockedTasks::default();
+    tasks.add(home, &Tasks::of(home).find(task)?)?;
+    let undo = Undo(tasks.latest_first());
+    let changed = undo.changed_files();
+    if overwrite {
+        undo.overwrite()?;
+    } else {
+        let conflicts = undo.conflicts();
+        if !conflicts.is_empty() {
+            let paths = some_of(conflicts);
+            let message =
+                format!("nothing was undone, since {paths} changed after the task left it");
+            return Err(conflict(message, "move that work aside, or overwrite it with --force"));
+        }
+    }
+    let left = undo.run()?;
+    if !left.is_empty() {
+        let message = format!("not all was undone: it {}", some_of(left));
+        return Err(conflict(message, "check what is in the way, and undo again with --force"));
+    }
+    Ok(changed.into_iter().collect())
+}
+
+/// Takes back what a run that is under way, and its callees, have changed. Gives a line for
+/// whatever stays changed.
+pub(super) fn put_back(
+    home: &Home,
+    own: Option<&Changes>,
+    callees: Vec<CalleeChanges>,
+) -> Result<Vec<String>> {
+    let mut left = Vec::new();
+    let mut tasks = LockedTasks::default();
+    for callee in callees {
+        if let Some(task) = &callee.task {
+            tasks.add(home, &Tasks::of(home).find(task)?)?;
+            continue;
+        }
+        for path in callee.files {
+            left.push(format!("a callee changed {path}, and no task was recorded"));
+        }
+    }
+    let mut latest_first = tasks.latest_first();
+    latest_first.extend(own);
+    left.extend(Undo(latest_first).run()?);
+    Ok(left)
 }

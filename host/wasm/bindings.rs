@@ -1,5 +1,8 @@
 //! Everything that is generated from the WIT.
 
+/// What a guest's `execution` stands for: the numbered test run of this task.
+pub struct ExecutionHandle(pub(super) usize);
+
 wasmtime::component::bindgen!({
     path: "wit",
     inline: "
@@ -14,10 +17,10 @@ wasmtime::component::bindgen!({
     imports: { default: async | trappable },
     exports: { default: async },
     with: {
-        "subharness:host/tests.execution": super::interfaces::tests::ExecutionHandle,
+        "subharness:host/tests.execution": ExecutionHandle,
         "subharness:host/verdicts.receipt": crate::rules::verdict::Receipt,
     },
 });
 
 pub use self::subharness::host::*;
-pub use exports::subharness::host::long_way::Handover;
+pub use exports::subharness::host::long_way;

@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
-use crate::system::disk;
-use crate::system::disk::Durability;
+use crate::system::disk::{self, Durability};
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
@@ -16,22 +16,21 @@ use wasmtime::component::Component;
 const LARGEST: u64 = 2 << 30;
 /// A larger file is read in full once, and after that is known by its stamp.
 const ALWAYS_CHECKED: u64 = 4 << 20;
+const WRITABLE_BY_OTHERS: u32 = 0o022;
 
 /// One component's file: wasmtime's artifact, then a digest of it that is keyed by the component.
 #[derive(Clone)]
-pub struct Slot {
+pub struct CacheEntry {
     path: PathBuf,
     key: blake3::Hash,
 }
 
-impl Slot {
+impl CacheEntry {
     pub fn new(cache: &Path, engine: &Engine, key: blake3::Hash) -> Self {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
-        Self {
-            path: cache.join("compiled").join(format!("{key}-{:016x}.cwasm", settings.finish())),
-            key,
-        }
+        let name = format!("{key}-{:016x}.cwasm", settings.finish());
+        Self { path: cache.join("compiled").join(name), key }
     }
 
     pub fn load(&self, engine: &Engine) -> Option<Component> {
@@ -46,53 +45,59 @@ impl Slot {
 
     fn is_sound(&self) -> io::Result<bool> {
         let file = File::open(&self.path)?;
-        let facts = file.metadata()?;
-        if facts.uid() != rustix::process::geteuid().as_raw() || facts.mode() & 0o022 != 0 {
+        let stat = file.metadata()?;
+        let is_ours = stat.uid() == rustix::process::geteuid().as_raw();
+        if !is_ours || stat.mode() & WRITABLE_BY_OTHERS != 0 {
             return Ok(false);
         }
-        let stamp =
-            format!("{} {} {} {}", facts.ino(), facts.len(), facts.ctime(), facts.ctime_nsec());
-        let (checked, is_large) =
-            (self.path.with_extension("checked"), facts.len() > ALWAYS_CHECKED);
-        if is_large && fs::read(&checked).is_ok_and(|seen| seen == stamp.as_bytes()) {
+        if stat.len() <= ALWAYS_CHECKED {
+            return self.has_its_digest(&file, stat.len());
+        }
+
+        let stamp = format!("{} {} {} {}", stat.ino(), stat.len(), stat.ctime(), stat.ctime_nsec());
+        let stamp_file = self.path.with_extension("checked");
+        if fs::read(&stamp_file).is_ok_and(|checked| checked == stamp.as_bytes()) {
             return Ok(true);
         }
-        let (length, mut digest) = (facts.len().saturating_sub(32), [0; 32]);
-        file.read_exact_at(&mut digest, length)?;
-        let is_whole = blake3::Hasher::new_keyed(self.key.as_bytes())
-            .update_reader(file.take(length))?
-            .finalize()
-            == digest;
-        if is_whole && is_large {
-            let _ = disk::replace(&checked, stamp.as_bytes(), Durability::Unsynced);
+        if !self.has_its_digest(&file, stat.len())? {
+            return Ok(false);
         }
-        Ok(is_whole)
+        let _ = disk::replace(&stamp_file, stamp.as_bytes(), Durability::Unsynced);
+        Ok(true)
+    }
+
+    fn has_its_digest(&self, file: &File, size: u64) -> io::Result<bool> {
+        let mut stored = [0; blake3::OUT_LEN];
+        let artifact_size = size.saturating_sub(stored.len() as u64);
+        file.read_exact_at(&mut stored, artifact_size)?;
+        let mut hasher = blake3::Hasher::new_keyed(self.key.as_bytes());
+        hasher.update_reader(file.take(artifact_size))?;
+        Ok(hasher.finalize() == stored)
     }
 
     /// A cache that cannot be written only costs time, so nothing here fails.
     pub fn store(&self, component: &Component) {
         let Ok(mut bytes) = component.serialize() else { return };
-        let durability = if bytes.len() as u64 + 32 > ALWAYS_CHECKED {
-            Durability::Synced
-        } else {
-            Durability::Unsynced
-        };
         bytes.extend_from_slice(blake3::keyed_hash(self.key.as_bytes(), &bytes).as_bytes());
+        // A stamp must not outlive the content that it vouches for, in a power cut.
+        let gets_a_stamp = bytes.len() as u64 > ALWAYS_CHECKED;
+        let durability = if gets_a_stamp { Durability::Synced } else { Durability::Unsynced };
         let _ = disk::replace(&self.path, &bytes, durability);
+        self.remove_least_used();
+    }
 
-        let files = self
-            .path
-            .parent()
-            .and_then(|folder| fs::read_dir(folder).ok())
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut files: Vec<_> =
-            files.filter_map(|file| Some((file.metadata().ok()?, file.path()))).collect();
-        files.sort_by_key(|(facts, _)| -facts.atime().max(facts.mtime()));
+    fn remove_least_used(&self) {
+        let Some(Ok(entries)) = self.path.parent().map(fs::read_dir) else { return };
+        let mut files = Vec::new();
+        for entry in entries.flatten() {
+            if let Ok(stat) = entry.metadata() {
+                files.push((entry.path(), stat));
+            }
+        }
+        files.sort_by_key(|(_, stat)| Reverse(stat.atime().max(stat.mtime())));
         let mut total = 0;
-        for (facts, path) in files {
-            total += facts.len();
+        for (path, stat) in files {
+            total += stat.len();
             if total > LARGEST && path != self.path {
                 let _ = fs::remove_file(path);
             }

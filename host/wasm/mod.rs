@@ -1,17 +1,24 @@
-//! Where guests run: the only layer that uses wasmtime.
-//!
-//! The ceiling is enforced three times, in [`admission`], [`linker`] and [`gate`].
+//! Where guests run: the only layer that uses wasmtime. It decides nothing about what they may
+//! reach. `wasi/` and `wit/` only translate between a guest's interfaces and the capabilities.
 
 pub mod admission;
-pub mod belt;
 mod bindings;
 mod cache;
-mod door;
+mod code;
+mod ending;
 pub mod engine;
+mod entry_point;
 pub mod execute;
 mod guest;
-mod interfaces;
-pub mod invoke;
-mod linked;
-pub mod linker;
+mod invoke;
+mod linker;
+mod memory;
+mod output;
 mod preview1;
+mod printed;
+mod store_limits;
+mod wasi;
+mod wit;
+
+pub use ending::GuestEnd;
+pub use entry_point::{Brief, Handover};

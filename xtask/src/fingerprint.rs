@@ -1,4 +1,4 @@
-//! A digest of all that the built-in guests are made from, and of the guests. The tests share this file.
+//! A digest of the built-in guests and of all that they are made from. The tests share this file.
 
 use sha2::{Digest, Sha256};
 use std::io;
@@ -6,11 +6,12 @@ use std::path::Path;
 
 pub const STORED: &str = "host/builtin/fingerprint.txt";
 
-const COVERED: [&str; 13] = [
+const COVERED: [&str; 14] = [
     "guests/Cargo.lock",
     "guests/Cargo.toml",
     "guests/generalist",
     "guests/probes",
+    "guests/sdk",
     "guests/todo",
     "host/builtin/generalist.wasm",
     "host/builtin/todo.toml",
@@ -24,7 +25,9 @@ const COVERED: [&str; 13] = [
 
 pub fn of(root: &Path) -> io::Result<String> {
     let mut hasher = Sha256::new();
-    COVERED.iter().try_for_each(|path| add(&mut hasher, root, Path::new(path)))?;
+    for path in COVERED {
+        add(&mut hasher, root, Path::new(path))?;
+    }
     Ok(hex::encode(hasher.finalize()) + "\n")
 }
 
@@ -34,8 +37,13 @@ fn add(hasher: &mut Sha256, root: &Path, path: &Path) -> io::Result<()> {
         hasher.update(Sha256::digest(std::fs::read(root.join(path))?));
         return Ok(());
     }
-    let names = std::fs::read_dir(root.join(path))?.map(|entry| Ok(entry?.file_name()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(root.join(path))? {
+        names.push(entry?.file_name());
+    }
     names.sort();
-    names.iter().try_for_each(|name| add(hasher, root, &path.join(name)))
+    for name in names {
+        add(hasher, root, &path.join(name))?;
+    }
+    Ok(())
 }

@@ -1,120 +1,121 @@
 //! Proof that the conformance suite bites: each patch in `mutants.txt` must make a case fail.
 //!
-//! All the patches are made at once in a copy of the sources, each behind a switch, so that one build
-//! serves. Neither the checkout nor any shipped binary has such a switch.
+//! All the patches are made at once in a copy of the sources, each behind a switch, so that one
+//! build serves. Neither the checkout nor any shipped binary has such a switch.
 
-use anyhow::{Context, Result, ensure};
+use crate::commands::{quick_cargo, run};
+use crate::mutant_list::{self, Mutant};
+use anyhow::{Result, ensure};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 const COPY: &str = "target/mutants";
-const MUTATED: &str = "target/mutants/subharness";
-const CHOSEN: &str = "target/mutants/chosen";
-/// It is read before any child is confined, since none could read it afterwards.
+/// Where `quick.toml` sends the copy's binary.
+const MUTATED: &str = "target/mutants/target/quick/release/subharness";
+const SOURCES: [&str; 10] = [
+    "Cargo.toml",
+    "Cargo.lock",
+    "benches",
+    "docs",
+    "examples",
+    "host",
+    "sdk",
+    "tests",
+    "wit",
+    "xtask",
+];
 const SWITCH: &str = r#"
 static MUTANT: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
     std::fs::read_to_string(std::env::current_exe().unwrap().with_file_name("chosen")).unwrap()
 });
 "#;
 
-struct Mutant<'a> {
-    name: &'a str,
-    file: &'a str,
-    /// The requirements that should notice it. `basic` among them lowers the confinement.
-    cases: Vec<&'a str>,
-    old: &'a str,
-    new: &'a str,
-}
-
-fn read(block: &str) -> Option<Mutant<'_>> {
-    let mut lines = block.lines().filter(|line| !line.starts_with('#'));
-    let mut head = lines.next()?.split(' ');
-    let (old, new) = (lines.next()?.strip_prefix("- ")?, lines.next()?.strip_prefix('+')?);
-    Some(Mutant { name: head.next()?, file: head.next()?, cases: head.collect(), old, new })
-}
-
-fn build() -> Result<()> {
-    let mut cargo = super::quick_cargo("build");
-    cargo.args(["--quiet", "--all-features", "--bin", "subharness", "--target-dir", ".."]);
-    // Under the tests' own profile, cargo would later take this build for one of the checkout.
-    cargo.args(["--config", "profile.release.package.subharness.codegen-units=255"]);
-    let built = cargo.current_dir(COPY).output()?;
-    ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    // No later command must find the mutated binary in the usual place.
-    fs::copy("target/release/subharness", MUTATED)?;
-    Ok(fs::remove_file("target/release/subharness")?)
-}
-
-/// The cases that are broken. A blind one shows only that the control no longer works.
-fn broken(mutant: &str, cases: &[&str]) -> Result<Vec<String>> {
-    fs::write(CHOSEN, mutant)?;
-    let mut suite = Command::new(MUTATED);
-    suite.arg("conformance");
-    for case in cases {
-        match *case {
-            "basic" => suite.env("SUBHARNESS_CONFINEMENT", "basic"),
-            case => suite.args(["--only", case]),
-        };
-    }
-    let printed = String::from_utf8(suite.output()?.stdout)?;
-    ensure!(!printed.is_empty(), "the suite did not run {cases:?}");
-    Ok(printed
-        .lines()
-        .filter_map(|line| Some(line.split_once(": broken: ")?.0.to_owned()))
-        .collect())
-}
-
 pub fn check(filter: &[&str]) -> Result<()> {
-    let blocks = include_str!("../mutants.txt").split("\n\n");
-    let mutants =
-        blocks.map(|block| read(block).with_context(|| format!("not a mutant:\n{block}")));
-    let mut mutants = mutants.collect::<Result<Vec<_>>>()?;
-    mutants
-        .retain(|mutant| filter.is_empty() || filter.iter().any(|part| mutant.name.contains(part)));
-
-    let _ = fs::remove_dir_all(COPY);
-    fs::create_dir_all(COPY)?;
-    let sources = [
-        "Cargo.toml",
-        "Cargo.lock",
-        "benches",
-        "docs",
-        "examples",
-        "host",
-        "tests",
-        "wit",
-        "xtask",
-    ];
-    super::run(Command::new("cp").arg("-R").args(sources).arg(COPY))?;
-    let path = |file: &str| Path::new(COPY).join("host").join(file);
-    for Mutant { name, file, old, new, .. } in &mutants {
-        let source = fs::read_to_string(path(file))?;
-        let count = source.matches(old).count();
-        ensure!(count == 1, "the text of {name} is in {file} {count} times");
-        let new = new.replace("MUTANT", &format!("(*crate::MUTANT == {name:?})")).replace('§', old);
-        fs::write(path(file), source.replace(old, &new))?;
+    let mut mutants = mutant_list::all();
+    if !filter.is_empty() {
+        mutants.retain(|mutant| filter.iter().any(|part| mutant.name.contains(part)));
     }
-    fs::write(path("lib.rs"), fs::read_to_string(path("lib.rs"))? + SWITCH)?;
-    let host = fs::read_to_string(path("work/host.rs"))?;
-    fs::write(
-        path("work/host.rs"),
-        host.replace("Self::rehearsing(", "let _ = crate::MUTANT.len(); Self::rehearsing("),
-    )?;
+    ensure!(!mutants.is_empty(), "no mutant's name has any of {filter:?} in it");
+    copy_and_patch(&mutants)?;
     build()?;
-    let already = broken("none", &[])?;
+    let already = broken_cases("none", &[])?;
     ensure!(already.is_empty(), "these are broken with no mutant: {already:?}");
 
     mutants.dedup_by_key(|mutant| mutant.name);
     let mut survivors = Vec::new();
     for mutant in &mutants {
-        match broken(mutant.name, &mutant.cases)?.join(", ").as_str() {
-            "" => survivors.push(mutant.name),
-            cases => println!("{}: caught by {cases}", mutant.name),
+        let broken = broken_cases(mutant.name, &mutant.cases)?;
+        if broken.is_empty() {
+            survivors.push(mutant.name);
+        } else {
+            println!("{}: caught by {}", mutant.name, broken.join(", "));
         }
     }
 
     println!("{} of {} mutants were caught", mutants.len() - survivors.len(), mutants.len());
     ensure!(survivors.is_empty(), "these survived: {}", survivors.join(", "));
     Ok(())
+}
+
+fn copy_and_patch(mutants: &[Mutant]) -> Result<()> {
+    if Path::new(COPY).exists() {
+        fs::remove_dir_all(COPY)?;
+    }
+    fs::create_dir_all(COPY)?;
+    run(Command::new("cp").arg("-R").args(SOURCES).arg(COPY))?;
+    for mutant in mutants {
+        let switch = format!("(*crate::MUTANT == {:?})", mutant.name);
+        let new = mutant.new.replace("MUTANT", &switch).replace('§', mutant.old);
+        patch(mutant.file, mutant.old, &new)?;
+    }
+    let root = Path::new(COPY).join("host/lib.rs");
+    fs::write(&root, fs::read_to_string(&root)? + SWITCH)?;
+    // The switch is read before any child is confined, since none could read it afterwards.
+    let first_call = "Self(Services::new(";
+    patch("host.rs", first_call, &format!("let _ = crate::MUTANT.len(); {first_call}"))
+}
+
+fn patch(file: &str, old: &str, new: &str) -> Result<()> {
+    let path = Path::new(COPY).join("host").join(file);
+    let source = fs::read_to_string(&path)?;
+    let count = source.matches(old).count();
+    ensure!(count == 1, "`{old}` is in {file} {count} times, and must be there once");
+    Ok(fs::write(path, source.replace(old, new))?)
+}
+
+fn build() -> Result<()> {
+    let mut cargo = quick_cargo("build");
+    cargo.args(["--quiet", "--all-features", "--bin", "subharness"]);
+    // The checkout's compiled dependencies serve the copy too.
+    cargo.args(["--config", "build.build-dir='..'"]);
+    // Under the tests' own profile, cargo would later take this build for one of the checkout.
+    cargo.args(["--config", "profile.release.package.subharness.codegen-units=255"]);
+    let built = cargo.current_dir(COPY).output()?;
+    ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    Ok(())
+}
+
+/// A blind case is not among them: it shows only that its control no longer works.
+fn broken_cases(mutant: &str, cases: &[&str]) -> Result<Vec<String>> {
+    fs::write(Path::new(MUTATED).with_file_name("chosen"), mutant)?;
+    let mut suite = Command::new(MUTATED);
+    suite.arg("conformance");
+    for case in cases {
+        if *case == "basic" {
+            suite.env("SUBHARNESS_CONFINEMENT", "basic");
+        } else {
+            suite.args(["--only", case]);
+        }
+    }
+    let printed = String::from_utf8(suite.output()?.stdout)?;
+    ensure!(!printed.is_empty(), "the suite did not run {cases:?}");
+
+    let mut broken = Vec::new();
+    for line in printed.lines() {
+        if let Some((case, _)) = line.split_once(": broken: ") {
+            broken.push(case.to_owned());
+        }
+    }
+    Ok(broken)
 }

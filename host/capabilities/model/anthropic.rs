@@ -1,72 +1,97 @@
 //! Anthropic's messages.
 
-use super::{Chat, Message, Reply, ToolCall, sum_of, text_of};
+use super::chat::{Chat, Message, Reply, ToolCall, sum_of, text_of};
+use crate::rules::json;
 use crate::store::endpoint::Endpoint;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 pub const VERSION: &str = "2023-06-01";
+const COUNTED: [&str; 4] =
+    ["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+
+#[derive(serde::Serialize)]
+struct Turn {
+    role: &'static str,
+    content: Vec<Value>,
+}
 
 pub fn request(endpoint: &Endpoint, chat: &Chat, longest: u64) -> Value {
-    // The results of one turn's calls must arrive in one message.
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    for (role, blocks) in chat.messages.iter().map(blocks).filter(|(_, blocks)| !blocks.is_empty())
-    {
+    let mut turns: Vec<Turn> = Vec::new();
+    for message in &chat.messages {
+        let turn = turn_of(message);
+        if turn.content.is_empty() {
+            continue;
+        }
         match turns.last_mut() {
-            Some((last, content)) if *last == role => content.extend(blocks),
-            _ => turns.push((role, blocks)),
+            // The results of one turn's calls must arrive in one message.
+            Some(last) if last.role == turn.role => last.content.extend(turn.content),
+            _ => turns.push(turn),
         }
     }
-    let messages: Value =
-        turns.iter().map(|(role, content)| json!({ "role": role, "content": content })).collect();
-    let mut request =
-        json!({ "model": endpoint.name, "max_tokens": longest, "messages": messages });
-    let shape = chat
-        .reply_schema
-        .iter()
-        .map(|schema| format!("Reply with only a JSON value that fits this schema: {schema}"));
-    let system: Vec<String> = chat.system.iter().cloned().chain(shape).collect();
+    let mut request = json!({ "model": endpoint.name, "max_tokens": longest, "messages": turns });
+
+    let mut system: Vec<String> = chat.system.iter().cloned().collect();
+    if let Some(schema) = &chat.reply_schema {
+        system.push(format!("Reply with only a JSON value that fits this schema: {schema}"));
+    }
     if !system.is_empty() {
         request["system"] = system.join("\n\n").into();
     }
-    if !chat.tools.is_empty() {
-        let tools = chat.tools.iter().map(|tool| json!({ "name": tool.name, "description": tool.description, "input_schema": tool.parameters }));
-        request["tools"] = tools.collect();
+
+    let mut tools = Vec::new();
+    for tool in &chat.tools {
+        tools.push(json!({
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": tool.parameters,
+        }));
+    }
+    if !tools.is_empty() {
+        request["tools"] = tools.into();
     }
     request
 }
 
-fn blocks(message: &Message) -> (&'static str, Vec<Value>) {
-    // An empty text block is refused.
-    let text =
-        |text: &str| (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }));
+fn turn_of(message: &Message) -> Turn {
     match message {
-        Message::User(said) => ("user", text(said).into_iter().collect()),
+        Message::User(text) => Turn { role: "user", content: text_blocks(text) },
         Message::Tool { id, text } => {
-            ("user", vec![json!({ "type": "tool_result", "tool_use_id": id, "content": text })])
+            let result = json!({ "type": "tool_result", "tool_use_id": id, "content": text });
+            Turn { role: "user", content: vec![result] }
         }
         Message::Assistant(reply) => {
-            let calls = reply.calls.iter().map(|call| {
-                let input = crate::rules::json::parse("arguments", &call.arguments).ok().filter(Value::is_object);
-                json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": input.unwrap_or(json!({})) })
-            });
-            ("assistant", text(&reply.text).into_iter().chain(calls).collect())
+            let mut content = text_blocks(&reply.text);
+            for ToolCall { id, name, arguments } in &reply.calls {
+                // A server rejects the whole request over one input that is not an object.
+                let input: Map<String, Value> =
+                    json::parse("arguments", arguments).unwrap_or_default();
+                content.push(json!({ "type": "tool_use", "id": id, "name": name, "input": input }));
+            }
+            Turn { role: "assistant", content }
         }
     }
 }
 
-pub fn reply(reply: &Value) -> Option<Reply> {
-    let blocks = reply["content"].as_array()?;
-    let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-    let calls = of_type("tool_use").map(|block| ToolCall {
-        id: text_of(&block["id"]),
-        name: text_of(&block["name"]),
-        arguments: block["input"].to_string(),
-    });
-    let counted =
-        ["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-    Some(Reply {
-        text: of_type("text").map(|block| text_of(&block["text"])).collect(),
-        calls: calls.collect(),
-        tokens: sum_of(&reply["usage"], &counted),
-    })
+/// An empty text block is refused.
+fn text_blocks(text: &str) -> Vec<Value> {
+    if text.trim().is_empty() {
+        return Vec::new();
+    }
+    vec![json!({ "type": "text", "text": text })]
+}
+
+pub fn reply(answer: &Value) -> Option<Reply> {
+    let mut reply = Reply { tokens: sum_of(&answer["usage"], &COUNTED), ..Reply::default() };
+    for block in answer["content"].as_array()? {
+        match block["type"].as_str() {
+            Some("text") => reply.text += &text_of(&block["text"]),
+            Some("tool_use") => reply.calls.push(ToolCall {
+                id: text_of(&block["id"]),
+                name: text_of(&block["name"]),
+                arguments: block["input"].to_string(),
+            }),
+            _ => {}
+        }
+    }
+    Some(reply)
 }

@@ -1,10 +1,12 @@
-//! The tools that a confined command may use, found without opening any folder that holds credentials.
+//! The tools that a confined command may use, found without opening any folder that holds
+//! credentials.
 
 use crate::store::settings::Settings;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(super) const SYSTEM: [&str; 24] = [
+/// What every command may read.
+pub(super) const SYSTEM_PATHS: [&str; 24] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -30,7 +32,7 @@ pub(super) const SYSTEM: [&str; 24] = [
     "/etc/protocols",
     "/etc/python3",
 ];
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const DEFAULT_SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Version managers that keep only code in these folders of the user's home.
 const IN_HOME: [&str; 10] = [
@@ -46,128 +48,180 @@ const IN_HOME: [&str; 10] = [
     "sdk",
 ];
 
+/// The parts of Cargo's home that hold downloads, and no credentials.
+const CARGO_CACHES: [&str; 3] = ["registry/cache", "registry/index", "git/db"];
+
+/// These variables choose among installed versions, and are passed on as they are.
+const VERSION_VARIABLES: [&str; 3] = ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOROOT"];
+
 /// Read-only folders, and the variables that lead tools to them.
 pub struct Toolchains {
     pub(super) folders: Vec<PathBuf>,
     pub(super) variables: Vec<(String, String)>,
-    search: Vec<PathBuf>,
+    /// The absolute folders on `PATH`.
+    search_path: Vec<PathBuf>,
     cargo_home: PathBuf,
 }
 
 impl Toolchains {
     /// Nothing in or above the workspace counts as a toolchain: that would widen its scopes.
     pub fn find(settings: &Settings, workspace: &Path) -> Self {
-        let home = std::env::home_dir().unwrap_or_else(|| "/nonexistent".into());
-        let named = |name: &str, usual: PathBuf| {
-            std::env::var_os(name)
-                .map(PathBuf::from)
-                .filter(|path| path.is_absolute())
-                .unwrap_or(usual)
-        };
-        let (rustup, cargo_home) =
-            (named("RUSTUP_HOME", home.join(".rustup")), named("CARGO_HOME", home.join(".cargo")));
-        let pyenv = named("PYENV_ROOT", home.join(".pyenv"));
-        let modules = named("GOMODCACHE", named("GOPATH", home.join("go")).join("pkg/mod"));
-        let path = std::env::var_os("PATH").unwrap_or_else(|| SYSTEM_PATH.into());
-        let search: Vec<PathBuf> =
-            std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect();
-
-        let mut folders = vec![rustup.clone(), pyenv.clone(), modules.clone()];
-        folders.extend(
-            ["registry/cache", "registry/index", "git/db"].map(|part| cargo_home.join(part)),
-        );
-        folders.extend(IN_HOME.map(|folder| home.join(folder)));
-        folders.extend(search.iter().flat_map(|folder| installation(folder, &home)));
-        folders.retain(|folder| folder.canonicalize().is_ok_and(|real| !home.starts_with(real)));
+        let locations = Locations::from_environment();
+        let mut folders = locations.folders();
         folders.extend(settings.toolchains.iter().cloned());
         folders.retain(|folder| {
-            folder
-                .canonicalize()
-                .is_ok_and(|real| !real.starts_with(workspace) && !workspace.starts_with(real))
+            let Ok(real) = folder.canonicalize() else { return false };
+            !real.starts_with(workspace) && !workspace.starts_with(real)
         });
-
-        let paths = [
-            ("RUSTUP_HOME", rustup),
-            ("PYENV_ROOT", pyenv),
-            ("GOMODCACHE", modules),
-            ("PYTHONUSERBASE", home.join(".local")),
-        ];
-        let mut variables: Vec<(String, String)> = paths
-            .iter()
-            .map(|(name, path)| (name.to_string(), path.display().to_string()))
-            .collect();
-        variables.push(("PATH".into(), path.to_string_lossy().into()));
-        for chosen in ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOROOT"] {
-            variables.extend(std::env::var(chosen).ok().map(|value| (chosen.to_owned(), value)));
+        Self {
+            folders,
+            variables: locations.variables(),
+            search_path: locations.search_path,
+            cargo_home: locations.cargo_home,
         }
-        let mut toolchains = Self { folders, variables, search, cargo_home };
-        // Without /proc, go cannot find its own installation.
-        if let Some(root) = toolchains
-            .which("go")
-            .and_then(|go| Some(go.canonicalize().ok()?.parent()?.parent()?.to_owned()))
-            && root.join("pkg/tool").is_dir()
-        {
-            toolchains.variables.insert(0, ("GOROOT".into(), root.display().to_string()));
-        }
-        toolchains
     }
 
     /// Where a command of this name is.
     pub fn which(&self, name: &str) -> Option<PathBuf> {
-        self.search
-            .iter()
-            .filter(|_| !name.contains('/'))
-            .map(|folder| folder.join(name))
-            .find(|path| path.is_file())
+        find_command(&self.search_path, name)
     }
 
-    /// Fills a private home. Cargo must unpack crates somewhere, and its own home holds credentials.
-    pub fn furnish(&self, home: &Path) -> io::Result<()> {
-        let cargo = home.join(".cargo");
+    /// Fills a private home. Cargo must unpack crates somewhere, and its own home holds
+    /// credentials.
+    pub fn prepare_home(&self, home: &Path) -> io::Result<()> {
+        let private_cargo = home.join(".cargo");
         // Once a command has had this folder, anything in it may be a link.
-        if cargo.symlink_metadata().is_ok() {
+        if private_cargo.symlink_metadata().is_ok() {
             return Ok(());
         }
-        ["tmp", ".cargo/registry", ".cargo/git"]
-            .iter()
-            .try_for_each(|folder| std::fs::create_dir_all(home.join(folder)))?;
-        for part in ["registry/cache", "registry/index", "git/db"]
-            .into_iter()
-            .filter(|part| self.cargo_home.join(part).exists())
-        {
-            std::os::unix::fs::symlink(self.cargo_home.join(part), cargo.join(part))?;
+        for folder in ["tmp", ".cargo/registry", ".cargo/git"] {
+            std::fs::create_dir_all(home.join(folder))?;
         }
-        // A mirror's crates are cached under the mirror's name.
-        let config = std::fs::read_to_string(self.cargo_home.join("config.toml"))
-            .ok()
-            .and_then(|text| text.parse::<toml::Table>().ok());
-        let mut config = config.unwrap_or_default();
-        config.retain(|key, sources| key == "source" && !sources.to_string().contains('@'));
-        std::fs::write(cargo.join("config.toml"), config.to_string())
+        for cache in CARGO_CACHES {
+            let real = self.cargo_home.join(cache);
+            if real.exists() {
+                std::os::unix::fs::symlink(real, private_cargo.join(cache))?;
+            }
+        }
+        std::fs::write(private_cargo.join("config.toml"), self.cargo_mirrors().to_string())
     }
+
+    /// The `source` table of the user's Cargo settings, since a mirror's crates are cached under
+    /// the mirror's name. It is left out if an address in it may hold a password.
+    fn cargo_mirrors(&self) -> toml::Table {
+        let text = std::fs::read_to_string(self.cargo_home.join("config.toml")).unwrap_or_default();
+        let mut config: toml::Table = text.parse().unwrap_or_default();
+        config.retain(|key, sources| key == "source" && !sources.to_string().contains('@'));
+        config
+    }
+}
+
+/// Where the user's tools are, by the host's own environment.
+struct Locations {
+    home: PathBuf,
+    rustup_home: PathBuf,
+    cargo_home: PathBuf,
+    pyenv_root: PathBuf,
+    go_modules: PathBuf,
+    path_variable: String,
+    search_path: Vec<PathBuf>,
+}
+
+impl Locations {
+    fn from_environment() -> Self {
+        let home = std::env::home_dir().unwrap_or_else(|| "/nonexistent".into());
+        let go_path = folder_from_variable("GOPATH", home.join("go"));
+        let path = std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_SEARCH_PATH.into());
+        Self {
+            rustup_home: folder_from_variable("RUSTUP_HOME", home.join(".rustup")),
+            cargo_home: folder_from_variable("CARGO_HOME", home.join(".cargo")),
+            pyenv_root: folder_from_variable("PYENV_ROOT", home.join(".pyenv")),
+            go_modules: folder_from_variable("GOMODCACHE", go_path.join("pkg/mod")),
+            path_variable: path.to_string_lossy().into(),
+            search_path: std::env::split_paths(&path).filter(|path| path.is_absolute()).collect(),
+            home,
+        }
+    }
+
+    /// The tools' folders that exist, except any that holds the user's whole home.
+    fn folders(&self) -> Vec<PathBuf> {
+        let mut folders =
+            vec![self.rustup_home.clone(), self.pyenv_root.clone(), self.go_modules.clone()];
+        folders.extend(CARGO_CACHES.map(|cache| self.cargo_home.join(cache)));
+        folders.extend(IN_HOME.map(|folder| self.home.join(folder)));
+        for folder in &self.search_path {
+            folders.extend(installation(folder, &self.home));
+        }
+        folders.retain(|folder| {
+            let Ok(real) = folder.canonicalize() else { return false };
+            !self.home.starts_with(real)
+        });
+        folders
+    }
+
+    /// Where a name comes twice, the later value wins.
+    fn variables(&self) -> Vec<(String, String)> {
+        let mut variables = Vec::new();
+        // Without /proc, go cannot find its own installation.
+        if let Some(root) = self.go_root() {
+            variables.push(("GOROOT".into(), root.display().to_string()));
+        }
+        let folders = [
+            ("RUSTUP_HOME", &self.rustup_home),
+            ("PYENV_ROOT", &self.pyenv_root),
+            ("GOMODCACHE", &self.go_modules),
+            ("PYTHONUSERBASE", &self.home.join(".local")),
+        ];
+        for (name, folder) in folders {
+            variables.push((name.into(), folder.display().to_string()));
+        }
+        variables.push(("PATH".into(), self.path_variable.clone()));
+        for name in VERSION_VARIABLES {
+            if let Ok(value) = std::env::var(name) {
+                variables.push((name.into(), value));
+            }
+        }
+        variables
+    }
+
+    fn go_root(&self) -> Option<PathBuf> {
+        let go = find_command(&self.search_path, "go")?.canonicalize().ok()?;
+        let root = go.parent()?.parent()?;
+        root.join("pkg/tool").is_dir().then(|| root.to_owned())
+    }
+}
+
+fn folder_from_variable(name: &str, default: PathBuf) -> PathBuf {
+    match std::env::var_os(name).map(PathBuf::from) {
+        Some(folder) if folder.is_absolute() => folder,
+        _ => default,
+    }
+}
+
+fn find_command(search_path: &[PathBuf], name: &str) -> Option<PathBuf> {
+    if name.contains('/') {
+        return None;
+    }
+    search_path.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 /// The parts of an installation that a folder on `PATH` needs in order to run.
 fn installation(folder: &Path, home: &Path) -> Vec<PathBuf> {
+    let is_system = SYSTEM_PATHS.iter().any(|system| folder.starts_with(system));
     let is_bin =
         folder.file_name().is_some_and(|name| name == "bin" || name == "sbin" || name == "shims");
-    match folder.parent() {
-        _ if SYSTEM.iter().any(|system| folder.starts_with(system)) || !is_bin => Vec::new(),
-        Some(prefix) if prefix == home || prefix == Path::new("/") => vec![folder.to_owned()],
-        Some(prefix)
-            if ["pyvenv.cfg", "conda-meta", "pkg/tool"]
-                .iter()
-                .any(|mark| prefix.join(mark).exists()) =>
-        {
-            vec![prefix.to_owned()]
-        }
-        Some(prefix) => vec![
-            folder.to_owned(),
-            prefix.join("lib"),
-            prefix.join("lib64"),
-            prefix.join("libexec"),
-            prefix.join("include"),
-        ],
-        None => Vec::new(),
+    if is_system || !is_bin {
+        return Vec::new();
     }
+    let Some(prefix) = folder.parent() else { return Vec::new() };
+    if prefix == home || prefix == Path::new("/") {
+        return vec![folder.to_owned()];
+    }
+    // A virtual environment, a conda environment and Go's root are each needed whole.
+    if ["pyvenv.cfg", "conda-meta", "pkg/tool"].iter().any(|mark| prefix.join(mark).exists()) {
+        return vec![prefix.to_owned()];
+    }
+    let mut parts = vec![folder.to_owned()];
+    parts.extend(["lib", "lib64", "libexec", "include"].map(|part| prefix.join(part)));
+    parts
 }

@@ -1,6 +1,6 @@
 //! What `--help` ends with.
 
-pub const EXAMPLES: &str = "\
+pub const OVERVIEW: &str = "\
 Examples:
   subharness run todo --yes                  report the TODO and FIXME notes here
   subharness inspect job.py                  read a program's card; nothing runs
@@ -13,33 +13,33 @@ Examples:
 Exit status: 0 done, 1 error, 2 incomplete, 3 a limit stopped it, 4 it needed an answer,
 5 no pass, 130 cancelled";
 
-pub const RUN_EXAMPLES: &str = "\
+pub const RUN: &str = "\
 Examples:
   subharness run todo --dir ~/src/project --yes
   subharness run changelog --input '{\"version\": \"1.2\"}' --approve always --json
   subharness run tool.wasm --allow read:docs --allow web:example.com -- --verbose";
 
-pub const FLOW_EXAMPLES: &str = r#"Example:
+pub const FLOW: &str = r#"Example:
   echo '[{"subject": "todo", "input": {}, "keep": false},
          {"subject": "triage", "input": {"notes": {"$prev": "/notes"}}}]' | subharness flow -"#;
 
-pub const SHARING_EXAMPLES: &str = "\
+pub const SHARING: &str = "\
 Examples:
   subharness push job.py registry.example.com/team/job:1.0 --sign
   subharness pull registry.example.com/team/job:1.0";
 
-pub const WORKER_EXAMPLES: &str = "\
+pub const WORKER: &str = "\
 Examples:
   subharness worker jobs --dir /srv/data --allow read --allow write:out
   subharness run job.py --remote jobs";
 
-pub const TEST_EXAMPLES: &str = "\
+pub const TEST: &str = "\
 Examples:
   subharness test                                  run the cases in ./cases
   subharness test job.py                           run the cases in job.cases
   subharness test job.py --save last --expect-done keep a closer look as a case to make pass";
 
-pub const MCP_EXAMPLES: &str = "\
+pub const MCP: &str = "\
 Examples:
   subharness mcp --dir ~/src/project
   subharness mcp --dir . --allow read --allow write:out   also run an agent's scripts, inside that";

@@ -1,97 +1,83 @@
-//! `new`, `build`, `setup`, `wit`, `completions` and `man`.
+//! `new`, `build`, `pack`, `setup` and `wit`.
 
-use super::{Context, write_file};
-use crate::cli::arguments::Arguments;
-use crate::cli::console::{Exit, print, say};
-use crate::cli::progress::{self, onlooker};
-use clap::CommandFactory;
+use super::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::{executor, load, output_file, progress};
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use subharness::{Error, Host, Language, Program, Result};
 
-impl Context {
-    pub(super) fn new_project(&self, folder: &Path, language: Language) -> Result<Exit> {
-        self.host.new_project(folder, language)?;
-        let name = folder.to_string_lossy();
-        Ok(self.console.report(&json!({ "project": name, "language": language }), || {
-            let word = shlex::try_quote(&name).unwrap_or_default();
-            format!("made the {} project {name}. Next:\n  cd {word}\n  subharness build\n  subharness run .\n  subharness test", language.title())
-        }))
-    }
-
-    pub(super) async fn build(&self, project: &Path, output: Option<PathBuf>) -> Result<Exit> {
-        let program = self.host.build(project, &onlooker()).await?;
-        progress::clear();
-        self.write_program(
-            &program,
-            &output.unwrap_or_else(|| project.join(format!("{}.wasm", program.name()))),
+pub fn new(context: &Context, folder: &Path, language: Language) -> Result<Exit> {
+    context.host.new_project(folder, language)?;
+    let name = folder.to_string_lossy();
+    let report = json!({ "project": name, "language": language });
+    Ok(context.console.report(&report, || {
+        format!(
+            "made the {} project {name}. Next:\n  cd {}\n  subharness build\n  \
+             subharness run .\n  subharness test",
+            language.title(),
+            shlex::try_quote(&name).unwrap_or_default()
         )
-    }
-
-    pub(super) async fn set_up(&self, language: Language) -> Result<Exit> {
-        self.host.set_up(language, &onlooker()).await?;
-        progress::clear();
-        Ok(self
-            .console
-            .report(&json!({ "ready": language }), || format!("{} is ready", language.title())))
-    }
-
-    pub(super) fn wit(&self, folder: Option<&Path>) -> Result<Exit> {
-        let Some(folder) = folder else {
-            // As one file, the package is declared once.
-            let bodies = Host::WIT
-                .iter()
-                .skip(1)
-                .map(|(_, text)| text.split_once('\n').map_or("", |(_, body)| body));
-            let text: String = [Host::WIT[0].1].into_iter().chain(bodies).collect();
-            return Ok(self.console.report(&json!({ "wit": text }), || text.clone()));
-        };
-        std::fs::create_dir_all(folder).map_err(Error::io("make", folder))?;
-        Host::WIT
-            .iter()
-            .try_for_each(|(name, text)| write_file(&folder.join(name), text.as_bytes()))?;
-        let names: Vec<&str> = Host::WIT.iter().map(|(name, _)| *name).collect();
-        Ok(self.console.report(&json!({ "files": names }), || {
-            format!("wrote {} files in {}", names.len(), folder.display())
-        }))
-    }
+    }))
 }
 
-/// Running a project does not build it, so an edit that has no effect yet is pointed out.
-pub(super) fn note_if_stale(project: &Path, program: &Program) {
-    let changed = |path: &Path| path.metadata().and_then(|facts| facts.modified()).ok();
-    let Some(built) = changed(&project.join(format!("{}.wasm", program.name()))) else { return };
-    let is_source = |path: &Path| {
-        path.extension()
-            .is_some_and(|ending| ["rs", "py", "js"].iter().any(|known| ending == *known))
+pub async fn build(context: &Context, project: &Path, output: Option<PathBuf>) -> Result<Exit> {
+    let program = context.host.build(project, &executor::progress_only()).await?;
+    progress::clear();
+    let output = output.unwrap_or_else(|| load::built_file(project, &program));
+    write_program(context, &program, &output)
+}
+
+pub async fn pack(
+    context: &Context,
+    component: &Path,
+    manifest: &Path,
+    output: &Path,
+) -> Result<Exit> {
+    let program = Program::read(component)?.with_manifest_file(manifest)?;
+    let program = load::with_function(&context.host, program, None).await?;
+    write_program(context, &program, output)
+}
+
+fn write_program(context: &Context, program: &Program, output: &Path) -> Result<Exit> {
+    context.host.check(program)?;
+    output_file::write(output, program.bytes())?;
+    let file = output.to_string_lossy();
+    let report = json!({ "name": program.name(), "file": file, "digest": program.digest() });
+    Ok(context.console.report(&report, || format!("{file} ({})", program.digest())))
+}
+
+pub async fn set_up(context: &Context, language: Language) -> Result<Exit> {
+    context.host.set_up(language, &executor::progress_only()).await?;
+    progress::clear();
+    let report = json!({ "ready": language });
+    Ok(context.console.report(&report, || format!("{} is ready", language.title())))
+}
+
+pub fn wit(context: &Context, folder: Option<&Path>) -> Result<Exit> {
+    let Some(folder) = folder else {
+        let text = wit_as_one_file();
+        return Ok(context.console.report(&json!({ "wit": text }), || text));
     };
-    let mut files =
-        ignore::WalkBuilder::new(project).require_git(false).build().flatten().take(10_000);
-    if let Some(newer) =
-        files.find(|file| is_source(file.path()) && changed(file.path()) > Some(built))
-    {
-        say(
-            "note",
-            &format!("{} has changed since the last `subharness build`", newer.path().display()),
-        );
+    std::fs::create_dir_all(folder).map_err(Error::io("make", folder))?;
+    let mut names = Vec::new();
+    for (name, text) in Host::WIT {
+        output_file::write(&folder.join(name), text.as_bytes())?;
+        names.push(name);
     }
+    let text = || format!("wrote {} files in {}", names.len(), folder.display());
+    Ok(context.console.report(&json!({ "files": names }), text))
 }
 
-pub(super) fn completions(shell: clap_complete::Shell) -> Exit {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "subharness", &mut script);
-    print(&String::from_utf8_lossy(&script));
-    Exit::Done
-}
-
-pub(super) fn man(folder: Option<&Path>) -> Result<Exit> {
-    let mut page = Vec::new();
-    let written = match folder {
-        Some(folder) => std::fs::create_dir_all(folder)
-            .and_then(|()| clap_mangen::generate_to(Arguments::command(), folder)),
-        None => clap_mangen::Man::new(Arguments::command()).render(&mut page),
-    };
-    written.map_err(Error::io("write", folder.unwrap_or(Path::new("the page"))))?;
-    print(&String::from_utf8_lossy(&page));
-    Ok(Exit::Done)
+/// The first line of each file declares the package, which one file does only once.
+fn wit_as_one_file() -> String {
+    let mut whole = String::new();
+    for (index, (_, text)) in Host::WIT.iter().enumerate() {
+        if index == 0 {
+            whole += text;
+        } else if let Some((_declaration, body)) = text.split_once('\n') {
+            whole += body;
+        }
+    }
+    whole
 }

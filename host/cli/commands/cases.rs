@@ -1,93 +1,139 @@
 //! `test`.
 
-use super::authoring::note_if_stale;
-use super::{Context, write_file};
+use super::context::Context;
 use crate::cli::arguments::Test;
-use crate::cli::console::{Exit, counted};
-use crate::cli::progress::{self, executor};
-use serde_json::json;
+use crate::cli::exit::Exit;
+use crate::cli::layout::counted;
+use crate::cli::{executor, load, output_file, progress};
+use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
-use subharness::{Case, Error, ErrorKind, Job, Result, Stop, harmless_line};
+use subharness::{Case, Error, ErrorKind, Job, Result, Stop, Trial, harmless_line};
 
-impl Test {
-    fn folder(&self) -> PathBuf {
-        let program = Path::new(&self.program);
-        self.cases.clone().unwrap_or_else(|| {
-            if program.is_dir() { program.join("cases") } else { program.with_extension("cases") }
-        })
+pub async fn test(context: &Context, flags: &Test) -> Result<Exit> {
+    let folder = case_folder(flags);
+    match &flags.save {
+        Some(task) => save_case(context, task, &folder, flags.expect_done),
+        None => run_cases(context, flags, &folder).await,
     }
 }
 
-impl Context {
-    pub(super) async fn test(&self, test: &Test) -> Result<Exit> {
-        let folder = &test.folder();
-        if let Some(task) = &test.save {
-            return self.save_case(task, folder, test.expect_done);
-        }
-        let program =
-            self.with_function(self.host.load(&test.program, Path::new("."))?, None).await?;
-        note_if_stale(Path::new(&test.program), &program);
-        let is_case = |path: &PathBuf| {
-            path.extension().is_some_and(|ending| {
-                ending.eq_ignore_ascii_case("json") || ending.eq_ignore_ascii_case("toml")
-            })
-        };
-        let mut files: Vec<PathBuf> = folder
-            .read_dir()
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(is_case)
-            .collect();
-        files.sort();
-        if files.is_empty() {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format!("there are no cases in {}", folder.display()),
-            )
+fn case_folder(flags: &Test) -> PathBuf {
+    let program = Path::new(&flags.program);
+    if let Some(folder) = &flags.cases {
+        folder.clone()
+    } else if program.is_dir() {
+        program.join("cases")
+    } else {
+        program.with_extension("cases")
+    }
+}
+
+fn save_case(context: &Context, task: &str, folder: &Path, expect_done: bool) -> Result<Exit> {
+    let mut case = context.host.case_of(task)?;
+    if expect_done {
+        case = case.expecting_done();
+    }
+    let id = context.host.show(task)?.summary.task;
+    let file = folder.join(format!("{id}.json"));
+    std::fs::create_dir_all(folder).map_err(Error::io("make", folder))?;
+    output_file::write_json(&file, &json!(case))?;
+    Ok(context.console.report(&json!({ "case": file.to_string_lossy() }), || {
+        format!(
+            "saved {}\nit holds the task's input, files and replies: read it before you share it",
+            file.display()
+        )
+    }))
+}
+
+async fn run_cases(context: &Context, flags: &Test, folder: &Path) -> Result<Exit> {
+    let host = &context.host;
+    let program = host.load(&flags.program, Path::new("."))?;
+    let program = load::with_function(host, program, None).await?;
+    load::warn_if_stale(Path::new(&flags.program), &program);
+    let files = case_files(folder);
+    if files.is_empty() {
+        let message = format!("there are no cases in {}", folder.display());
+        return Err(Error::new(ErrorKind::NotFound, message)
             .with_help("write one, or run the program and keep that run with --save last"));
+    }
+    // All are read first, so that a broken file is reported before any case runs.
+    let cases = files.iter().map(|file| Case::read(file)).collect::<Result<Vec<_>>>()?;
+    let job = flags.tests.apply(Job::new().limits(flags.limits.to_limits()), None)?;
+    let executor = executor::interactive();
+
+    let mut results = Results::default();
+    for (file, case) in files.iter().zip(&cases) {
+        let trial = host.try_case(&program, case, &job, &executor).await?;
+        progress::clear();
+        if trial.outcome.stop == Stop::Cancelled {
+            return Ok(Exit::Cancelled);
         }
-        let cases = files.iter().map(|file| Case::read(file)).collect::<Result<Vec<_>>>()?;
-        let (job, executor) =
-            (test.testing.apply(Job::new().limits(test.caps.limits()), None)?, executor());
-        let (mut reports, mut text, mut failed) = (Vec::new(), String::new(), 0);
-        for (file, case) in files.iter().zip(&cases) {
-            let (name, trial) = (
-                file.file_stem().unwrap_or_default().to_string_lossy(),
-                self.host.try_case(&program, case, &job, &executor).await?,
-            );
-            progress::clear();
-            if trial.outcome.stop == Stop::Cancelled {
-                return Ok(Exit::Cancelled);
-            }
-            failed += usize::from(!trial.misses.is_empty());
-            text += &format!(
-                "{}  {}\n",
-                if trial.misses.is_empty() { "ok    " } else { "FAILED" },
-                harmless_line(&name)
-            );
-            text.extend(
-                trial.misses.iter().map(|miss| format!("        {}\n", harmless_line(miss))),
-            );
-            reports.push(json!({ "case": name, "passed": trial.misses.is_empty(), "misses": trial.misses, "outcome": trial.outcome }));
-        }
-        let report = json!({ "passed": cases.len() - failed, "failed": failed, "cases": reports });
-        self.console
-            .report(&report, || format!("{text}{}, {failed} failed", counted(cases.len(), "case")));
-        Ok(if failed == 0 { Exit::Done } else { Exit::NoPass })
+        results.add(&file.file_stem().unwrap_or_default().to_string_lossy(), &trial);
     }
 
-    fn save_case(&self, task: &str, folder: &Path, expect_done: bool) -> Result<Exit> {
-        let (case, task) = (self.host.case_of(task)?, self.host.show(task)?.summary.task);
-        let (case, file) = (
-            if expect_done { case.expecting_done() } else { case },
-            folder.join(format!("{task}.json")),
-        );
-        std::fs::create_dir_all(folder).map_err(Error::io("make", folder))?;
-        write_file(&file, format!("{:#}\n", json!(case)).as_bytes())?;
-        Ok(self.console.report(&json!({ "case": file.to_string_lossy() }), || {
-            format!("saved {}\nit holds the task's input, files and replies: read it before you share it", file.display())
-        }))
+    let Results { cases, lines, failed } = results;
+    let report = json!({ "passed": cases.len() - failed, "failed": failed, "cases": cases });
+    let text = || format!("{lines}{}, {failed} failed", counted(cases.len(), "case"));
+    context.console.report(&report, text);
+    Ok(if failed == 0 { Exit::Done } else { Exit::NoPass })
+}
+
+/// The JSON and TOML files of a folder, by name. A folder that cannot be read has none.
+fn case_files(folder: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = folder.read_dir() else { return Vec::new() };
+    let mut files = Vec::new();
+    for entry in entries.flatten() {
+        let path = entry.path();
+        let extension = path.extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("json") || extension.eq_ignore_ascii_case("toml") {
+            files.push(path);
+        }
+    }
+    files.sort();
+    files
+}
+
+/// The cases that have run, as JSON and as text.
+#[derive(Default)]
+struct Results {
+    cases: Vec<Value>,
+    lines: String,
+    failed: usize,
+}
+
+impl Results {
+    fn add(&mut self, name: &str, trial: &Trial) {
+        let passed = trial.misses.is_empty();
+        if !passed {
+            self.failed += 1;
+        }
+        let status = if passed { "ok" } else { "FAILED" };
+        self.lines += &format!("{status:6}  {}\n", harmless_line(name));
+        for miss in &trial.misses {
+            self.lines += &format!("        {}\n", harmless_line(miss));
+        }
+        self.cases.push(json!({
+            "case": name,
+            "passed": passed,
+            "misses": trial.misses,
+            "outcome": trial.outcome,
+        }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cases_are_the_json_and_toml_files_in_order() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["b.TOML", "notes.txt", "json", "a.json"] {
+            std::fs::write(folder.path().join(name), "").unwrap();
+        }
+
+        let expected = ["a.json", "b.TOML"].map(|name| folder.path().join(name));
+        assert_eq!(case_files(folder.path()), expected);
+        assert!(case_files(&folder.path().join("missing")).is_empty());
     }
 }

@@ -1,126 +1,122 @@
-//! `inspect`, `pack` and `doctor`.
+//! `inspect`.
 
-use super::{Context, write_file};
-use crate::cli::arguments::Named;
-use crate::cli::console::{Exit, counted, listed, table};
-use serde_json::json;
-use std::path::Path;
-use subharness::{Program, Result, harmless_line};
+use super::context::Context;
+use crate::cli::arguments::ProgramFlags;
+use crate::cli::exit::Exit;
+use crate::cli::layout::{counted, listed, marked};
+use crate::cli::load;
+use serde_json::{Value, json};
+use subharness::{Approval, Card, Program, Result, harmless_line};
 
-const MODEL_HELP: &str = "\
-To set up a model, name it and its server:
-  SUBHARNESS_MODEL=qwen3 OPENAI_BASE_URL=http://localhost:11434/v1   (Ollama, llama.cpp, vLLM)
-  SUBHARNESS_MODEL=NAME  OPENAI_API_KEY=…  or  ANTHROPIC_API_KEY=…
-or put `model` and `openai_base_url` in the config file.";
+pub async fn inspect(context: &Context, flags: &ProgramFlags, with_source: bool) -> Result<Exit> {
+    let Context { host, console } = context;
+    let program = load::program(host, flags).await?;
+    // Nothing runs, so any folder will do, and the default one is named as if it had been given.
+    let job = flags.workspace.job().dir(flags.workspace.path());
+    let card = host.card(&program, &job).await?;
+    let approval = host.approval(&program, card.workspace.as_deref())?;
+    let admission = host.check(&program);
 
-impl Context {
-    pub(super) async fn inspect(&self, named: &Named, with_source: bool) -> Result<Exit> {
-        let program = self.load(named).await?;
-        // Nothing runs, so any folder will do.
-        let card = self.host.card(&program, &named.folder.job().dir(named.folder.path())).await?;
-        let approval = self.host.approval(&program, card.workspace.as_deref())?;
-        let (manifest, admitted) = (program.manifest(), self.host.check(&program));
+    let inspection = Inspection { program, card, approval, is_admitted: admission.is_ok() };
+    let report = inspection.to_json();
+    let text = || inspection.to_text(with_source);
+    let Err(refusal) = admission else { return Ok(console.report(&report, text)) };
+    // Under `--json` there is one object, so the report goes inside the failure.
+    if !console.json {
+        console.report(&report, text);
+    }
+    Ok(console.fail_with(&refusal, report))
+}
 
-        let mut report = json!(card);
-        report["can_use"] = card.can_use().into();
-        report["imports"] = program.imports().into();
-        report["manifest"] = json!(manifest);
-        report["approval"] = json!(approval);
-        report["admitted"] = admitted.is_ok().into();
-        report["script"] = json!(
-            program
-                .script()
-                .map(|script| json!({ "language": script.language, "source": script.source }))
-        );
+struct Inspection {
+    program: Program,
+    card: Card,
+    approval: Option<Approval>,
+    is_admitted: bool,
+}
 
-        let schemas = [("input", &manifest.input), ("output", &manifest.output)];
-        let schemas = schemas
-            .iter()
-            .filter_map(|(label, schema)| Some((*label, schema.as_ref()?.as_json().to_string())));
-        let guards = manifest.guards.iter().map(|guard| ("guard", json!(guard).to_string()));
-        let standing = match &approval {
-            _ if card.ceiling.whitelist.is_empty() => "none is needed".to_owned(),
+impl Inspection {
+    fn to_json(&self) -> Value {
+        let mut report = json!(self.card);
+        report["can_use"] = self.card.can_use().into();
+        report["imports"] = self.program.imports().into();
+        report["manifest"] = json!(self.program.manifest());
+        report["approval"] = json!(self.approval);
+        report["admitted"] = self.is_admitted.into();
+        report["script"] = match self.program.script() {
+            Some(script) => json!({ "language": script.language, "source": script.source }),
+            None => Value::Null,
+        };
+        report
+    }
+
+    /// The card, and more lines in its style.
+    fn to_text(&self, with_source: bool) -> String {
+        let manifest = self.program.manifest();
+        let mut text = self.card.to_string();
+        let mut add = |label: &str, value: &str| {
+            text += &format!("  {label} · {}\n", harmless_line(value));
+        };
+        if let Some(function) = &manifest.invoke {
+            add("invokes", function);
+        }
+        if let Some(schema) = &manifest.input {
+            add("input", &schema.as_json().to_string());
+        }
+        if let Some(schema) = &manifest.output {
+            add("output", &schema.as_json().to_string());
+        }
+        for guard in &manifest.guards {
+            add("guard", &json!(guard).to_string());
+        }
+        if let Some(script) = self.program.script() {
+            let lines = counted(script.source.lines().count(), "line");
+            add("script", &format!("{}, {lines}, which --source shows", script.language.title()));
+        } else {
+            add("imports", &summarise_imports(self.program.imports()));
+        }
+        add("approval", &self.approval_status());
+        if with_source && let Some(script) = self.program.script() {
+            text += &marked(script.source);
+        }
+        text
+    }
+
+    fn approval_status(&self) -> String {
+        if self.card.ceiling.whitelist.is_empty() {
+            return "none is needed".to_owned();
+        }
+        match &self.approval {
             Some(approval) => format!("given on {}", approval.approved),
             None => "not given".to_owned(),
-        };
-        let code = match program.script() {
-            Some(script) => (
-                "script",
-                format!(
-                    "{}, {}, which --source shows",
-                    script.language.title(),
-                    counted(script.source.lines().count(), "line")
-                ),
-            ),
-            None => ("imports", imports(&program)),
-        };
-        let source = program
-            .script()
-            .filter(|_| with_source)
-            .map(|script| crate::cli::console::marked(script.source));
-        let function = manifest.invoke.iter().map(|function| ("invokes", function.clone()));
-        let lines = function.chain(schemas).chain(guards).chain([code, ("approval", standing)]);
-        let lines = lines.map(|(label, text)| format!("  {label} · {}\n", harmless_line(&text)));
-        let text = card.to_string() + &lines.collect::<String>() + &source.unwrap_or_default();
-
-        if admitted.is_ok() || !self.console.json {
-            self.console.report(&report, || text);
         }
-        Ok(admitted
-            .map_or_else(|refusal| self.console.fail_with(&refusal, report), |()| Exit::Done))
-    }
-
-    pub(super) async fn pack(
-        &self,
-        component: &Path,
-        manifest: &Path,
-        output: &Path,
-    ) -> Result<Exit> {
-        let program = Program::read(component)?.with_manifest_file(manifest)?;
-        self.write_program(&self.with_function(program, None).await?, output)
-    }
-
-    pub(super) fn write_program(&self, program: &Program, output: &Path) -> Result<Exit> {
-        self.host.check(program)?;
-        write_file(output, program.bytes())?;
-        let report = json!({ "name": program.name(), "file": output.to_string_lossy(), "digest": program.digest() });
-        Ok(self.console.report(&report, || format!("{} ({})", output.display(), program.digest())))
-    }
-
-    pub(super) async fn doctor(&self) -> Exit {
-        let found = self.host.doctor().await;
-        self.console.report(&found, || {
-            let level = format!("{}: {}", found.confinement, found.confinement.meaning());
-            let mut rows = vec![("confinement", level)];
-            rows.extend(
-                found.confinement_limit.clone().map(|why| ("", format!("no higher, since {why}"))),
-            );
-            rows.push((
-                "model",
-                found.model.clone().unwrap_or("none: the long way has no worker".into()),
-            ));
-            rows.push(("config", found.config.display().to_string()));
-            rows.push(("data", found.data.display().to_string()));
-            rows.extend(found.toolchains.iter().map(|tool| {
-                (
-                    tool.name,
-                    tool.found.clone().unwrap_or_else(|| format!("not found ({})", tool.hint)),
-                )
-            }));
-            let rows = table(rows.into_iter().map(|(label, text)| vec![label.to_owned(), text]));
-            if found.model.is_none() { format!("{rows}\n{MODEL_HELP}") } else { rows }
-        })
     }
 }
 
 /// WASI's many small interfaces are shown by package; `--json` has every name.
-fn imports(program: &Program) -> String {
-    let names = program.imports().iter().map(|import| match import.starts_with("wasi:") {
-        true => import.split('/').next().unwrap_or(import),
-        false => import,
-    });
-    let mut names: Vec<&str> = names.collect();
+fn summarise_imports(imports: &[String]) -> String {
+    let mut names = Vec::new();
+    for import in imports {
+        match import.split_once('/') {
+            Some((package, _)) if package.starts_with("wasi:") => names.push(package),
+            _ => names.push(import),
+        }
+    }
     names.sort_unstable();
     names.dedup();
     listed(&names)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_wasi_imports_are_folded_into_their_package() {
+        let imports = ["wasi:io/poll@0.2.0", "my:own/one", "wasi:io/error@0.2.0", "my:own/two"];
+
+        let summary = summarise_imports(&imports.map(String::from));
+
+        assert_eq!(summary, "my:own/one, my:own/two, wasi:io");
+    }
 }

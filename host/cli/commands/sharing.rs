@@ -1,47 +1,56 @@
 //! `push` and `pull`.
 
-use super::{Context, write_file};
-use crate::cli::arguments::Named;
-use crate::cli::console::{Exit, table};
-use crate::cli::progress;
+use super::context::Context;
+use crate::cli::arguments::ProgramFlags;
+use crate::cli::exit::Exit;
+use crate::cli::layout::Fields;
+use crate::cli::{load, output_file, progress};
 use serde_json::json;
 use std::path::Path;
 use subharness::Result;
 
-impl Context {
-    pub(super) async fn push(&self, named: &Named, reference: &str, sign: bool) -> Result<Exit> {
-        let program = self.load(named).await?;
-        progress::spin(&format!("pushing {reference}"));
-        let pinned = self.host.push(&program, reference, sign).await?;
-        progress::clear();
-        let report = json!({ "reference": pinned, "digest": program.digest(), "signed": sign });
-        Ok(self.console.report(&report, || pinned.clone()))
-    }
+pub async fn push(
+    context: &Context,
+    flags: &ProgramFlags,
+    reference: &str,
+    sign: bool,
+) -> Result<Exit> {
+    let program = load::program(&context.host, flags).await?;
+    progress::spin(&format!("pushing {reference}"));
+    let pinned = context.host.push(&program, reference, sign).await?;
+    progress::clear();
+    let report = json!({ "reference": pinned, "digest": program.digest(), "signed": sign });
+    Ok(context.console.report(&report, || pinned))
+}
 
-    pub(super) async fn pull(&self, reference: &str, output: Option<&Path>) -> Result<Exit> {
-        progress::spin(&format!("pulling {reference}"));
-        let program = self.host.pull(reference).await?;
-        progress::clear();
-        let (name, provenance) = (program.name().to_lowercase(), self.host.provenance(&program)?);
-        let mut report = json!(provenance);
-        (report["name"], report["digest"]) = (json!(name), json!(program.digest()));
-        let (kept, next) = match output {
-            Some(file) => {
-                write_file(file, program.bytes())?;
-                (file.display().to_string(), format!("subharness inspect {}", file.display()))
-            }
-            None => {
-                let (saved, is_new) = self.host.save_pulled(&program)?;
-                (report["version"], report["new"]) = (saved.version.into(), is_new.into());
-                (format!("{name}@{}", saved.version), format!("subharness approve {name}"))
-            }
-        };
-        let origin = provenance
-            .iter()
-            .flat_map(|from| [("from", from.reference.clone()), ("signed", from.signature())]);
-        let rows = [("saved", kept)].into_iter().chain(origin).chain([("next", next)]);
-        Ok(self
-            .console
-            .report(&report, || table(rows.map(|(label, text)| vec![label.to_owned(), text]))))
+pub async fn pull(context: &Context, reference: &str, output: Option<&Path>) -> Result<Exit> {
+    let host = &context.host;
+    progress::spin(&format!("pulling {reference}"));
+    let program = host.pull(reference).await?;
+    progress::clear();
+    let name = program.name().to_lowercase();
+    let provenance = host.provenance(&program)?;
+
+    let mut report = json!(provenance);
+    report["name"] = json!(name);
+    report["digest"] = json!(program.digest());
+    let mut fields = Fields::default();
+    let next_command;
+    if let Some(file) = output {
+        output_file::write(file, program.bytes())?;
+        fields.add("saved", file.display());
+        next_command = format!("subharness inspect {}", file.display());
+    } else {
+        let (saved, is_new) = host.save_pulled(&program)?;
+        report["version"] = saved.version.into();
+        report["new"] = is_new.into();
+        fields.add("saved", format!("{name}@{}", saved.version));
+        next_command = format!("subharness approve {name}");
     }
+    if let Some(provenance) = &provenance {
+        fields.add("from", &provenance.reference);
+        fields.add("signed", provenance.signature());
+    }
+    fields.add("next", next_command);
+    Ok(context.console.report(&report, || fields.into_table()))
 }

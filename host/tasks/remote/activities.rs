@@ -1,22 +1,28 @@
 //! What a worker does for a workflow.
 
-use super::messages::{Attached, Claim, Ended, Reply, Request, add_to_log};
-use super::questions::Signals;
-use super::worker::Station;
-use super::workflow::Remote;
-use crate::gate::Event;
+use super::intake::Intake;
+use super::messages::{Attached, Claim, Ended, RemoteError, Reply, Request, add_to_log};
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::event::Event;
 use crate::rules::outcome::Outcome;
 use crate::system::threads::lock;
-use crate::tasks::job::Executor;
+use crate::tasks::attach::attach;
+use crate::tasks::executor::Executor;
+use crate::tasks::services::Services;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use temporalio_client::{Client, UntypedWorkflow};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
-pub struct Activities(pub Arc<Station>);
+pub struct Activities {
+    pub intake: Arc<Intake>,
+    /// Has an executor put its questions to the workflow with this id. It is handed in, since the
+    /// workflow's own code depends on these activities.
+    pub asking_through: fn(Executor, Client, String) -> Executor,
+}
 
 #[activities]
 impl Activities {
@@ -27,12 +33,14 @@ impl Activities {
         ctx: ActivityContext,
         request: Request,
     ) -> Result<Reply, ActivityError> {
-        let (station, attempt) = (self.0.clone(), Attempt::new(&ctx, request.can_ask));
+        let attempt = Attempt::new(&self, &ctx, request.can_ask);
+        let intake = self.intake.clone();
         let executor = attempt.executor.clone();
         // Another worker takes over from an attempt that is given up, so this one need not go on.
-        let _abandoned = executor.cancel.clone().drop_guard();
-        let ran = attempt.beat(async move { station.run(&request, &executor).await }).await?;
-        Ok(ran.map(|outcome| attempt.ended(&self.0, outcome)).map_err(Into::into))
+        let _cancel_if_abandoned = executor.cancel.clone().drop_guard();
+        let ran =
+            attempt.with_heartbeat(async move { intake.run(request, &executor).await }).await?;
+        Ok(ran.map(|outcome| attempt.ended(outcome)).map_err(RemoteError::from))
     }
 
     /// Checks the work and stores it as a task. None of it runs, so this can be repeated anywhere.
@@ -42,12 +50,12 @@ impl Activities {
         ctx: ActivityContext,
         request: Request,
     ) -> Result<Reply<Claim>, ActivityError> {
-        let (station, attempt) = (self.0.clone(), Attempt::new(&ctx, request.can_ask));
-        let (executor, owner) = (attempt.executor.clone(), attempt.owner());
-        Ok(attempt
-            .beat(async move { station.claim(&request, owner, &executor).await })
-            .await?
-            .map_err(Into::into))
+        let attempt = Attempt::new(&self, &ctx, request.can_ask);
+        let intake = self.intake.clone();
+        let executor = attempt.executor.clone();
+        let owner = attempt.workflow_id();
+        let claiming = async move { intake.claim(&request, owner, &executor).await };
+        Ok(attempt.with_heartbeat(claiming).await?.map_err(RemoteError::from))
     }
 
     /// Executes a claimed task, or a flow up to this step.
@@ -57,41 +65,53 @@ impl Activities {
         ctx: ActivityContext,
         work: (Claim, usize),
     ) -> Result<Reply<Attached>, ActivityError> {
-        let ((claim, step), host) = (work, self.0.host.clone());
-        let attempt = Attempt::new(&ctx, claim.can_ask);
-        let (executor, owner) =
-            (Executor { last_step: Some(step), ..attempt.executor.clone() }, attempt.owner());
-        let attached = async move {
-            let task = host.task_store().find(&claim.task)?;
-            // Whoever can send to the queue must not reach the worker's other tasks.
-            if task.meta()?.relations.parent != Some(owner) {
-                return Err(Error::new(ErrorKind::NotFound, "this workflow claimed no such task"));
-            }
-            let outcome = host.attach_under(None, &task, &executor).await?;
-            if executor.cancel.is_cancelled() && task.result()?.is_none() {
-                // An earlier attempt, which timed out, may still be executing it.
-                task.ask_to_cancel()?;
-            }
-            Ok((!outcome.is_done() || task.result()?.is_some()).then_some(outcome))
-        };
-        let outcome = attempt.beat(attached).await?;
-        let reply = |ended| match ended {
-            Some(outcome) => Attached::Ended(attempt.ended(&self.0, outcome).into()),
-            None => Attached::StepsLeft { log: std::mem::take(&mut lock(&attempt.log)) },
-        };
-        Ok(outcome.map(reply).map_err(Into::into))
+        let (claim, step) = work;
+        let attempt = Attempt::new(&self, &ctx, claim.can_ask);
+        let executor = Executor { last_step: Some(step), ..attempt.executor.clone() };
+        let services = self.intake.services.clone();
+        let attaching = attach_claimed(services, claim, attempt.workflow_id(), executor);
+        Ok(match attempt.with_heartbeat(attaching).await? {
+            Ok(Some(outcome)) => Ok(Attached::Ended(Box::new(attempt.ended(outcome)))),
+            Ok(None) => Ok(Attached::StepsLeft { log: attempt.take_log() }),
+            Err(error) => Err(error.into()),
+        })
     }
+}
+
+/// `None` for a flow that has steps left.
+async fn attach_claimed(
+    services: Arc<Services>,
+    claim: Claim,
+    owner: String,
+    executor: Executor,
+) -> Result<Option<Outcome>> {
+    let task = services.tasks().find(&claim.task)?;
+    // Whoever can send to the queue must not reach the worker's other tasks.
+    if task.meta()?.relations.parent != Some(owner) {
+        return Err(Error::new(ErrorKind::NotFound, "this workflow claimed no such task"));
+    }
+    let outcome = attach(&services, &task, &executor).await?;
+    let has_ended = task.result()?.is_some();
+    if executor.cancel.is_cancelled() && !has_ended {
+        // An earlier attempt, which timed out, may still be executing it.
+        task.ask_to_cancel()?;
+    }
+    if outcome.is_done() && !has_ended {
+        return Ok(None);
+    }
+    Ok(Some(outcome))
 }
 
 /// One try at one activity.
 struct Attempt<'a> {
     ctx: &'a ActivityContext,
+    machine: &'a str,
     executor: Executor,
     log: Arc<Mutex<String>>,
 }
 
 impl<'a> Attempt<'a> {
-    fn new(ctx: &'a ActivityContext, can_ask: bool) -> Self {
+    fn new(activities: &'a Activities, ctx: &'a ActivityContext, can_ask: bool) -> Self {
         let log = Arc::<Mutex<String>>::default();
         let kept = log.clone();
         let mut executor = Executor::new().observe(move |event| {
@@ -99,19 +119,19 @@ impl<'a> Attempt<'a> {
                 add_to_log(&mut lock(&kept), text);
             }
         });
-        if let Some(task) = ctx.info().workflow_id.clone().filter(|_| can_ask) {
-            executor = executor.prompts(Signals { client: ctx.client(), task });
+        if can_ask && let Some(workflow) = &ctx.info().workflow_id {
+            executor = (activities.asking_through)(executor, ctx.client(), workflow.clone());
         }
-        Self { ctx, executor, log }
+        Self { ctx, machine: &activities.intake.machine, executor, log }
     }
 
-    fn owner(&self) -> String {
+    fn workflow_id(&self) -> String {
         self.ctx.info().workflow_id.clone().unwrap_or_default()
     }
 
     /// Heartbeats until the work ends. An attempt is also called off when it has timed out, as over
     /// a restart of the server. The work then goes on, and the next attempt finds its ending.
-    async fn beat<T: Send + 'static>(
+    async fn with_heartbeat<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, ActivityError> {
@@ -133,20 +153,22 @@ impl<'a> Attempt<'a> {
 
     /// Whether someone has cancelled or terminated the workflow itself.
     async fn is_unwanted(&self) -> bool {
-        let Some(workflow) = self.ctx.workflow_handle::<Remote>() else { return true };
-        workflow.describe(Default::default()).await.is_ok_and(|found| {
-            let raw = found.raw();
-            raw.workflow_extended_info.as_ref().is_some_and(|info| info.cancel_requested)
-                || raw
-                    .workflow_execution_info
-                    .as_ref()
-                    .is_some_and(|info| info.close_time.is_some())
-        })
+        let Some(workflow) = self.ctx.workflow_handle::<UntypedWorkflow>() else { return true };
+        let Ok(described) = workflow.describe(Default::default()).await else { return false };
+        let raw = described.raw();
+        let is_cancelled =
+            raw.workflow_extended_info.as_ref().is_some_and(|info| info.cancel_requested);
+        let is_closed =
+            raw.workflow_execution_info.as_ref().is_some_and(|info| info.close_time.is_some());
+        is_cancelled || is_closed
     }
 
-    fn ended(&self, station: &Station, outcome: Outcome) -> Ended {
-        let worker = outcome.task.clone().map(|task| (station.machine.clone(), task));
-        Ended { outcome: Outcome { worker, ..outcome }, log: std::mem::take(&mut lock(&self.log)) }
-            .bounded()
+    fn take_log(&self) -> String {
+        std::mem::take(&mut lock(&self.log))
+    }
+
+    fn ended(&self, mut outcome: Outcome) -> Ended {
+        outcome.worker = outcome.task.clone().map(|task| (self.machine.to_owned(), task));
+        Ended { outcome, log: self.take_log() }.bounded()
     }
 }

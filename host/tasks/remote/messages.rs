@@ -5,11 +5,26 @@ use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::limits::Limits;
 use crate::rules::mode::Mode;
 use crate::rules::outcome::{Outcome, Stop};
+use crate::rules::program::Program;
+use crate::rules::text::keep_end;
 use crate::system::disk;
 use serde::{Deserialize, Serialize};
 
 /// Temporal refuses a payload of 2MiB, and a message of 4MiB can hold two.
 pub const LARGEST: usize = 1_900_000;
+/// Only the end of a log travels.
+const LONGEST_LOG: usize = 64 << 10;
+/// What the id of a remote task begins with. A local one is all hex digits.
+pub const ID_PREFIX: &str = "remote-";
+
+pub fn is_remote(task: &str) -> bool {
+    task.starts_with(ID_PREFIX)
+}
+
+/// Whether it is safe to run again: it can change nothing.
+pub fn is_repeatable(program: &Program, mode: Mode) -> bool {
+    mode == Mode::Never || !program.ceiling().whitelist.is_consequential()
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
@@ -56,23 +71,20 @@ pub enum Attached {
     StepsLeft { log: String },
 }
 
-/// Adds to a log, of which only the end is kept.
 pub fn add_to_log(log: &mut String, text: &str) {
-    const LONGEST: usize = 64 << 10;
-    log.push_str(text);
-    log.drain(..log.ceil_char_boundary(log.len().saturating_sub(LONGEST)));
+    keep_end(log, text, LONGEST_LOG);
 }
 
 /// An [`Error`], on its way back to the sender.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Refusal {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RemoteError {
     kind: ErrorKind,
     message: String,
     help: Option<String>,
     step: Option<usize>,
 }
 
-pub type Reply<T = Ended> = Result<T, Refusal>;
+pub type Reply<T = Ended> = Result<T, RemoteError>;
 
 /// A question that a remote task is waiting on. Its text is a guest's.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -86,25 +98,32 @@ pub struct OpenQuestion {
     pub is_consent: bool,
 }
 
-impl From<Error> for Refusal {
+impl From<Error> for RemoteError {
     fn from(error: Error) -> Self {
-        let (message, help) = (error.to_string(), error.help().map(str::to_owned));
-        Self { kind: error.kind(), message, help, step: error.failed_step() }
+        Self {
+            kind: error.kind(),
+            message: error.to_string(),
+            help: error.help().map(str::to_owned),
+            step: error.failed_step(),
+        }
     }
 }
 
-impl From<Refusal> for Error {
-    fn from(Refusal { kind, message, help, step }: Refusal) -> Self {
-        // No flag of the sender's can give what a worker withholds.
-        let help = match kind {
-            ErrorKind::NobodyToAsk => {
-                Some("the worker asks before each change; send it with --approve prompt".into())
-            }
-            _ => help,
-        };
-        let is_consent = matches!(kind, ErrorKind::NotApproved | ErrorKind::NobodyToAsk);
-        let error = Self::new(if is_consent { ErrorKind::NotAdmitted } else { kind }, message);
-        help.into_iter().fold(error.with_failed_step(step), Self::with_help)
+impl From<RemoteError> for Error {
+    fn from(RemoteError { mut kind, message, mut help, step }: RemoteError) -> Self {
+        if kind == ErrorKind::NobodyToAsk {
+            help = Some("the worker asks before each change; send it with --approve prompt".into());
+        }
+        // These kinds make the command offer a flag, and none of the sender's can give what a
+        // worker withholds.
+        if matches!(kind, ErrorKind::NotApproved | ErrorKind::NobodyToAsk) {
+            kind = ErrorKind::NotAdmitted;
+        }
+        let error = Self::new(kind, message).with_failed_step(step);
+        match help {
+            Some(help) => error.with_help(help),
+            None => error,
+        }
     }
 }
 
@@ -122,8 +141,8 @@ impl Ended {
             return self;
         }
         let why = format!(
-            "it ended, and its result of {size} bytes is over the limit of {LARGEST} for a remote one; \
-             the worker's task has it, and bulk data belongs in a file"
+            "it ended, and its result of {size} bytes is over the limit of {LARGEST} \
+             for a remote one; the worker's task has it, and bulk data belongs in a file"
         );
         let Outcome { spend, worker, .. } = self.outcome;
         Outcome { spend, worker, ..Outcome::stopped(Stop::Error, why) }.into()

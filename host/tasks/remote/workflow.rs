@@ -5,6 +5,7 @@ use super::messages::{Attached, Claim, Ended, OpenQuestion, Reply, Request, add_
 use crate::rules::outcome::{Halt, Outcome};
 use std::collections::BTreeMap;
 use std::time::Duration;
+use temporalio_client::{Client, WorkflowHandle};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
@@ -20,6 +21,8 @@ const RETURN: Duration = Duration::from_secs(120);
 const LONGEST: Duration = Duration::from_secs(7 * 86_400);
 const ATTEMPTS: u32 = 5;
 
+pub type Handle = WorkflowHandle<Client, Remote>;
+
 #[workflow]
 #[derive(Default)]
 pub struct Remote {
@@ -33,37 +36,40 @@ impl Remote {
     pub async fn run(ctx: &mut WorkflowContext<Self>, request: Request) -> WorkflowResult<Reply> {
         let mut attempt = 1;
         loop {
-            let (fault, claim) = match see_through(ctx, &request).await {
+            let Lost { fault, claim } = match see_through(ctx, &request).await {
                 Ok(reply) => return Ok(reply),
                 Err(lost) => lost,
             };
-            let halt = match (&fault, &claim) {
-                (ActivityExecutionError::Cancelled(_), _) => Halt::Cancelled,
-                (_, Some(_)) if request.is_repeatable && attempt < ATTEMPTS => {
+            let halt = match &claim {
+                _ if matches!(fault, ActivityExecutionError::Cancelled(_)) => Halt::Cancelled,
+                Some(_) if request.is_repeatable && attempt < ATTEMPTS => {
                     attempt += 1;
                     continue;
                 }
-                (_, Some(Claim { machine, task, .. })) => Halt::NeedsLook(format!(
-                    "its worker stopped answering, and it may have had effects, so it was not run again; \
-                     on {machine}, `subharness attach {task}` finishes it"
+                Some(Claim { machine, task, .. }) => Halt::NeedsLook(format!(
+                    "its worker stopped answering, and it may have had effects, \
+                     so it was not run again; on {machine}, `subharness attach {task}` finishes it"
                 )),
-                (_, None) => Halt::NeedsLook(format!("no worker could finish it: {fault}")),
+                None => Halt::NeedsLook(format!("no worker could finish it: {fault}")),
             };
-            let worker = claim.map(|claim| (claim.machine, claim.task));
-            return Ok(Ok(Outcome { worker, ..halt.into() }.into()));
+            let mut outcome = Outcome::from(halt);
+            outcome.worker = claim.map(|claim| (claim.machine, claim.task));
+            return Ok(Ok(outcome.into()));
         }
     }
 
     #[signal]
     pub fn ask(&mut self, _ctx: &mut SyncWorkflowContext<Self>, question: OpenQuestion) {
-        self.open = Some(question).filter(|question| !self.answers.contains_key(&question.id));
+        let is_answered = self.answers.contains_key(&question.id);
+        self.open = if is_answered { None } else { Some(question) };
     }
 
     /// Only the question that is open can be answered, and only once.
     #[signal]
     pub fn answer(&mut self, _ctx: &mut SyncWorkflowContext<Self>, answer: (String, String)) {
-        if self.open.take_if(|open| open.id == answer.0).is_some() {
-            self.answers.insert(answer.0, answer.1);
+        let (id, text) = answer;
+        if self.open.take_if(|open| open.id == id).is_some() {
+            self.answers.insert(id, text);
         }
     }
 
@@ -78,7 +84,7 @@ impl Remote {
     }
 }
 
-fn anywhere() -> ActivityOptions {
+fn on_any_worker() -> ActivityOptions {
     ActivityOptions::with_start_to_close_timeout(LONGEST)
         .heartbeat_timeout(SILENCE)
         .cancellation_type(ActivityCancellationType::WaitCancellationCompleted)
@@ -86,35 +92,38 @@ fn anywhere() -> ActivityOptions {
         .build()
 }
 
-/// An `Err` says why no worker answered, and which one had claimed the work.
-async fn see_through(
-    ctx: &WorkflowContext<Remote>,
-    request: &Request,
-) -> Result<Reply, (ActivityExecutionError, Option<Claim>)> {
-    let unclaimed = |fault| (fault, None);
+fn on_its_own_worker(claim: &Claim, request: &Request) -> ActivityOptions {
+    let mut options = on_any_worker();
+    options.task_queue = Some(claim.queue.clone());
+    options.schedule_to_start_timeout = Some(if request.is_repeatable { SILENCE } else { RETURN });
+    options
+}
+
+/// Why no worker answered, and which one had claimed the work.
+struct Lost {
+    fault: ActivityExecutionError,
+    claim: Option<Claim>,
+}
+
+async fn see_through(ctx: &WorkflowContext<Remote>, request: &Request) -> Result<Reply, Lost> {
+    let unclaimed = |fault| Lost { fault, claim: None };
     if request.is_repeatable && request.flow.is_none() {
-        return ctx
-            .execute_activity(Activities::run, request.clone(), anywhere())
-            .await
-            .map_err(unclaimed);
+        let ran = ctx.execute_activity(Activities::run, request.clone(), on_any_worker()).await;
+        return ran.map_err(unclaimed);
     }
-    let claim = match ctx
-        .execute_activity(Activities::claim, request.clone(), anywhere())
-        .await
-        .map_err(unclaimed)?
-    {
+    let claimed = ctx.execute_activity(Activities::claim, request.clone(), on_any_worker()).await;
+    let claim = match claimed.map_err(unclaimed)? {
         Ok(claim) => claim,
-        Err(refusal) => return Ok(Err(refusal)),
+        Err(error) => return Ok(Err(error)),
     };
-    let (mut step, mut whole_log) = (0, String::new());
+    let mut step = 0;
+    let mut whole_log = String::new();
     loop {
-        let mut there = anywhere();
-        there.task_queue = Some(claim.queue.clone());
-        there.schedule_to_start_timeout =
-            Some(if request.is_repeatable { SILENCE } else { RETURN });
-        let attached = ctx.execute_activity(Activities::attach, (claim.clone(), step), there).await;
-        match attached.map_err(|fault| (fault, Some(claim.clone())))? {
-            Err(refusal) => return Ok(Err(refusal)),
+        let options = on_its_own_worker(&claim, request);
+        let attached =
+            ctx.execute_activity(Activities::attach, (claim.clone(), step), options).await;
+        match attached.map_err(|fault| Lost { fault, claim: Some(claim.clone()) })? {
+            Err(error) => return Ok(Err(error)),
             Ok(Attached::StepsLeft { log }) => add_to_log(&mut whole_log, &log),
             Ok(Attached::Ended(ended)) => {
                 add_to_log(&mut whole_log, &ended.log);

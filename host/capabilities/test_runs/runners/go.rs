@@ -1,80 +1,209 @@
 //! `go test -json`, held against the test functions that the packages' files declare.
 
-use super::{Ending, Files, Report, Setting, json_lines, text};
-use crate::capabilities::test_runs::snapshot::read_text;
+use super::context::Context;
+use super::report::{Report, Status, TestName};
+use super::report_files::{ReportFiles, text_at};
+use crate::capabilities::test_runs::read::read_text;
 use regex::Regex;
+use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+/// Captures the name of a test function. Comments and literals match too, and capture nothing, so
+/// that a function inside one is passed over.
 static TEST_FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)/\*(?s:.*?)\*/|//.*|`[^`]*`|\x22(?:\\.|[^\x22\n])*\x22|'(?:\\.|[^'\n])*'|^func (Test(?:[^a-z(]\w*)?)\(\s*\w*\s*\*\w*\.?T\s*\)").expect("a valid pattern")
+    let pattern = concat!(
+        r"(?m)/\*(?s:.*?)\*/|//.*",
+        r"|`[^`]*`|\x22(?:\\.|[^\x22\n])*\x22|'(?:\\.|[^'\n])*'",
+        r"|^func (Test(?:[^a-z(]\w*)?)\(\s*\w*\s*\*\w*\.?T\s*\)",
+    );
+    Regex::new(pattern).expect("a valid pattern")
 });
 
-const LIST: &str = r#"{{$p := .}}{{range .TestGoFiles}}{{println $p.ImportPath (print $p.Dir "/" .)}}{{end}}{{range .XTestGoFiles}}{{println $p.ImportPath (print $p.Dir "/" .)}}{{end}}"#;
+/// Has `go list` print a line for each test file: its package, a space, and its path.
+const LIST_TEMPLATE: &str = concat!(
+    r#"{{$p := .}}"#,
+    r#"{{range .TestGoFiles}}{{println $p.ImportPath (print $p.Dir "/" .)}}{{end}}"#,
+    r#"{{range .XTestGoFiles}}{{println $p.ImportPath (print $p.Dir "/" .)}}{{end}}"#,
+);
 
-pub fn line(setting: &Setting<'_>) -> String {
+pub fn command_line(context: &Context<'_>) -> String {
+    let filter = context.name_filter("-run");
     format!(
-        r#"export GOENV=off GOPROXY=off GOTOOLCHAIN=local GOTELEMETRY=off GOFLAGS=-buildvcs=false
-go list -e -f '{LIST}' ./... > "$SUBHARNESS_REPORTS/files" || exit
-[ -n "$(go list -e ./...)" ] || exit 0
-exec go test -json -count=1 -exec "$SUBHARNESS_TOOLS/go-runner.sh" {} ./... > "$SUBHARNESS_REPORTS/events""#,
-        setting.name_pattern("-run")
+        "export GOENV=off GOPROXY=off GOTOOLCHAIN=local GOTELEMETRY=off GOFLAGS=-buildvcs=false\n\
+         go list -e -f '{LIST_TEMPLATE}' ./... > \"$SUBHARNESS_REPORTS/files\" || exit\n\
+         [ -n \"$(go list -e ./...)\" ] || exit 0\n\
+         exec go test -json -count=1 -exec \"$SUBHARNESS_TOOLS/go-runner.sh\" {filter} ./... \
+         > \"$SUBHARNESS_REPORTS/events\""
     )
 }
 
-pub fn read(setting: &Setting<'_>, files: &Files) -> Report {
-    let (mut report, mut waiting, mut printed) =
-        (Report::default(), BTreeSet::new(), BTreeMap::<String, String>::new());
-    for (package, file) in
-        files.get("files").unwrap_or_default().lines().filter_map(|line| line.split_once(' '))
-    {
-        // Go gives the ending of a package that exits early to the test that was running.
-        waiting.insert(format!("{package}{}", super::WHOLE_FILE));
-        let source = read_text(setting.workspace, setting.relative(file)).unwrap_or_default();
-        let names = TEST_FUNCTION.captures_iter(&source).filter_map(|found| found.get(1));
-        waiting.extend(
-            names
-                .map(|name| format!("{package} {}", name.as_str()))
-                .filter(|_| setting.named.is_empty()),
-        );
+pub fn read(context: &Context<'_>, files: &ReportFiles) -> Report {
+    let waiting = expected_tests(context, files.text("files"));
+    let mut reader = EventReader { waiting, ..EventReader::default() };
+    for event in files.json_lines("events") {
+        reader.read(&event);
     }
-    for event in json_lines(files.get("events").unwrap_or_default()) {
-        let package = event["Package"]
-            .as_str()
-            .unwrap_or_else(|| text(&event["ImportPath"]).split(' ').next().unwrap_or_default());
-        let name = event["Test"].as_str().map_or_else(
-            || format!("{package}{}", super::WHOLE_FILE),
-            |test| format!("{package} {test}"),
-        );
-        let ending = match (text(&event["Action"]), event["Test"].is_string()) {
-            ("run", true) => {
-                waiting.insert(name);
-                continue;
-            }
-            ("output" | "build-output", _) => {
-                *printed.entry(name).or_default() += text(&event["Output"]);
-                continue;
-            }
-            ("pass", true) => Ending::Passed,
-            ("skip", true) => Ending::Skipped,
-            ("fail", true) => Ending::Failed,
-            ("fail", false)
-                if !report.tests.iter().any(|test| {
-                    test.ending == Ending::Failed && test.name.split(' ').next() == Some(package)
-                }) =>
-            {
-                Ending::Failed
-            }
-            ("pass" | "fail", false) => {
-                waiting.remove(&name);
-                continue;
-            }
-            _ => continue,
+    reader.report.doubt_unfinished(reader.waiting);
+    reader.report
+}
+
+/// Everything that must get a status, by the output of `go list`.
+fn expected_tests(context: &Context<'_>, listing: &str) -> BTreeSet<TestName> {
+    let mut expected = BTreeSet::new();
+    for line in listing.lines() {
+        let Some((package, file)) = line.split_once(' ') else { continue };
+        // Go gives the status of a package that exits early to the test that was running.
+        expected.insert(TestName::whole_file(package));
+        if !context.runs_every_test() {
+            continue;
+        }
+        let source = read_text(context.workspace, context.relative(file)).unwrap_or_default();
+        for function in TEST_FUNCTION.captures_iter(&source).filter_map(|found| found.get(1)) {
+            expected.insert(test_name(package, function.as_str()));
+        }
+    }
+    expected
+}
+
+fn test_name(package: &str, test: &str) -> TestName {
+    TestName::test(format!("{package} {test}"))
+}
+
+#[derive(Default)]
+struct EventReader {
+    report: Report,
+    waiting: BTreeSet<TestName>,
+    /// The output so far of each test or package that has not ended.
+    printed: BTreeMap<TestName, String>,
+    packages_with_failures: BTreeSet<String>,
+}
+
+impl EventReader {
+    fn read(&mut self, event: &Value) {
+        let package = package_of(event);
+        let name = match event["Test"].as_str() {
+            Some(test) => test_name(package, test),
+            None => TestName::whole_file(package),
         };
-        waiting.remove(&name);
-        let output = printed.remove(&name).unwrap_or_default();
-        report.add(name, ending, &output);
+        let is_test = !name.is_whole_file();
+        match text_at(event, "Action") {
+            "output" | "build-output" => {
+                *self.printed.entry(name).or_default() += text_at(event, "Output");
+            }
+            "run" if is_test => {
+                self.waiting.insert(name);
+            }
+            "pass" if is_test => self.finish(name, Status::Passed),
+            "skip" if is_test => self.finish(name, Status::Skipped),
+            // A package's own failure is listed only if none of its tests explains it.
+            "fail" if is_test || !self.packages_with_failures.contains(package) => {
+                self.packages_with_failures.insert(package.to_owned());
+                self.finish(name, Status::Failed);
+            }
+            "pass" | "fail" => {
+                self.waiting.remove(&name);
+            }
+            _ => {}
+        }
     }
-    report.unfinished(waiting);
-    report
+
+    fn finish(&mut self, name: TestName, status: Status) {
+        self.waiting.remove(&name);
+        let output = self.printed.remove(&name).unwrap_or_default();
+        self.report.add(name, status, &output);
+    }
+}
+
+fn package_of(event: &Value) -> &str {
+    if let Some(package) = event["Package"].as_str() {
+        return package;
+    }
+    // A build's events have this field instead, as in `a/b [a/b.test]`.
+    text_at(event, "ImportPath").split(' ').next().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capabilities::test_runs::plan::Runner;
+    use crate::capabilities::test_runs::runners::fixture::{
+        Fixture, json_lines, report_files, statuses,
+    };
+    use serde_json::json;
+
+    const TWO_TESTS: &str = "func TestA(t *testing.T) {}\nfunc TestB(t *testing.T) {}\n";
+
+    fn read_run(fixture: &Fixture, source: &str, events: &[Value]) -> Report {
+        fixture.project.write("sum_test.go", source);
+        let listing = format!("sum {}\n", fixture.absolute("sum_test.go"));
+        let files = report_files(&[("files", &listing), ("events", &json_lines(events))]);
+        read(&fixture.context(), &files)
+    }
+
+    fn of_test(action: &str, test: &str) -> Value {
+        json!({"Action": action, "Package": "sum", "Test": test})
+    }
+
+    fn of_package(action: &str) -> Value {
+        json!({"Action": action, "Package": "sum"})
+    }
+
+    #[test]
+    fn a_failing_test_has_its_output_and_its_package_is_not_listed_again() {
+        let output = json!({"Action": "output", "Package": "sum", "Test": "TestB", "Output": "no"});
+        let events =
+            [of_test("skip", "TestA"), output, of_test("fail", "TestB"), of_package("fail")];
+
+        let report = read_run(&Fixture::new(Runner::Go), TWO_TESTS, &events);
+
+        assert_eq!(statuses(&report), ["Skipped sum TestA", "Failed sum TestB"]);
+        assert_eq!(report.tests[1].output, "no");
+        assert_eq!(report.unproven, None);
+    }
+
+    #[test]
+    fn a_package_that_does_not_build_fails_as_a_whole() {
+        let error =
+            json!({"Action": "build-output", "ImportPath": "sum [sum.test]", "Output": "x"});
+
+        let report = read_run(&Fixture::new(Runner::Go), "", &[error, of_package("fail")]);
+
+        assert_eq!(statuses(&report), ["Failed sum (as a whole)"]);
+        assert!(report.tests[0].name.is_whole_file());
+        assert_eq!(report.tests[0].output, "x");
+    }
+
+    #[test]
+    fn a_declared_test_must_end_unless_others_were_asked_for() {
+        let events = [of_test("pass", "TestA"), of_package("pass")];
+        let mut fixture = Fixture::new(Runner::Go);
+
+        let of_all = read_run(&fixture, TWO_TESTS, &events);
+        fixture.named = vec!["TestA".into()];
+        let of_one = read_run(&fixture, TWO_TESTS, &events);
+
+        assert_eq!(of_all.unproven.unwrap(), "these never reached an ending: sum TestB");
+        assert_eq!(of_one.unproven, None);
+    }
+
+    #[test]
+    fn a_package_and_a_subtest_that_started_must_end_too() {
+        let report = read_run(&Fixture::new(Runner::Go), "", &[of_test("run", "TestA/x")]);
+
+        let expected = "these never reached an ending: sum (as a whole), sum TestA/x";
+        assert_eq!(report.unproven.unwrap(), expected);
+    }
+
+    #[test]
+    fn only_a_real_test_function_is_waited_for() {
+        let source = "/*\nfunc TestInComment(t *testing.T) {}\n*/\n\
+                      var s = `\nfunc TestInString(t *testing.T) {}`\n\
+                      func TestMain(m *testing.M) {}\nfunc Testify(t *testing.T) {}\n\
+                      func TestReal(t *testing.T) {}\n";
+
+        let report = read_run(&Fixture::new(Runner::Go), source, &[of_package("pass")]);
+
+        assert_eq!(report.unproven.unwrap(), "these never reached an ending: sum TestReal");
+    }
 }

@@ -1,0 +1,87 @@
+//! What this machine can confine, and what is set up on it.
+
+use crate::builders::runtime::Runtime;
+use crate::rules::confinement::Confinement;
+use crate::rules::script::Language;
+use crate::tasks::services::Services;
+use serde::Serialize;
+use std::path::{Path, PathBuf};
+use tokio::process::Command;
+
+/// What `subharness doctor` prints.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Diagnosis {
+    /// What this machine enforces on native code.
+    pub confinement: Confinement,
+    /// Why the level is no higher.
+    pub confinement_limit: Option<String>,
+    /// The model and its server, if one is set up. It is not contacted.
+    pub model: Option<String>,
+    /// The settings file, which need not exist.
+    pub config: PathBuf,
+    /// Where programs, approvals and tasks are stored.
+    pub data: PathBuf,
+    /// Tools for writing programs and running tests.
+    pub toolchains: Vec<Toolchain>,
+}
+
+/// One tool that is or is not installed.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Toolchain {
+    /// Its name.
+    pub name: &'static str,
+    /// Its version or place, if it is there.
+    pub found: Option<String>,
+    /// What it is for, and how to get it.
+    pub hint: &'static str,
+}
+
+pub async fn doctor(services: &Services) -> Diagnosis {
+    let tool = |name, found, hint| Toolchain { name, found, hint };
+    let runtime = |language| {
+        let is_set_up = Runtime::find(services.home(), language).is_ok();
+        is_set_up.then(|| "set up".to_owned())
+    };
+    let toolchains = vec![
+        tool(
+            "cargo",
+            ask("cargo", &["--version"]).await,
+            "for Rust programs and tests: see https://rustup.rs",
+        ),
+        tool(
+            "wasm32-wasip2",
+            wasm_target().await,
+            "for Rust programs: rustup target add wasm32-wasip2",
+        ),
+        tool("python", ask("python3", &["--version"]).await, "for Python programs and tests"),
+        tool("node", ask("node", &["--version"]).await, "for JavaScript programs and tests"),
+        tool("go", ask("go", &["version"]).await, "for Go tests"),
+        tool("git", ask("git", &["--version"]).await, "for verify --base"),
+        tool("python runtime", runtime(Language::Python), "for scripts: subharness setup python"),
+        tool("js runtime", runtime(Language::JavaScript), "for scripts: subharness setup js"),
+    ];
+    let probed = services.probe().await;
+    Diagnosis {
+        confinement: probed.level,
+        confinement_limit: probed.why_no_higher.clone(),
+        model: services.settings.model.as_ref().map(ToString::to_string),
+        config: services.home().config_file(),
+        data: services.home().data.clone(),
+        toolchains,
+    }
+}
+
+/// What a tool prints, if it is there and works.
+async fn ask(tool: &str, arguments: &[&str]) -> Option<String> {
+    // Away from the current folder, whose files could choose the toolchain that runs.
+    let output = Command::new(tool).args(arguments).current_dir("/").output().await.ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}
+
+/// rustc names the target's folder whether or not it is installed.
+async fn wasm_target() -> Option<String> {
+    let folder = ask("rustc", &["--print", "target-libdir", "--target", "wasm32-wasip2"]).await?;
+    Path::new(&folder).is_dir().then_some(folder)
+}

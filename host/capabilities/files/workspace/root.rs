@@ -1,0 +1,77 @@
+//! A workspace: its folder, and where the host's own folders lie in it.
+
+use super::tree::Tree;
+use crate::gate::Permit;
+use crate::rules::error::{Error, Result};
+use crate::rules::fence::Fence;
+use crate::rules::path::WorkPath;
+use crate::store::home::Home;
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+use std::path::{Path, PathBuf};
+
+/// The host's own hold on a workspace. No guest's interface is given one.
+pub struct Workspace {
+    pub root: PathBuf,
+    /// The files as they really are, whatever a recovered or replayed guest is shown.
+    pub real: Tree,
+    /// The host's own folders, wherever they are.
+    pub host_folders: Vec<PathBuf>,
+    /// Those that lie inside the workspace.
+    pub fence: Fence,
+}
+
+/// The absolute path of a workspace folder, with its links resolved.
+pub fn locate(dir: &Path) -> Result<PathBuf> {
+    let root = dir.canonicalize().map_err(Error::io("open the workspace", dir))?;
+    if !root.is_dir() || root.to_str().is_none() {
+        let message = format!("the workspace {} is not a folder with a UTF-8 name", dir.display());
+        return Err(Error::invalid(message).with_help("name a folder with --dir"));
+    }
+    Ok(root)
+}
+
+impl Workspace {
+    /// `root` comes from [`locate`].
+    pub fn open(root: &Path, home: &Home) -> Result<Self> {
+        let host_folders = home.fenced();
+        let mut inside = Vec::new();
+        for folder in &host_folders {
+            if root.starts_with(folder) {
+                let message = format!(
+                    "the workspace {} is inside the host's own folder {}",
+                    root.display(),
+                    folder.display()
+                );
+                let help = "choose another with --dir, or move SUBHARNESS_HOME";
+                return Err(Error::invalid(message).with_help(help));
+            }
+            if let Ok(relative) = folder.strip_prefix(root)
+                && let Some(Ok(path)) = relative.to_str().map(str::parse)
+            {
+                inside.push(path);
+            }
+        }
+        Ok(Self {
+            real: Tree::open_root(root).map_err(Error::io("open the workspace", root))?,
+            root: root.to_owned(),
+            fence: Fence::around(&inside),
+            host_folders,
+        })
+    }
+
+    pub fn absolute(&self, path: &WorkPath) -> PathBuf {
+        if path.is_root() { self.root.clone() } else { self.root.join(path.as_str()) }
+    }
+
+    /// Makes a missing `write:` path for a shell command, since the kernel can grant only what
+    /// exists. A name with an extension is taken for a file.
+    pub fn make_scope(&self, _: &Permit, scope: &WorkPath) -> Result<(), Errno> {
+        self.real.make_parents(scope)?;
+        if Path::new(scope.name()).extension().is_none() {
+            return self.real.make_folder(scope);
+        }
+        self.real.open(scope, OFlags::WRONLY | OFlags::CREATE)?;
+        Ok(())
+    }
+}

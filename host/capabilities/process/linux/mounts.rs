@@ -1,0 +1,191 @@
+//! The plan of the full level's file system: an empty root that holds only what was granted.
+//!
+//! The steps are worked out in the host, since a forked child may not allocate.
+
+use crate::capabilities::process::grant::Grant;
+use crate::capabilities::process::reach::Reach;
+use crate::rules::path::is_protected;
+use std::collections::BTreeSet;
+use std::ffi::{CStr, CString};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+/// Both are empty and have no permissions. They are mounted over what is hidden.
+const BLANK_FOLDER: &CStr = c"/blank-folder";
+const BLANK_FILE: &CStr = c"/blank-file";
+
+/// To tmpfs, a size of 0 would mean no limit.
+const SMALLEST_TEMP_SIZE: u64 = 4096;
+
+const DEVICE_LINKS: [(&str, &CStr); 4] = [
+    ("/dev/fd", c"/proc/self/fd"),
+    ("/dev/stdin", c"fd/0"),
+    ("/dev/stdout", c"fd/1"),
+    ("/dev/stderr", c"fd/2"),
+];
+
+/// While the steps run, the real root is at `/old` and the command's at `/new`.
+pub enum Step {
+    Folder(CString),
+    File(CString),
+    Link { target: &'static CStr, at: CString },
+    Tmpfs { at: CString, options: CString },
+    Bind { from: CString, at: CString, writable: bool, inode: Option<u64> },
+    Proc(CString),
+}
+
+/// The steps for a command that starts in `folder`.
+pub fn plan(reach: &Reach, folder: &Path, temp_size: u64) -> io::Result<Vec<Step>> {
+    let mut plan = Plan::default();
+    plan.mount_system_folders(temp_size)?;
+    plan.make_folders(folder)?;
+    plan.mount_grants(reach)?;
+    plan.hide(&reach.hidden)?;
+    Ok(plan.steps)
+}
+
+#[derive(Default)]
+struct Plan<'a> {
+    steps: Vec<Step>,
+    made_folders: BTreeSet<&'a Path>,
+}
+
+impl<'a> Plan<'a> {
+    fn mount_system_folders(&mut self, temp_size: u64) -> io::Result<()> {
+        let options = CString::new(format!("size={}", temp_size.max(SMALLEST_TEMP_SIZE)))?;
+        for temp in ["/tmp", "/dev/shm"].map(Path::new) {
+            self.make_folders(temp)?;
+            self.steps.push(Step::Tmpfs { at: in_new_root(temp)?, options: options.clone() });
+        }
+        let proc = Path::new("/proc");
+        self.make_folders(proc)?;
+        self.steps.push(Step::Proc(in_new_root(proc)?));
+        for (link, target) in DEVICE_LINKS {
+            self.steps.push(Step::Link { target, at: in_new_root(Path::new(link))? });
+        }
+        Ok(())
+    }
+
+    fn mount_grants(&mut self, reach: &'a Reach) -> io::Result<()> {
+        // Outer paths come first, and of two grants of one path the writable one stays.
+        let mut grants: Vec<&Grant> = reach.grants.iter().collect();
+        grants.sort_by_key(|grant| (&grant.path, !grant.writable));
+        grants.dedup_by_key(|grant| &grant.path);
+
+        let mut masked: Vec<&Path> = reach.hidden.iter().map(PathBuf::as_path).collect();
+        for grant in &grants {
+            if has_protected_name(&grant.path) {
+                masked.push(&grant.path);
+            }
+        }
+
+        let mut mounted: Vec<&Grant> = Vec::new();
+        for grant in grants {
+            match mounted.iter().rfind(|outer| grant.path.starts_with(&outer.path)) {
+                Some(outer) if already_covers(outer, grant) => continue,
+                // The outer mount shows this path, so its mount point exists.
+                Some(_) => {}
+                None => self.make_mount_point(&grant.path)?,
+            }
+            self.bind(grant)?;
+            if grant.writable {
+                self.pin_folders_above(&masked, grant)?;
+            }
+            mounted.push(grant);
+        }
+        Ok(())
+    }
+
+    /// A folder above a masked path must keep its name, or the next command's search would miss it.
+    /// Being a mount point anywhere prevents a rename, so these folders get mounts. Those are then
+    /// buried under a second bind of the grant, where they do not split the workspace into devices.
+    fn pin_folders_above(&mut self, masked: &[&Path], grant: &Grant) -> io::Result<()> {
+        let mut pinned = BTreeSet::new();
+        for path in masked {
+            for folder in path.ancestors().skip(1) {
+                if folder.starts_with(&grant.path) && folder != grant.path {
+                    pinned.insert(folder);
+                }
+            }
+        }
+        if pinned.is_empty() {
+            return Ok(());
+        }
+        // Inner folders come first, since covering a folder puts what is in it out of reach.
+        for folder in pinned.iter().rev() {
+            self.cover(folder, BLANK_FOLDER)?;
+        }
+        self.bind(grant)
+    }
+
+    fn hide(&mut self, hidden: &[PathBuf]) -> io::Result<()> {
+        let mut outermost: Vec<&Path> = hidden.iter().map(PathBuf::as_path).collect();
+        outermost.sort();
+        outermost.dedup_by(|inner, outer| inner.starts_with(outer));
+        for path in outermost {
+            self.cover(path, if path.is_dir() { BLANK_FOLDER } else { BLANK_FILE })?;
+        }
+        Ok(())
+    }
+
+    /// Makes a folder and those above it, outermost first.
+    fn make_folders(&mut self, path: &'a Path) -> io::Result<()> {
+        let ancestors: Vec<&Path> = path.ancestors().collect();
+        for folder in ancestors.into_iter().rev() {
+            if self.made_folders.insert(folder) {
+                self.steps.push(Step::Folder(in_new_root(folder)?));
+            }
+        }
+        Ok(())
+    }
+
+    fn make_mount_point(&mut self, path: &'a Path) -> io::Result<()> {
+        if path.is_dir() {
+            return self.make_folders(path);
+        }
+        self.make_folders(path.parent().unwrap_or(path))?;
+        self.steps.push(Step::File(in_new_root(path)?));
+        Ok(())
+    }
+
+    fn bind(&mut self, grant: &Grant) -> io::Result<()> {
+        // A path of the host's choosing may be a link, which would lead astray from under `/old`.
+        let is_in_workspace = grant.inode.is_some();
+        let real = if is_in_workspace { grant.path.clone() } else { grant.path.canonicalize()? };
+        self.steps.push(Step::Bind {
+            from: in_old_root(&real)?,
+            at: in_new_root(&grant.path)?,
+            writable: grant.writable,
+            inode: grant.inode,
+        });
+        Ok(())
+    }
+
+    fn cover(&mut self, path: &Path, blank: &CStr) -> io::Result<()> {
+        let at = in_new_root(path)?;
+        self.steps.push(Step::Bind { from: blank.into(), at, writable: false, inode: None });
+        Ok(())
+    }
+}
+
+/// Whether a grant inside `outer` needs no mount of its own.
+fn already_covers(outer: &Grant, inner: &Grant) -> bool {
+    if outer.writable == inner.writable {
+        return true;
+    }
+    // A read-only grant takes writing away only from a repository.
+    outer.writable && !has_protected_name(&inner.path)
+}
+
+fn has_protected_name(path: &Path) -> bool {
+    path.file_name().and_then(|name| name.to_str()).is_some_and(is_protected)
+}
+
+fn in_old_root(path: &Path) -> io::Result<CString> {
+    Ok(CString::new([b"/old", path.as_os_str().as_bytes()].concat())?)
+}
+
+fn in_new_root(path: &Path) -> io::Result<CString> {
+    Ok(CString::new([b"/new", path.as_os_str().as_bytes()].concat())?)
+}

@@ -1,0 +1,116 @@
+//! Running a command line to its end.
+
+use super::capture::capture;
+use super::command::{Command, Finished};
+use super::process_tree::ProcessTree;
+use super::reach::Reach;
+use crate::gate::Permit;
+use crate::rules::confinement::Confinement;
+use crate::rules::limits::{Limit, Limits};
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Stdio;
+use tokio::io::AsyncWriteExt;
+use tokio::process::ChildStdin;
+
+/// A failure to start the shell does not give this status, so it shows that the command ran.
+const PROBE_STATUS: i32 = 7;
+
+/// Runs a command line. Everything that it started is ended when it ends, when this future is
+/// dropped, or when the host dies.
+pub async fn run(
+    _: &Permit,
+    reach: &Reach,
+    command: Command,
+    limits: &Limits,
+) -> io::Result<Finished> {
+    start_and_wait(reach, command, limits).await
+}
+
+/// The highest level, up to `most`, at which a child really starts here; and why not a higher one.
+pub async fn probe(most: Confinement) -> (Confinement, Option<String>) {
+    let mut why_not = None;
+    if most < Confinement::Full {
+        why_not = Some("your settings ask for no more".to_owned());
+    }
+    for level in [Confinement::Full, Confinement::Basic] {
+        if level > most {
+            continue;
+        }
+        match try_level(level).await {
+            Ok(()) => return (level, why_not),
+            Err(why) => why_not = Some(why),
+        }
+    }
+    (Confinement::None, why_not)
+}
+
+/// The one command that runs with no permit. It is fixed, and reaches only the system's tools.
+async fn try_level(level: Confinement) -> Result<(), String> {
+    let command = Command {
+        line: format!("exit {PROBE_STATUS}"),
+        folder: "/".into(),
+        variables: Vec::new(),
+        stdin: None,
+    };
+    match start_and_wait(&Reach::system(level), command, &Limits::default()).await {
+        Ok(finished) if finished.status == PROBE_STATUS => Ok(()),
+        Ok(finished) => Err(format!(
+            "a child at the {level} level ended with {}: {}",
+            finished.status,
+            finished.stderr.trim()
+        )),
+        Err(error) => Err(format!("a child at the {level} level did not start: {error}")),
+    }
+}
+
+async fn start_and_wait(reach: &Reach, command: Command, limits: &Limits) -> io::Result<Finished> {
+    let shell = shell_for(&command, reach);
+    let mut tree = ProcessTree::start(shell, reach, &command.folder, limits)?;
+    let stdin = tree.child.stdin.take();
+    let stdout = tree.child.stdout.take();
+    let stderr = tree.child.stderr.take();
+
+    let most_per_stream = limits.size(Limit::Response) / 2;
+    let (status, (), stdout, stderr) = tokio::join!(
+        tree.wait(),
+        feed(stdin, command.stdin.as_deref()),
+        capture(stdout, most_per_stream),
+        capture(stderr, most_per_stream),
+    );
+    let status = status?;
+    Ok(Finished {
+        status: status.code().unwrap_or(128 + status.signal().unwrap_or(0)),
+        stdout: stdout.text,
+        stderr: stderr.text,
+        cut: stdout.is_cut || stderr.is_cut,
+    })
+}
+
+/// The shell that will read the command line. It inherits none of the host's variables or streams.
+fn shell_for(command: &Command, reach: &Reach) -> tokio::process::Command {
+    let bash = ["/bin/bash", "/usr/bin/bash"].into_iter().find(|path| Path::new(path).exists());
+    let stdin = if command.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
+    let mut shell = tokio::process::Command::new(bash.unwrap_or("/bin/sh"));
+    shell
+        .arg("-c")
+        .arg(&command.line)
+        .env_clear()
+        .envs(reach.variables.iter().chain(&command.variables).cloned())
+        .current_dir(&command.folder)
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    shell
+}
+
+/// Writes a command's input, and closes the pipe.
+async fn feed(pipe: Option<ChildStdin>, text: Option<&str>) {
+    if let Some(mut pipe) = pipe
+        && let Some(text) = text
+    {
+        // A command need not read its input.
+        let _ = pipe.write_all(text.as_bytes()).await;
+    }
+}

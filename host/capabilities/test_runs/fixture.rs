@@ -1,0 +1,33 @@
+//! A workspace for unit tests.
+
+use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::process::Scratch;
+use crate::store::home::Home;
+
+pub struct Project {
+    pub workspace: Workspace,
+    pub home: Home,
+    _folder: Scratch,
+}
+
+impl Project {
+    /// A new workspace with these files, each given as its path and text.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Scratch::new().unwrap();
+        let root = folder.path().join("work");
+        std::fs::create_dir(&root).unwrap();
+        let home = Home::at(folder.path().join("home"));
+        let workspace = Workspace::open(&root, &home).unwrap();
+        let project = Self { workspace, home, _folder: folder };
+        for (path, text) in files {
+            project.write(path, text);
+        }
+        project
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.workspace.root.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+}

@@ -1,0 +1,48 @@
+//! Suites and reports for the readers' unit tests.
+
+use super::context::Context;
+use super::report::Report;
+use super::report_files::ReportFiles;
+use crate::capabilities::process::Finished;
+use crate::capabilities::test_runs::fixture::Project;
+use crate::capabilities::test_runs::plan::{Runner, Suite};
+
+pub struct Fixture {
+    pub project: Project,
+    pub suite: Suite,
+    pub named: Vec<String>,
+}
+
+impl Fixture {
+    /// A suite at the root of an empty workspace.
+    pub fn new(runner: Runner) -> Self {
+        let suite = Suite { folder: "".into(), runner };
+        Self { project: Project::with(&[]), suite, named: Vec::new() }
+    }
+
+    pub fn context(&self) -> Context<'_> {
+        Context { workspace: &self.project.workspace, suite: &self.suite, named: &self.named }
+    }
+
+    /// The path that a runner would give for a file of the workspace.
+    pub fn absolute(&self, path: &str) -> String {
+        self.project.workspace.root.join(path).display().to_string()
+    }
+}
+
+pub fn report_files(files: &[(&str, &str)]) -> ReportFiles {
+    ReportFiles(files.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect())
+}
+
+pub fn json_lines(events: &[serde_json::Value]) -> String {
+    events.iter().map(|event| format!("{event}\n")).collect()
+}
+
+pub fn exited(status: i32) -> Finished {
+    Finished { status, stdout: String::new(), stderr: String::new(), cut: false }
+}
+
+/// Each test's status and name.
+pub fn statuses(report: &Report) -> Vec<String> {
+    report.tests.iter().map(|test| format!("{:?} {}", test.status, test.name)).collect()
+}

@@ -1,0 +1,10 @@
+//! A listing of the workspace, and its digest.
+
+mod hash_cache;
+mod item;
+mod listing;
+mod walk;
+
+pub use item::{ContentHash, Item};
+pub use listing::Snapshot;
+pub use walk::{EXCLUDE_FILE, Walk};

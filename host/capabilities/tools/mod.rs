@@ -1,0 +1,8 @@
+//! `mcp:SERVER/TOOL`: the tools of the operator's MCP servers, and those that an embedder supplies.
+
+mod calls;
+mod mcp_client;
+mod servers;
+
+pub use calls::{Tools, belt_names};
+pub use servers::{LiveServers, ScriptedServers, Servers};

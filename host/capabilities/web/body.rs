@@ -1,0 +1,56 @@
+//! The body of a request or a response, gathered within the run's limits.
+
+use crate::gate::budget::{Budget, MemoryClaim};
+use crate::gate::fault::Fault;
+use crate::rules::error::with_causes;
+use crate::rules::limits::Limit;
+use bytes::Bytes;
+use std::sync::Arc;
+
+pub struct Body {
+    bytes: Vec<u8>,
+    memory: MemoryClaim,
+    budget: Arc<Budget>,
+}
+
+/// The URL is left out, since it can hold a credential.
+pub(super) fn request_failed(error: reqwest::Error) -> Fault {
+    Fault::Failed(with_causes(&error.without_url()))
+}
+
+impl Body {
+    pub fn new(budget: &Arc<Budget>) -> Self {
+        Self { bytes: Vec::new(), memory: budget.claim_memory(), budget: budget.clone() }
+    }
+
+    pub fn push(&mut self, piece: &[u8]) -> Result<(), Fault> {
+        self.budget.fit(Limit::Response, self.bytes.len() + piece.len())?;
+        if !self.memory.grow(piece.len()) {
+            return Err(Fault::failed("the memory limit has no room for this body"));
+        }
+        self.bytes.extend_from_slice(piece);
+        Ok(())
+    }
+
+    /// The bytes count against the memory limit for as long as anything refers to them.
+    pub fn finish(self) -> Bytes {
+        Bytes::from_owner(self)
+    }
+
+    pub async fn read(
+        mut response: reqwest::Response,
+        budget: &Arc<Budget>,
+    ) -> Result<Bytes, Fault> {
+        let mut body = Self::new(budget);
+        while let Some(piece) = response.chunk().await.map_err(request_failed)? {
+            body.push(&piece)?;
+        }
+        Ok(body.finish())
+    }
+}
+
+impl AsRef<[u8]> for Body {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}

@@ -1,0 +1,153 @@
+//! Sending a request for real. A secret goes into it here, and is taken out of the response here.
+
+use super::body::{Body, request_failed};
+use super::clients::Clients;
+use super::request::{Request, Response, Transport, placeholder_for};
+use crate::gate::budget::Budget;
+use crate::gate::fault::Fault;
+use crate::gate::network::Destination;
+use crate::gate::{Gate, Permit};
+use crate::rules::secrets::Secrets;
+use crate::rules::site::Site;
+use crate::store::settings::Settings;
+use crate::system::threads::lock;
+use async_trait::async_trait;
+use bstr::ByteSlice;
+use http::{HeaderValue, header};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use url::Url;
+
+const MOST_CLIENTS: usize = 16;
+const MOST_IDLE_CONNECTIONS: usize = 4;
+
+pub struct LiveWeb {
+    settings: Arc<Settings>,
+    clients: Arc<Clients>,
+    /// This run's own, each held to addresses that were judged for this run.
+    connected: Mutex<HashMap<Destination, reqwest::Client>>,
+}
+
+#[async_trait]
+impl Transport for LiveWeb {
+    async fn send(
+        &self,
+        permit: Permit,
+        gate: &Gate,
+        mut request: Request,
+    ) -> Result<Response, Fault> {
+        let site = Site::of(&request.url).ok_or_else(|| Fault::failed("the URL has no host"))?;
+        let secrets =
+            Secrets::known_to(&site, gate.whitelist(), |name| self.settings.variable(name));
+        self.fill_in_secrets(&mut request, &site)?;
+        if !secrets.is_empty() {
+            // Either would let an echoed secret come back in a form that is not recognised.
+            request.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+            request.headers.remove(header::RANGE);
+        }
+
+        let found = look_up(&request.url).await?;
+        let destination = Destination::judge(gate, &permit, &request.method, &request.url, &found)?;
+        let client = self.client_for(&permit, &request.url, destination)?;
+        let mut sending =
+            client.request(request.method, request.url).headers(request.headers).body(request.body);
+        if let Some(timeout) = request.timeout
+            && timeout < gate.budget().time_left()
+        {
+            sending = sending.timeout(timeout);
+        }
+        let response = sending.send().await.map_err(request_failed)?;
+        read_scrubbed(response, &secrets, gate.budget()).await
+    }
+}
+
+impl LiveWeb {
+    pub fn new(settings: Arc<Settings>, clients: Arc<Clients>) -> Self {
+        Self { settings, clients, connected: Mutex::default() }
+    }
+
+    /// The gate has allowed each secret that the request names, for this site.
+    fn fill_in_secrets(&self, request: &mut Request, site: &Site) -> Result<(), Fault> {
+        for name in request.secrets() {
+            let fail = |why: &str| Fault::Failed(format!("the secret {name} {why}"));
+            if request.url.scheme() != "https" && !site.is_private() {
+                return Err(fail("is sent only over https"));
+            }
+            let Some(secret) = self.settings.variable(&name) else {
+                return Err(fail("is not set in the host's environment"));
+            };
+            let placeholder = placeholder_for(&name);
+            for value in request.headers.values_mut() {
+                if value.as_bytes().contains_str(&placeholder) {
+                    let filled = value.as_bytes().replace(&placeholder, secret);
+                    *value = filled.try_into().map_err(|_| fail("cannot go in a header"))?;
+                    value.set_sensitive(true);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn client_for(
+        &self,
+        permit: &Permit,
+        url: &Url,
+        destination: Destination,
+    ) -> Result<reqwest::Client, Fault> {
+        if let Some(client) = lock(&self.connected).get(&destination) {
+            return Ok(client.clone());
+        }
+        let builder = destination.pin(self.clients.builder_for(permit, url)?);
+        let built = builder.pool_max_idle_per_host(MOST_IDLE_CONNECTIONS).build();
+        let client = built.map_err(request_failed)?;
+        let mut connected = lock(&self.connected);
+        if connected.len() >= MOST_CLIENTS {
+            connected.clear();
+        }
+        Ok(connected.entry(destination).or_insert(client).clone())
+    }
+}
+
+/// The addresses of a URL's host name. A URL that has an address in place of a name gives none.
+async fn look_up(url: &Url) -> Result<Vec<SocketAddr>, Fault> {
+    let Some((name, port)) = url.domain().zip(url.port_or_known_default()) else {
+        return Ok(Vec::new());
+    };
+    match tokio::net::lookup_host((name, port)).await {
+        Ok(found) => Ok(found.collect()),
+        Err(why) => Err(Fault::Failed(format!("cannot find {name}: {why}"))),
+    }
+}
+
+async fn read_scrubbed(
+    response: reqwest::Response,
+    secrets: &Secrets,
+    budget: &Arc<Budget>,
+) -> Result<Response, Fault> {
+    let coding = response.headers().get(header::CONTENT_ENCODING);
+    if !secrets.is_empty() && coding.is_some_and(|coding| coding != "identity") {
+        return Err(Fault::failed(
+            "the reply of a host that gets a secret is compressed, \
+             so it cannot be checked for the secret",
+        ));
+    }
+    let mut headers = Vec::new();
+    for (name, value) in response.headers() {
+        // Scrubbing changes the length, and the body reaches the guest whole in any case.
+        if !secrets.is_empty() && name == header::CONTENT_LENGTH {
+            continue;
+        }
+        let value = secrets.scrub_bytes(value.as_bytes());
+        headers.push((name.to_string(), String::from_utf8_lossy(&value).into_owned()));
+    }
+    let status = response.status().as_u16();
+    let mut body = Body::read(response, budget).await?;
+    if let Cow::Owned(scrubbed) = secrets.scrub_bytes(&body) {
+        let mut counted = Body::new(budget);
+        counted.push(&scrubbed)?;
+        body = counted.finish();
+    }
+    Ok(Response { status, headers, body })
+}

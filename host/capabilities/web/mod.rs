@@ -1,0 +1,15 @@
+//! `web` and `secret`: HTTP for guests, with secrets attached and scrubbed in the host.
+
+mod body;
+mod calls;
+mod clients;
+mod live;
+mod request;
+mod scripted;
+
+pub use body::Body;
+pub use calls::Web;
+pub use clients::Clients;
+pub use live::LiveWeb;
+pub use request::{LARGEST_HEADERS, Request, Transport};
+pub use scripted::{ScriptedWeb, WebReply};

@@ -1,0 +1,137 @@
+//! A guest's request, the response that it gets, and what carries one to the other.
+
+use crate::gate::fault::Fault;
+use crate::gate::{Gate, Permit};
+use async_trait::async_trait;
+use bytes::Bytes;
+use http::{HeaderMap, HeaderName, Method};
+use regex::bytes::Regex;
+use serde::{Deserialize, Serialize};
+use serde_with::base64::Base64;
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+use std::time::Duration;
+use url::Url;
+
+const MOST_HEADERS: usize = 100;
+pub const LARGEST_HEADERS: usize = 32 << 10;
+
+/// Headers that steer the connection, which is the host's. `wasi:http` refuses the same, and checks
+/// a length against the body.
+const HOSTS_OWN_HEADERS: [&str; 10] = [
+    "connection",
+    "content-length",
+    "host",
+    "http2-settings",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "proxy-connection",
+    "transfer-encoding",
+    "upgrade",
+];
+
+/// How a guest names a secret in a header value.
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{\{secret:([A-Za-z0-9_]{1,128})\}\}").expect("a valid pattern"));
+
+pub fn placeholder_for(secret: &str) -> String {
+    format!("{{{{secret:{secret}}}}}")
+}
+
+#[async_trait]
+pub trait Transport: Send + Sync {
+    async fn send(&self, permit: Permit, gate: &Gate, request: Request) -> Result<Response, Fault>;
+}
+
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    /// The guest's own time limit for this request.
+    pub timeout: Option<Duration>,
+}
+
+#[serde_with::serde_as]
+#[derive(Serialize, Deserialize)]
+pub struct Response {
+    pub status: u16,
+    pub headers: Vec<(String, String)>,
+    #[serde_as(as = "Base64")]
+    pub body: Bytes,
+}
+
+fn unusable(what: &str) -> Fault {
+    Fault::Failed(format!("that is not a usable {what}"))
+}
+
+impl Request {
+    /// A request from plain text, held to the same rules as one made through `wasi:http`.
+    pub fn from_text(
+        method: &str,
+        url: &str,
+        headers: &[(String, String)],
+        body: Vec<u8>,
+    ) -> Result<Self, Fault> {
+        let size: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+        if headers.len() > MOST_HEADERS || size > LARGEST_HEADERS {
+            let why = format!("a request has at most {MOST_HEADERS} headers, of 32KiB in all");
+            return Err(Fault::Failed(why));
+        }
+        let mut request = Self {
+            method: method.to_uppercase().parse().map_err(|_| unusable("method"))?,
+            url: url.parse().map_err(|_| unusable("URL"))?,
+            headers: HeaderMap::new(),
+            body: body.into(),
+            timeout: None,
+        };
+        for (name, value) in headers {
+            let name: HeaderName = name.parse().map_err(|_| unusable("header name"))?;
+            if HOSTS_OWN_HEADERS.contains(&name.as_str()) {
+                return Err(unusable("header name"));
+            }
+            request.headers.append(name, value.parse().map_err(|_| unusable("header value"))?);
+        }
+        Ok(request)
+    }
+
+    /// The secrets that its headers name, sorted and each once.
+    pub fn secrets(&self) -> Vec<String> {
+        let mut names = BTreeSet::new();
+        for value in self.headers.values() {
+            // Most runs name no secret, and need not pay for compiling the pattern.
+            if !value.as_bytes().contains(&b'{') {
+                continue;
+            }
+            for found in PLACEHOLDER.captures_iter(value.as_bytes()) {
+                names.insert(String::from_utf8_lossy(&found[1]).into_owned());
+            }
+        }
+        names.into_iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_headers(headers: &[(&str, &str)]) -> Result<Request, Fault> {
+        let headers: Vec<_> = headers.iter().map(|(a, b)| (a.to_string(), b.to_string())).collect();
+        Request::from_text("get", "https://example.com", &headers, Vec::new())
+    }
+
+    #[test]
+    fn a_guest_sets_no_header_that_steers_the_connection_and_no_line_break() {
+        assert!(with_headers(&[("Accept", "*/*")]).is_ok());
+        assert!(with_headers(&[("Host", "other.example")]).is_err());
+        assert!(with_headers(&[("Accept", "a\r\nHost: other.example")]).is_err());
+    }
+
+    #[test]
+    fn each_secret_that_a_header_names_is_found_once() {
+        let headers = [("a", "{{secret:B}} {{secret:A}}"), ("b", "{{secret:B}} {{secret:}}")];
+
+        assert_eq!(with_headers(&headers).unwrap().secrets(), ["A", "B"]);
+    }
+}

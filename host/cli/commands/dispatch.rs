@@ -1,0 +1,76 @@
+//! From a parsed command to its function.
+
+use super::context::Context;
+use super::{
+    approvals, authoring, cases, conformance, doctor, flow, inspect, manual, remote, review, run,
+    saved, serve, sharing, show, tasks, verdicts,
+};
+use crate::cli::arguments::{Command, Receipt};
+use crate::cli::console::Console;
+use crate::cli::exit::Exit;
+use crate::cli::progress;
+use subharness::{Host, Result};
+
+pub async fn dispatch(command: Command, console: Console) -> Result<Exit> {
+    let context = Context { host: Host::from_env()?, console };
+    let exit = execute(&context, command).await;
+    progress::clear();
+    // The process is about to exit, which frees compiled code faster than dropping the host would.
+    std::mem::forget(context);
+    exit
+}
+
+async fn execute(context: &Context, command: Command) -> Result<Exit> {
+    match command {
+        Command::Run(flags) => run::run(context, &flags).await,
+        Command::Spawn(flags) => run::spawn(context, &flags).await,
+        Command::Attach(flags) => run::attach(context, &flags).await,
+        Command::Flow(flags) => flow::flow(context, &flags).await,
+        Command::Mcp(flags) => serve::mcp(context, &flags).await,
+        Command::Worker(flags) => remote::worker(context, &flags).await,
+        Command::Answer { id, answer } => remote::answer(context, &id, answer).await,
+
+        Command::New { name, lang } => authoring::new(context, &name, lang),
+        Command::Build { project, output } => authoring::build(context, &project, output).await,
+        Command::Pack { component, manifest, output } => {
+            authoring::pack(context, &component, &manifest, &output).await
+        }
+        Command::Setup { lang } => authoring::set_up(context, lang).await,
+        Command::Wit { folder } => authoring::wit(context, folder.as_deref()),
+        Command::Test(flags) => cases::test(context, &flags).await,
+
+        Command::Inspect { program, source } => inspect::inspect(context, &program, source).await,
+        Command::Approve(flags) => approvals::approve(context, &flags).await,
+        Command::Revoke(program) => approvals::revoke(context, &program).await,
+        Command::Save { program, why } => saved::save(context, &program, &why).await,
+        Command::List => saved::list(context),
+        Command::Diff { program, later } => saved::diff(context, &program, later.as_deref()).await,
+        Command::Remove { name } => saved::remove(context, &name),
+        Command::Push { program, reference, sign } => {
+            sharing::push(context, &program, &reference, sign).await
+        }
+        Command::Pull { reference, output } => {
+            sharing::pull(context, &reference, output.as_deref()).await
+        }
+
+        Command::Tasks { all } => tasks::list(context, all),
+        Command::Show { task, all } => show::show(context, &task.task, all),
+        Command::Cancel(task) => tasks::cancel(context, &task.task).await,
+        Command::Replay { task, program } => {
+            tasks::replay(context, &task.task, program.as_deref()).await
+        }
+        Command::Undo { task, force } => tasks::undo(context, &task.task, force),
+
+        Command::Verify(flags) => verdicts::verify(context, &flags).await,
+        Command::Receipt(Receipt::Check(flags)) => verdicts::check_receipt(context, &flags),
+        Command::Receipt(Receipt::Key) => verdicts::print_key(context),
+        Command::Digest(workspace) => verdicts::digest(context, workspace.path()),
+        Command::Review(flags) => review::review(context, &flags).await,
+
+        Command::Doctor => Ok(doctor::doctor(context).await),
+        Command::Conformance(flags) => conformance::conformance(context, flags).await,
+        Command::Attempt { .. } => unreachable!("it is made before the runtime starts"),
+        Command::Completions { shell } => Ok(manual::completions(shell)),
+        Command::Man { folder } => manual::man(folder.as_deref()),
+    }
+}

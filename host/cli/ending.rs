@@ -1,0 +1,119 @@
+//! Showing how a run ended, and choosing the exit status.
+
+use super::arguments::VerdictFlags;
+use super::console::{Console, eprint_labelled, eprint_line, print_json, print_output};
+use super::exit::Exit;
+use super::layout::{counted, listed};
+use super::{output_file, progress};
+use serde_json::json;
+use subharness::{Outcome, Result, Stop, WorkPath, harmless, harmless_line};
+
+/// How many changed files, and how many effects, are named.
+const MOST_SHOWN: usize = 10;
+
+/// Prints the output on stdout and all else on stderr, and writes the statement of a pass.
+pub fn report(console: Console, outcome: &Outcome, flags: &VerdictFlags) -> Exit {
+    progress::clear();
+    // The run has happened, so its ending is shown even if the statement cannot be written.
+    let written = write_statement(outcome, flags);
+    if !console.json {
+        print_answer(outcome);
+    }
+    print_remarks(outcome);
+    if let Err(error) = written {
+        let kept = json!({ "output": outcome.output, "task": outcome.task });
+        return console.fail_with(&error, kept);
+    }
+    if console.json {
+        print_json(outcome);
+    }
+    let has_pass = outcome.verdict.as_ref().is_some_and(|verdict| verdict.is_pass());
+    if outcome.is_done() && flags.require_pass && !has_pass {
+        eprint_labelled("no pass", "a pass was required, and this run has none");
+        return Exit::NoPass;
+    }
+    outcome.stop.into()
+}
+
+fn write_statement(outcome: &Outcome, flags: &VerdictFlags) -> Result<()> {
+    if let Some(file) = &flags.statement
+        && let Some(statement) = &outcome.statement
+    {
+        output_file::write_json(file, statement)?;
+    }
+    Ok(())
+}
+
+fn print_answer(outcome: &Outcome) {
+    if let Some(answer) = outcome.flow_answer() {
+        print_output(&answer);
+    } else if outcome.is_done() {
+        print_output(&outcome.output);
+    }
+}
+
+fn print_remarks(outcome: &Outcome) {
+    if outcome.log_cut {
+        eprint_labelled("note", "the log was cut at its limit");
+    }
+    print_long_ways(outcome);
+    print_why_unfinished(outcome);
+    if let Some(verdict) = &outcome.verdict {
+        eprint_labelled("verdict", &verdict.to_string());
+    }
+    print_changed_files(&outcome.files);
+    if !outcome.is_done() || outcome.fell_back.is_some() {
+        for effect in outcome.effects.iter().take(MOST_SHOWN) {
+            eprint_labelled("cannot be undone", effect);
+        }
+        print_where_to_look(outcome);
+    }
+}
+
+fn print_long_ways(outcome: &Outcome) {
+    if let Some(sentence) = &outcome.fell_back {
+        eprint_line(&harmless_line(sentence));
+    }
+    let Some(steps) = &outcome.steps else { return };
+    for (number, step) in steps.iter().enumerate() {
+        if let Some(sentence) = step["fell_back"].as_str() {
+            eprint_labelled(&format!("step {number}"), sentence);
+        }
+    }
+}
+
+fn print_why_unfinished(outcome: &Outcome) {
+    // A flow's error has the step's own sentence in it.
+    if outcome.failed_step.is_none()
+        && let Some(why) = &outcome.incomplete
+    {
+        match outcome.stop {
+            Stop::Held | Stop::LongWayOff => eprint_line(&harmless_line(why)),
+            Stop::NeedsLook => eprint_labelled("needs your look", why),
+            _ => eprint_labelled("incomplete", why),
+        }
+    }
+    if let Some(why) = &outcome.error {
+        let label = if outcome.stop == Stop::Error { "error: " } else { "" };
+        eprint_line(&format!("{label}{}", harmless(why).replace('\n', "\n  ")));
+    }
+}
+
+fn print_changed_files(files: &[WorkPath]) {
+    if files.is_empty() {
+        return;
+    }
+    let mut names = listed(&files[..files.len().min(MOST_SHOWN)]);
+    if files.len() > MOST_SHOWN {
+        names += ", …";
+    }
+    eprint_labelled(&format!("changed {}", counted(files.len(), "file")), &names);
+}
+
+fn print_where_to_look(outcome: &Outcome) {
+    if let Some((machine, task)) = &outcome.worker {
+        eprint_labelled("more", &format!("on {machine}, subharness show {task}"));
+    } else if let Some(task) = &outcome.task {
+        eprint_labelled("more", &format!("subharness show {task}"));
+    }
+}

@@ -1,0 +1,85 @@
+//! Loading the program that a command names.
+
+use super::arguments::ProgramFlags;
+use super::console::eprint_labelled;
+use super::{executor, progress};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use subharness::{Host, Program, Result};
+
+/// The search for an edited source stops here, so that a huge folder does not hold up a run.
+const MOST_FILES_SEARCHED: usize = 10_000;
+
+/// The program with all of its flags applied.
+pub async fn program(host: &Host, flags: &ProgramFlags) -> Result<Program> {
+    let program = find(host, flags)?;
+    with_function(host, program, flags.invoke.as_deref()).await
+}
+
+/// The program with its manifest, before `--invoke` is applied.
+pub fn find(host: &Host, flags: &ProgramFlags) -> Result<Program> {
+    let program = host.load(&flags.program, flags.workspace.path())?;
+    warn_if_shadowing(&flags.program, flags.workspace.path(), &program);
+    warn_if_stale(Path::new(&flags.program), &program);
+    match &flags.manifest {
+        Some(file) => program.with_manifest_file(file),
+        None => Ok(program),
+    }
+}
+
+/// Fills in the function that `--invoke` or the manifest names, and the schemas that follow from
+/// its signature.
+pub async fn with_function(host: &Host, program: Program, invoke: Option<&str>) -> Result<Program> {
+    let manifest = program.manifest();
+    let lacks_schemas = manifest.input.is_none() || manifest.output.is_none();
+    let mut function = invoke;
+    if function.is_none() && lacks_schemas {
+        function = manifest.invoke.as_deref();
+    }
+    let Some(function) = function else { return Ok(program) };
+    let invoking = host.invoking(&program, function, &executor::progress_only()).await;
+    progress::clear();
+    invoking
+}
+
+/// Where a project's program is built to, by default.
+pub fn built_file(project: &Path, program: &Program) -> PathBuf {
+    project.join(format!("{}.wasm", program.name()))
+}
+
+/// The user's own program wins over a different one of that name in the workspace.
+fn warn_if_shadowing(name: &str, workspace: &Path, program: &Program) {
+    let Some(local_file) = Host::local(name, workspace) else { return };
+    let Ok(local) = Program::read(&local_file) else { return };
+    if local.digest() != program.digest() {
+        let path = Path::new(".").join(local_file);
+        let text = format!(
+            "this is your own `{name}`; for the workspace's, name its path, {}",
+            path.display()
+        );
+        eprint_labelled("note", &text);
+    }
+}
+
+/// Running a project does not build it, so an edit that has no effect yet is pointed out.
+pub fn warn_if_stale(project: &Path, program: &Program) {
+    let Some(built) = modified(&built_file(project, program)) else { return };
+    let files = ignore::WalkBuilder::new(project).require_git(false).build();
+    for file in files.flatten().take(MOST_FILES_SEARCHED) {
+        let path = file.path();
+        if is_source(path) && modified(path) > Some(built) {
+            let text = format!("{} has changed since the last `subharness build`", path.display());
+            eprint_labelled("note", &text);
+            return;
+        }
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().ok()?.modified().ok()
+}
+
+fn is_source(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    matches!(extension.to_str(), Some("rs" | "py" | "js"))
+}

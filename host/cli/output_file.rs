@@ -1,0 +1,53 @@
+//! Writing a file that the operator named.
+
+use serde_json::Value;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use subharness::{Error, Result};
+
+/// Writes the file whole or not at all. A link there is replaced and not followed, since a guest
+/// may have made it.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    // A device, such as /dev/stdout, must not be replaced.
+    let written =
+        if path.starts_with("/dev") { std::fs::write(path, bytes) } else { replace(path, bytes) };
+    written.map_err(Error::io("write", path))
+}
+
+pub fn write_json(path: &Path, value: &Value) -> Result<()> {
+    write(path, format!("{value:#}\n").as_bytes())
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = match path.parent() {
+        Some(folder) if !folder.as_os_str().is_empty() => folder,
+        _ => Path::new("."),
+    };
+    // A temporary file is private by default, and this one should follow the umask.
+    let permissions = PermissionsExt::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path).map_err(|failed| failed.error)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    #[test]
+    fn a_link_is_replaced_and_its_target_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let target = folder.path().join("target");
+        let link = folder.path().join("link");
+        fs::write(&target, "old").unwrap();
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+
+        write(&link, b"new").unwrap();
+
+        assert_eq!(fs::read_to_string(&link).unwrap(), "new");
+        assert_eq!(fs::read_to_string(&target).unwrap(), "old");
+    }
+}

@@ -1,0 +1,113 @@
+//! What the gate decides about a web request beyond its host: that it is a plain one, and that it
+//! reaches only the addresses that were judged.
+
+use super::fault::{Fault, Refusal};
+use super::pass::{Gate, Permit};
+use crate::rules::call::Call;
+use crate::rules::ceiling::Whitelist;
+use crate::rules::entry::Entry;
+use crate::rules::outcome::Denial;
+use crate::rules::site::Site;
+use http::{HeaderMap, Method};
+use std::net::SocketAddr;
+use url::Url;
+
+/// Denies a request that would do more than its method and URL say.
+pub fn check_plain(
+    gate: &Gate,
+    call: &Call,
+    method: &Method,
+    url: &Url,
+    headers: &HeaderMap,
+) -> Result<(), Fault> {
+    // Some servers take the method from a header, which would turn a fetch into a change.
+    let overrides_method = headers
+        .keys()
+        .any(|name| name.as_str().contains("method-override") || name == "x-http-method");
+    let is_tunnel_or_trace = method == Method::CONNECT || method == Method::TRACE;
+    let is_http = matches!(url.scheme(), "http" | "https");
+    if overrides_method || is_tunnel_or_trace || !is_http {
+        let reason =
+            "only plain http and https requests are sent: no tunnel, trace or method override";
+        return Err(gate.deny(call, reason));
+    }
+    Ok(())
+}
+
+/// Where an allowed request may connect. Only [`Destination::judge`] makes one.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Destination {
+    origin: url::Origin,
+    /// `None` where the URL has an address, which was judged with it.
+    name: Option<String>,
+    addresses: Vec<SocketAddr>,
+}
+
+impl Destination {
+    /// Judges the addresses that were `found` for the URL's host name. Looking a name up can itself
+    /// carry data out, so this comes inside the call, and `pass` records a denial as its result.
+    pub fn judge(
+        gate: &Gate,
+        _: &Permit,
+        method: &Method,
+        url: &Url,
+        found: &[SocketAddr],
+    ) -> Result<Self, Fault> {
+        let Some(name) = url.domain() else {
+            return Ok(Self { origin: url.origin(), name: None, addresses: Vec::new() });
+        };
+        let mut addresses = found.to_vec();
+        addresses.retain(|address| may_lead_to(url, *address, gate.whitelist()));
+        if addresses.is_empty() {
+            return Err(Fault::Denied(Refusal(Denial {
+                call: format!("{method} {name}"),
+                entry: found.first().map(|address| Entry::Web(Some(Site::at(*address)))),
+                reason: "the name leads to a private address, which must be named literally".into(),
+            })));
+        }
+        Ok(Self { origin: url.origin(), name: Some(name.to_owned()), addresses })
+    }
+
+    /// Holds a client to this destination. It looks no name up again and uses no proxy. It follows
+    /// no redirect either: each hop is a request of the guest's own, and is judged.
+    pub fn pin(&self, client: reqwest::ClientBuilder) -> reqwest::ClientBuilder {
+        let client = client.no_proxy().redirect(reqwest::redirect::Policy::none());
+        match &self.name {
+            Some(name) => client.resolve_to_addrs(name, &self.addresses),
+            None => client,
+        }
+    }
+}
+
+/// A public name may lead to a private address only if the whitelist has that address too.
+fn may_lead_to(url: &Url, address: SocketAddr, whitelist: &Whitelist) -> bool {
+    let is_localhost = Site::of(url).is_some_and(|site| site.is_private());
+    if is_localhost {
+        return address.ip().is_loopback();
+    }
+    let site = Site::at(address);
+    !site.is_private() || whitelist.covers(&Entry::Web(Some(site)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::ceiling::tests::whitelist;
+
+    fn leads(url: &str, address: &str, entries: &[&str]) -> bool {
+        may_lead_to(&url.parse().unwrap(), address.parse().unwrap(), &whitelist(entries))
+    }
+
+    #[test]
+    fn a_public_name_leads_to_a_private_address_only_if_that_is_named() {
+        assert!(leads("http://example.com", "203.0.113.7:80", &["web"]));
+        assert!(!leads("http://example.com", "10.0.0.1:80", &["web"]));
+        assert!(leads("http://example.com", "10.0.0.1:80", &["web", "web:10.0.0.1"]));
+    }
+
+    #[test]
+    fn localhost_leads_only_to_loopback() {
+        assert!(leads("http://localhost", "127.0.0.1:80", &["web:localhost"]));
+        assert!(!leads("http://localhost", "203.0.113.7:80", &["web:localhost"]));
+    }
+}

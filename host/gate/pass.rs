@@ -1,0 +1,227 @@
+//! [`Gate::pass`], which every call that leaves a guest goes through.
+
+use super::budget::Budget;
+use super::catch_up;
+use super::clock::Clock;
+use super::consent::Allowed;
+use super::fault::Fault;
+use super::journaled::{Journaled, short_digest, to_recorded};
+use super::record::{Actor, Record};
+use super::scope::denial;
+use super::state::GateState;
+use crate::rules::call::Call;
+use crate::rules::ceiling::Whitelist;
+use crate::rules::event::Event;
+use crate::rules::limits::Limit;
+use crate::rules::outcome::{Denial, Halt, Outcome};
+use crate::rules::path::WorkPath;
+use crate::system::threads::lock;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use tracing::Instrument;
+
+/// Shows that the gate has allowed a call. Every effect asks for one, and only this file can make
+/// one, so code that skips the gate does not compile.
+pub struct Permit(());
+
+/// One guest's way out. A program and its generalist share all but the actor.
+#[derive(Clone)]
+pub struct Gate {
+    pub(super) state: Arc<GateState>,
+    pub(super) actor: Actor,
+}
+
+impl Gate {
+    /// Scope, approval mode, budget, journal, and only then the effect.
+    pub async fn pass<T, Effect>(
+        &self,
+        call: Call,
+        effect: impl FnOnce(Permit) -> Effect,
+    ) -> Result<T, Fault>
+    where
+        T: Journaled,
+        Effect: Future<Output = Result<T, Fault>>,
+    {
+        // The span names the kind of call and nothing that a guest supplied.
+        let span = tracing::debug_span!("gate", call = call.capability(), by = ?self.actor);
+        let state = &self.state;
+        let steps = async {
+            state.budget.check()?;
+            self.check_scope(&call)?;
+            if state.consent.forbids(&call) {
+                return Err(self.deny(&call, "the approval mode is `never`"));
+            }
+            // A call that the journal already has was put to the person when it was first made.
+            let earlier = catch_up::find_earlier(state, self.actor, &call).await?;
+            if earlier.is_none() {
+                self.seek_consent(&call).await?;
+            }
+            state.budget.charge(Limit::Calls, 1)?;
+
+            let effect = || effect(Permit(()));
+            let Some(earlier) = earlier else { return self.journal_and_do(call, effect).await };
+            self.list_if_irreversible(&call);
+            if catch_up::is_made_again::<T>(&call, &earlier) {
+                return catch_up::check_same(state, &call, earlier, effect().await);
+            }
+            catch_up::recall(state, &call, earlier)
+        };
+        match steps.instrument(span).await {
+            Err(Fault::Halt(halt)) => Err(state.budget.halt(halt).into()),
+            answer => answer,
+        }
+    }
+
+    pub(super) fn check_scope(&self, call: &Call) -> Result<(), Fault> {
+        self.state.scope.judge(self.actor, call).map_err(|denial| self.refuse(call, denial))
+    }
+
+    async fn seek_consent(&self, call: &Call) -> Result<(), Halt> {
+        match self.state.consent.seek(call, &self.state.budget).await {
+            Ok(Allowed::ThisCall) => Ok(()),
+            Ok(Allowed::FromNowOn(kind)) => self.state.record_if_live(&Record::Granted(kind)),
+            Err(no) => {
+                self.deny(call, no.reason);
+                Err(no.halt)
+            }
+        }
+    }
+
+    async fn journal_and_do<T, Effect>(
+        &self,
+        call: Call,
+        effect: impl FnOnce() -> Effect,
+    ) -> Result<T, Fault>
+    where
+        T: Journaled,
+        Effect: Future<Output = Result<T, Fault>>,
+    {
+        let state = &self.state;
+        let by = self.actor;
+        let n = state.last_call_number.fetch_add(1, Relaxed) + 1;
+        // A read changes nothing, so one record after it will do.
+        if T::IS_REPEATED && !call.changes_files() {
+            let answer = effect().await;
+            state.record(&Record::Call { n, by, call, result: Some(to_recorded(&answer)?) })?;
+            return answer;
+        }
+
+        state.record(&Record::Call { n, by, call: call.clone(), result: None })?;
+        // A file change syncs a moment later, together with what it needs for undo.
+        if call.is_irreversible() {
+            state.journal.sync().map_err(Fault::broken)?;
+        }
+        self.list_if_irreversible(&call);
+        let answer = effect().await;
+        if let Err(Fault::Denied(refusal)) = &answer {
+            state.report.add_denial(refusal.denial());
+        }
+        if state.journal.is_kept() {
+            state.record(&Record::Result { n, result: to_recorded(&answer)? })?;
+            state.journal.flush().map_err(Fault::broken)?;
+        }
+        answer
+    }
+
+    fn list_if_irreversible(&self, call: &Call) {
+        if call.is_irreversible() {
+            self.state.report.add_effect(call.brief());
+        }
+    }
+
+    /// Refuses a call for a reason that no entry would lift.
+    pub(super) fn deny(&self, call: &Call, reason: &str) -> Fault {
+        self.refuse(call, denial(call, reason))
+    }
+
+    fn refuse(&self, call: &Call, denial: Denial) -> Fault {
+        tracing::debug!(call = call.capability(), "denied");
+        self.state.deny(self.actor, denial)
+    }
+}
+
+/// What a capability or an interface may know of the run, or add to it. None of it is an effect.
+impl Gate {
+    pub fn whitelist(&self) -> &Whitelist {
+        &self.state.scope.whitelist
+    }
+
+    pub fn budget(&self) -> &Arc<Budget> {
+        &self.state.budget
+    }
+
+    /// Whether a guest may know that this path exists.
+    pub fn shows(&self, path: &WorkPath) -> bool {
+        self.state.scope.shows(path)
+    }
+
+    /// Whether the digest of a read will be kept or compared. If not, it need not be worked out.
+    pub fn needs_digests(&self) -> bool {
+        self.state.journal.is_kept() || !lock(&self.state.timeline).is_live()
+    }
+
+    /// Stands for some bytes in a call. It is keyed by the task's seed, so that journals do not
+    /// show when two tasks saw the same value.
+    pub fn digest(&self, parts: &[&[u8]]) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for part in [self.state.seed.as_bytes()].iter().chain(parts) {
+            hasher.update(&part.len().to_le_bytes()).update(part);
+        }
+        short_digest(&hasher)
+    }
+
+    /// This guest's random bytes. They follow from the task's seed, so they can be drawn again.
+    pub fn random_stream(&self) -> blake3::OutputReader {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.state.seed.as_bytes()).update(&[self.actor as u8]);
+        hasher.finalize_xof()
+    }
+
+    /// What the guest reads from a clock, when the machine's says `live`.
+    pub fn read_clock(&self, clock: Clock, live: u64) -> u64 {
+        lock(&self.state.clocks).read(clock, live)
+    }
+
+    /// The start of these bytes that the `log` limit has room for. They are counted as logged.
+    pub fn fit_in_log<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        let most = self.budget().limits().size(Limit::Log);
+        &bytes[..self.state.report.take_log_room(bytes.len(), most)]
+    }
+
+    pub fn tell(&self, event: Event<'_>) {
+        self.state.report.tell(event);
+    }
+
+    /// Lists what a callee was denied, and what it did for good, with the caller's own.
+    pub fn report_callee(&self, outcome: &Outcome) {
+        // The observer heard of each while the callee ran.
+        for denial in &outcome.denied {
+            self.state.report.add_denial_quietly(denial);
+        }
+        for effect in &outcome.effects {
+            self.state.report.add_effect(effect.clone());
+        }
+    }
+}
+
+/// Effects that need the gate's own state.
+impl Gate {
+    /// Puts a program's question to the person, in turn with the gate's own questions.
+    pub async fn ask_person(
+        &self,
+        _: &Permit,
+        program: &str,
+        question: &str,
+        default: Option<&str>,
+    ) -> Option<String> {
+        self.state.consent.relay(program, question, default, self.budget()).await
+    }
+
+    /// Writes the journal out before a callee starts, so that a recovered caller gets as far as
+    /// this call again. For a callee that can change something, that must survive a power cut too.
+    pub fn save_before_callee(&self, _: &Permit, callee: &Whitelist) -> Result<(), Fault> {
+        let journal = &self.state.journal;
+        let saved = if callee.is_consequential() { journal.sync() } else { journal.flush() };
+        saved.map_err(Fault::broken)
+    }
+}

@@ -1,0 +1,432 @@
+//! [`Host`]: where the library is entered. Each method only hands its work to the module that does it.
+
+use crate::authoring::case::Case;
+use crate::authoring::doctor::{Diagnosis, doctor};
+use crate::authoring::trial::{Trial, try_case};
+use crate::authoring::{case_of_task, invoking, projects};
+use crate::builders::sdk;
+use crate::capabilities::model::review::{RoundTrip, Shape};
+use crate::rules::admission::{self, Role};
+use crate::rules::approval::Approval;
+use crate::rules::card::{Card, Provenance};
+use crate::rules::confinement::Confinement;
+use crate::rules::difference::Difference;
+use crate::rules::digest::Digest;
+use crate::rules::error::Result;
+use crate::rules::flow::Flow;
+use crate::rules::limits::Limits;
+use crate::rules::outcome::Outcome;
+use crate::rules::path::WorkPath;
+use crate::rules::program::Program;
+use crate::rules::script::Language;
+use crate::store::approvals::Approvals;
+use crate::store::catalogue::{Catalogue, SavedProgram};
+use crate::store::home::Home;
+use crate::store::keys::{Key, PublicKey};
+use crate::store::programs::Version;
+use crate::store::settings::Settings;
+use crate::store::statement::Statement;
+use crate::store::tasks::TaskSummary;
+use crate::store::{load, sharing};
+use crate::tasks::backends::LiveBackends;
+use crate::tasks::consent::{self, Approved, Terms};
+use crate::tasks::executor::Executor;
+use crate::tasks::job::Job;
+#[cfg(feature = "worker")]
+use crate::tasks::remote::{self, OpenQuestion, WorkerTerms, sender::Sender};
+use crate::tasks::replay::{Replay, replay};
+use crate::tasks::services::Services;
+use crate::tasks::show::{self, TaskReport};
+use crate::tasks::statements::{self, Leniency};
+use crate::tasks::verify::{Verification, verify};
+use crate::tasks::{attach, cancel, flow, review, run, undo};
+use crate::wasm::admission::Admitted;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Runs programs. It is cheap to clone, and one serves any number of runs at once.
+#[derive(Clone)]
+pub struct Host(Arc<Services>);
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("settings", self.settings()).finish_non_exhaustive()
+    }
+}
+
+/// Setting a host up.
+impl Host {
+    /// A host with these settings. It touches nothing until it is used.
+    pub fn new(settings: Settings) -> Self {
+        Self(Services::new(settings, LiveBackends))
+    }
+
+    /// A host with the user's own settings, as the command has.
+    pub fn from_env() -> Result<Self> {
+        Settings::from_env().map(Self::new)
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    /// What this machine enforces on shell commands and tests, found by starting a confined child.
+    pub async fn confinement(&self) -> Confinement {
+        self.0.probe().await.level
+    }
+
+    /// Probes confinement with a real child, and looks for toolchains.
+    pub async fn doctor(&self) -> Diagnosis {
+        doctor(&self.0).await
+    }
+
+    fn home(&self) -> &Home {
+        self.0.home()
+    }
+
+    fn catalogue(&self) -> Catalogue {
+        Catalogue::of(self.home())
+    }
+}
+
+/// Running programs.
+impl Host {
+    /// Holds a program's imports against its whitelist, without compiling or running any of it.
+    pub fn check(&self, program: &Program) -> Result<()> {
+        admission::check(program, Role::Program)
+    }
+
+    /// Checks, compiles and links a program. A run does this itself; call it to pay for it earlier.
+    pub async fn admit(&self, program: &Program) -> Result<Admitted> {
+        self.0.admit(program, Role::Program, &Executor::new()).await
+    }
+
+    /// Spawns a task and executes it. An `Err` means that none of the program ran.
+    pub async fn run(&self, program: &Program, job: &Job, executor: &Executor) -> Result<Outcome> {
+        #[cfg(feature = "worker")]
+        if let Some(queue) = &job.queue {
+            return Box::pin(Sender { services: &self.0, queue, job, executor }.run(program)).await;
+        }
+        run::run(&self.0, program, job, executor).await
+    }
+
+    /// Checks every step's subject and approval, and then runs the steps in order. `load` finds a
+    /// subject. The job's limits bound the whole flow, and its input is not used.
+    ///
+    /// An `Err` means that no step ran. [`Outcome::flow_answer`] gives the answer.
+    pub async fn flow(
+        &self,
+        flow: &Flow,
+        load: impl Fn(&str) -> Result<Program>,
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<Outcome> {
+        #[cfg(feature = "worker")]
+        if let Some(queue) = &job.queue {
+            let sender = Sender { services: &self.0, queue, job, executor };
+            return Box::pin(sender.flow(flow, load)).await;
+        }
+        flow::run(&self.0, flow, load, job, executor).await
+    }
+
+    /// Checks a job and stores it as a task, for [`Host::attach`] to execute. Gives its id.
+    pub async fn spawn(&self, program: &Program, job: &Job, executor: &Executor) -> Result<String> {
+        run::spawn(&self.0, program, job, executor).await
+    }
+
+    /// Executes a task that was spawned, or finishes one whose executor died. If another process is
+    /// executing it, waits for that. A task that has ended gives its outcome again.
+    pub async fn attach(&self, task: &str, executor: &Executor) -> Result<Outcome> {
+        #[cfg(feature = "worker")]
+        if remote::is_remote(task) {
+            return Box::pin(remote::waiting::attach(task, executor)).await;
+        }
+        attach::attach(&self.0, &self.0.tasks().find(task)?, executor).await
+    }
+
+    /// Ends a task, in whichever process is executing it, and gives its state a moment later.
+    pub async fn cancel(&self, task: &str) -> Result<TaskSummary> {
+        #[cfg(feature = "worker")]
+        if remote::is_remote(task) {
+            return Box::pin(remote::waiting::cancel(task)).await;
+        }
+        cancel::cancel(self.home(), task).await
+    }
+}
+
+/// Cards and approvals.
+impl Host {
+    /// The card that a person would approve for this job.
+    pub async fn card(&self, program: &Program, job: &Job) -> Result<Card> {
+        consent::card(&self.0, program, job).await
+    }
+
+    /// The stored approval that lets a program run in this workspace, or with `None` in some one.
+    pub fn approval(
+        &self,
+        program: &Program,
+        workspace: Option<&Path>,
+    ) -> Result<Option<Approval>> {
+        self.catalogue().approval(program, workspace)
+    }
+
+    /// Stores a person's yes to a program's card, for the job's workspace. The caller has shown it.
+    pub fn approve(&self, program: &Program, job: &Job, terms: &Terms) -> Result<Approval> {
+        consent::approve(self.home(), program, job, terms)
+    }
+
+    /// The latest version of each saved or built-in program that may run unasked in the job's
+    /// workspace. One that cannot be read is an error in its place.
+    pub fn approved(&self, job: &Job) -> Result<Vec<Result<Approved>>> {
+        consent::approved(self.home(), job)
+    }
+
+    /// Withdraws a program's approvals, and says how many there were.
+    pub fn revoke(&self, program: &Program) -> Result<usize> {
+        Approvals::of(self.home()).revoke(program.digest())
+    }
+
+    /// Withdraws the approvals of every version of a saved program. `None` if there is no such
+    /// name.
+    pub fn revoke_saved(&self, name: &str) -> Result<Option<usize>> {
+        self.catalogue().revoke_all_versions(name)
+    }
+}
+
+/// Finding, saving and sharing programs.
+impl Host {
+    /// Finds a program by path or by name. A name is one of the user's saved programs (`name` or
+    /// `name@N`), else a built-in, and only then something in `dir/.subharness` or the current
+    /// folder: a workspace never stands in for a program of the user's.
+    pub fn load(&self, program: &str, dir: &Path) -> Result<Program> {
+        load::any(self.home(), program, dir)
+    }
+
+    /// Finds one of the user's saved programs, or a built-in. No file is ever taken for one.
+    pub fn load_saved(&self, program: &str) -> Result<Program> {
+        load::saved(self.home(), program)
+    }
+
+    /// The workspace's own program of this name, if it has one.
+    pub fn local(name: &str, dir: &Path) -> Option<PathBuf> {
+        load::local(name, dir)
+    }
+
+    /// Saves a new version under the manifest's name. If the latest version is these same bytes,
+    /// nothing is added, and the flag is false. Saving approves nothing.
+    pub fn save(&self, program: &Program, why: &str) -> Result<(Version, bool)> {
+        self.catalogue().save(program, why)
+    }
+
+    /// Saves a version on someone else's word. No earlier approval covers it, and it is not among
+    /// the [`Host::approved`] until a person approves it, even if it can use nothing.
+    pub fn propose(&self, program: &Program, why: &str) -> Result<(Version, bool)> {
+        self.catalogue().propose(program, why)
+    }
+
+    /// Every saved program, by name. One that cannot be read does not hide the others.
+    pub fn list(&self) -> Result<Vec<SavedProgram>> {
+        self.catalogue().list()
+    }
+
+    /// A number that changes when a program is saved, removed, approved or revoked. It is cheap.
+    pub fn revision(&self) -> u64 {
+        self.catalogue().revision()
+    }
+
+    /// How a program differs from the last approved version of its name, or else the last saved
+    /// one.
+    pub fn diff(&self, program: &Program) -> Result<Difference> {
+        self.catalogue().diff(program)
+    }
+
+    /// Removes a saved program with its versions, approvals, notes and track record. Its tasks
+    /// stay.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.catalogue().remove(name)
+    }
+
+    /// Publishes a program, signed with this home's key if `sign`. Gives the reference with its
+    /// digest. Credentials come from Docker's config file and helpers.
+    pub async fn push(&self, program: &Program, reference: &str, sign: bool) -> Result<String> {
+        sharing::push(self.settings(), program, reference, sign).await
+    }
+
+    /// Fetches a program, checks its digests, sizes and any signature, and notes where it came
+    /// from. It is neither saved nor approved.
+    pub async fn pull(&self, reference: &str) -> Result<Program> {
+        sharing::pull(self.settings(), reference).await
+    }
+
+    /// Saves a program that was pulled, as [`Host::propose`] does. A name that is the user's own,
+    /// or another repository's, is refused: a new version would get that one's notes and callers.
+    pub fn save_pulled(&self, program: &Program) -> Result<(Version, bool)> {
+        sharing::save_pulled(self.home(), program)
+    }
+
+    /// Where a program came from, if it was pulled. Trust follows the settings as they are now.
+    pub fn provenance(&self, program: &Program) -> Result<Option<Provenance>> {
+        sharing::provenance(self.settings(), program)
+    }
+}
+
+/// Looking back on tasks.
+impl Host {
+    /// The newest tasks, newest first.
+    pub fn tasks(&self, most: usize) -> Result<Vec<TaskSummary>> {
+        show::newest(self.home(), most)
+    }
+
+    /// What a task did, and the smallest whitelist that would have let it.
+    pub fn show(&self, task: &str) -> Result<TaskReport> {
+        show::show(self.home(), task)
+    }
+
+    /// Runs a task again from its journal, with no effect, no model call and no new receipt. With
+    /// another version of the program, says where the two part ways.
+    pub async fn replay(
+        &self,
+        task: &str,
+        other: Option<&Program>,
+        executor: &Executor,
+    ) -> Result<Replay> {
+        replay(&self.0, task, other, executor).await
+    }
+
+    /// Puts back the files that a task, its callees or its steps changed through the gate, and
+    /// gives them. If something else has changed any since, nothing is touched, unless `overwrite`.
+    pub fn undo(&self, task: &str, overwrite: bool) -> Result<Vec<WorkPath>> {
+        undo::undo(self.home(), task, overwrite)
+    }
+}
+
+/// Verdicts and statements, with no guest.
+impl Host {
+    /// Runs the tests of the job's workspace, within the job's limits and test options. With a
+    /// `base`, the tests must be those of that git commit. With no time limit they get an hour.
+    pub async fn verify(
+        &self,
+        job: &Job,
+        base: Option<&str>,
+        executor: &Executor,
+    ) -> Result<Verification> {
+        verify(&self.0, job, base, executor).await
+    }
+
+    /// Runs a statement on a SQLite file, read-only, and has the model restate and judge it. The
+    /// model sees the result's shape and none of its values. With no time limit it gets ten
+    /// minutes.
+    pub async fn review(
+        &self,
+        question: &str,
+        statement: &str,
+        database: &Path,
+        limits: Limits,
+        executor: &Executor,
+    ) -> Result<(Shape, RoundTrip)> {
+        review::review(&self.0, question, statement, database, limits, executor).await
+    }
+
+    /// The public half of this home's signing key.
+    pub fn public_key(&self) -> Result<PublicKey> {
+        Ok(Key::of(self.home())?.public())
+    }
+
+    /// The digest of a workspace as a statement would give it now.
+    pub fn digest(&self, dir: &Path) -> Result<Digest> {
+        statements::digest(self.home(), dir, None)
+    }
+
+    /// Checks, offline, that `key` signed the statement in a file, and that it still describes
+    /// `dir`. One that is readable and not accepted gives
+    /// [`ErrorKind::Conflict`](crate::ErrorKind::Conflict).
+    pub fn check_statement(
+        &self,
+        file: &Path,
+        key: &PublicKey,
+        dir: &Path,
+        leniency: Leniency,
+    ) -> Result<Statement> {
+        statements::check(self.home(), file, key, dir, leniency)
+    }
+}
+
+/// Writing programs.
+impl Host {
+    /// The WIT package that guests are written against: each file's name and text.
+    pub const WIT: &[(&str, &str)] = sdk::WIT;
+
+    /// Makes a project, named after its folder, that builds as it is.
+    pub fn new_project(&self, folder: &Path, language: Language) -> Result<()> {
+        projects::new_project(folder, language)
+    }
+
+    /// Builds and compiles the runtime that a language's scripts share, or adds Rust's Wasm target.
+    /// It downloads pinned tools through pip, npm or rustup, and does only what is not yet done.
+    pub async fn set_up(&self, language: Language, executor: &Executor) -> Result<()> {
+        projects::set_up(&self.0, language, executor).await
+    }
+
+    /// Compiles a project against the world that its whitelist allows, and packs its manifest in.
+    /// The language's toolchain runs unconfined, so build only what you would build with it anyway.
+    pub async fn build(&self, project: &Path, executor: &Executor) -> Result<Program> {
+        projects::build(&self.0, project, executor).await
+    }
+
+    /// The program that calls one ordinary WIT function of a component, with schemas from that
+    /// function's types. The component is compiled, and none of it runs.
+    pub async fn invoking(
+        &self,
+        program: &Program,
+        function: &str,
+        executor: &Executor,
+    ) -> Result<Program> {
+        invoking::invoking(&self.0, program, function, executor).await
+    }
+
+    /// Runs a case in a temporary workspace. The model, the web, callees and outside tools are only
+    /// the case's replies, so it needs no approval. Of the job, it uses the limits and test
+    /// options.
+    pub async fn try_case(
+        &self,
+        program: &Program,
+        case: &Case,
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<Trial> {
+        try_case(self.settings(), program, case, job, executor).await
+    }
+
+    /// A task that has ended, as a case: its input, the files that it read as it found them, the
+    /// replies that it got, and its ending.
+    pub fn case_of(&self, task: &str) -> Result<Case> {
+        case_of_task::case_of(self.home(), task)
+    }
+}
+
+/// Working for other machines.
+#[cfg(feature = "worker")]
+impl Host {
+    /// Works for a Temporal task queue until `stop` is cancelled. `ready` is told once it has
+    /// connected. The future is not `Send`, so await it from the runtime's `block_on`.
+    pub async fn work(
+        &self,
+        terms: WorkerTerms,
+        stop: tokio_util::sync::CancellationToken,
+        ready: impl FnOnce(),
+    ) -> Result<()> {
+        remote::worker::work(&self.0, terms, stop, ready).await
+    }
+
+    /// The question that a remote task is waiting on, by the task's id or the question's own.
+    pub async fn open_question(&self, id: &str) -> Result<OpenQuestion> {
+        remote::questions::open_question(id).await
+    }
+
+    /// Answers that one question. A later one stays open.
+    pub async fn answer(&self, question: &OpenQuestion, answer: &str) -> Result<()> {
+        remote::questions::answer(question, answer).await
+    }
+}

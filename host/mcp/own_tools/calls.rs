@@ -1,0 +1,169 @@
+//! What each of the server's own tools does.
+
+use super::names::OwnTool;
+use crate::cli::layout::listed;
+use crate::cli::verification;
+use crate::mcp::arguments::{parse, to_input};
+use crate::mcp::options::ServerOptions;
+use crate::mcp::results::ToolOutput;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use subharness::{
+    Ceiling, Consent, Error, ErrorKind, Executor, Flow, Host, Language, Mode, Program, Result,
+};
+
+const AUTHORING_PAGE: &str = include_str!("../../../docs/agents.md");
+
+pub async fn call(
+    tool: OwnTool,
+    arguments: Value,
+    host: &Host,
+    options: &ServerOptions,
+    executor: &Executor,
+) -> Result<ToolOutput> {
+    match tool {
+        OwnTool::Flow => flow(arguments, host, options, executor).await,
+        OwnTool::Verify => verify(arguments, host, options, executor).await,
+        OwnTool::Authoring => Ok(ToolOutput::Text(AUTHORING_PAGE)),
+        OwnTool::RunScript => run_script(parse(arguments)?, host, options, executor).await,
+        OwnTool::Propose => propose(&parse(arguments)?, host),
+    }
+}
+
+async fn flow(
+    mut arguments: Value,
+    host: &Host,
+    options: &ServerOptions,
+    executor: &Executor,
+) -> Result<ToolOutput> {
+    let only_last: Option<bool> = parse(arguments["last"].take())?;
+    let steps = to_input(arguments["steps"].take())?;
+    let flow = Flow::new(steps, host.settings().flow_steps)?.only_last(only_last.unwrap_or(false));
+    // A step can name only a saved program, and never a file.
+    let load = |subject: &str| host.load_saved(subject);
+    let outcome = host.flow(&flow, load, &options.job, executor).await?;
+    Ok(ToolOutput::Run(outcome))
+}
+
+async fn verify(
+    mut arguments: Value,
+    host: &Host,
+    options: &ServerOptions,
+    executor: &Executor,
+) -> Result<ToolOutput> {
+    if options.mode == Some(Mode::Never) {
+        let message = "tests are not run under the approval mode `never`";
+        return Err(Error::new(ErrorKind::NotApproved, message));
+    }
+    let base: Option<String> = parse(arguments["base"].take())?;
+    let verified = host.verify(&options.job, base.as_deref(), executor).await?;
+    Ok(ToolOutput::Structured(verification::report(&verified)))
+}
+
+/// The arguments of the two tools that take a script.
+#[derive(Deserialize)]
+struct ScriptArguments {
+    language: Language,
+    source: String,
+    input: Option<Value>,
+    why: Option<String>,
+}
+
+impl ScriptArguments {
+    fn program(&self) -> Result<Program> {
+        let file_name = match self.language {
+            Language::Python => "script.py",
+            Language::JavaScript => "script.js",
+            _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python or js")),
+        };
+        let program = Program::from_bytes(file_name, self.source.clone().into_bytes())?;
+        if program.script().is_none() {
+            return Err(Error::new(ErrorKind::Invalid, "the source is not a script"));
+        }
+        Ok(program)
+    }
+}
+
+async fn run_script(
+    script: ScriptArguments,
+    host: &Host,
+    options: &ServerOptions,
+    executor: &Executor,
+) -> Result<ToolOutput> {
+    let ceiling = &options.script_ceiling;
+    let program = held_to(ceiling, script.program()?)?;
+    let input = to_input(script.input.unwrap_or(json!({})))?;
+    let consent = Consent::Within(ceiling.whitelist.clone());
+    let job = options.job.clone().consent(consent).limits(ceiling.limits).input(input);
+    let outcome = host.run(&program, &job, executor).await?;
+    Ok(ToolOutput::Run(outcome))
+}
+
+/// A script with no manifest gets the operator's ceiling. One that asks for more is refused.
+fn held_to(ceiling: &Ceiling, mut program: Program) -> Result<Program> {
+    if !program.has_manifest() {
+        program = program.with_ceiling(&ceiling.whitelist, &ceiling.limits)?;
+    }
+    let wider = program.ceiling().whitelist.beyond(&ceiling.whitelist);
+    if !wider.is_empty() {
+        let message = format!(
+            "the script asks for {}, and scripts here may use {}",
+            listed(&wider),
+            listed(ceiling.whitelist.entries())
+        );
+        return Err(Error::new(ErrorKind::NotApproved, message)
+            .with_help(format!("narrow its whitelist, or use {}", OwnTool::Propose)));
+    }
+    Ok(program)
+}
+
+fn propose(script: &ScriptArguments, host: &Host) -> Result<ToolOutput> {
+    let program = script.program()?;
+    if !program.has_manifest() {
+        return Err(Error::new(ErrorKind::Invalid, "a script needs a manifest block to be saved")
+            .with_help(format!("{} shows one", OwnTool::Authoring)));
+    }
+    let (version, _is_new) = host.propose(&program, script.why.as_deref().unwrap_or_default())?;
+    let name = program.name().to_lowercase();
+    Ok(ToolOutput::Structured(json!({
+        "name": name,
+        "version": version.version,
+        "digest": version.digest,
+        "next": format!("ask the person to run `subharness approve {name}`"),
+    })))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use subharness::{Entry, Limits};
+
+    fn python(source: &str) -> Program {
+        let arguments = json!({ "language": "python", "source": source });
+        parse::<ScriptArguments>(arguments).unwrap().program().unwrap()
+    }
+
+    fn asking_for(entry: &str) -> Program {
+        python(&format!("# /// subharness\n# name = \"a\"\n# whitelist = [\"{entry}\"]\n# ///\n"))
+    }
+
+    fn only_ask() -> Ceiling {
+        Ceiling::new(vec![Entry::Ask].into(), Limits::default())
+    }
+
+    #[test]
+    fn a_script_may_ask_for_no_more_than_the_operator_allows() {
+        assert!(held_to(&only_ask(), asking_for("ask")).is_ok());
+
+        let refusal = held_to(&only_ask(), asking_for("model")).unwrap_err();
+
+        assert_eq!(refusal.message(), "the script asks for model, and scripts here may use ask");
+    }
+
+    #[test]
+    fn a_script_with_no_manifest_gets_the_operators_ceiling() {
+        let program = held_to(&only_ask(), python("print(1)\n")).unwrap();
+
+        assert_eq!(program.ceiling().whitelist.entries(), [Entry::Ask]);
+    }
+}

@@ -1,0 +1,9 @@
+//! The server's own tools: flows, `verify`, the authoring page, scripts, and proposals.
+
+mod calls;
+mod descriptions;
+mod names;
+
+pub use calls::call;
+pub use descriptions::describe_all;
+pub use names::OwnTool;

@@ -1,0 +1,42 @@
+//! Why a verdict is not a pass.
+
+use super::long_way::tidy;
+use super::text::shorten;
+use serde::{Deserialize, Serialize};
+
+/// Why a verdict is not a pass.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Grounds {
+    /// A stable word, such as `evidence_red` or `tests_changed`.
+    pub code: String,
+    /// A sentence for a person.
+    pub detail: String,
+}
+
+/// The codes that the host itself gives. Users match on their names in snake case.
+#[derive(Debug, Clone, Copy, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    EvidenceRed,
+    EvidenceUnavailable,
+    EvidenceStale,
+    TestsChanged,
+    NoExecutionHandle,
+    JudgeVetoed,
+    JudgeUnavailable,
+    EmptyAggregate,
+    CrossRun,
+    Replayed,
+}
+
+impl Grounds {
+    pub(crate) fn new(cause: Cause, detail: &str) -> Self {
+        Self::from_guest(cause.into(), detail)
+    }
+
+    /// A guest may give any grounds that it likes, since none of them is a pass.
+    pub(crate) fn from_guest(code: &str, detail: &str) -> Self {
+        Self { code: shorten(code, 64).into(), detail: tidy(detail) }
+    }
+}

@@ -1,0 +1,144 @@
+//! Values that stay in the host, and the one way to take them out of what leaves it.
+
+use super::ceiling::Whitelist;
+use super::site::Site;
+use bstr::ByteSlice;
+use serde_json::Value;
+use std::borrow::Cow;
+
+const MARK: &str = "[secret]";
+/// A shorter value is taken for a placeholder, such as `none`, that would match ordinary words.
+const SHORTEST: usize = 8;
+
+/// It has no `Debug`, so that it cannot reach a log.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<String>);
+
+impl Secrets {
+    /// The values that are long enough to be real. This is for text that may or may not hold one.
+    pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::of_any_length(values.into_iter().filter(|value| value.len() >= SHORTEST))
+    }
+
+    /// This is for the reply of a server that was sent the value, and so may well quote it.
+    pub fn of_any_length<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+        Self(values.into_iter().filter(|value| !value.is_empty()).map(str::to_owned).collect())
+    }
+
+    /// Every secret that a whitelist lets go to this site. Those that one request does not carry
+    /// count too, since a host can give back what an earlier request brought it.
+    pub fn known_to<'a>(
+        site: &Site,
+        whitelist: &Whitelist,
+        value_of: impl Fn(&str) -> Option<&'a str>,
+    ) -> Self {
+        let mut values = Vec::new();
+        for (name, host) in whitelist.secrets() {
+            if host.covers(site) {
+                values.extend(value_of(name));
+            }
+        }
+        Self::of_any_length(values)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn scrub_text(&self, text: &mut String) {
+        for secret in &self.0 {
+            if text.contains(secret) {
+                *text = text.replace(secret, MARK);
+            }
+        }
+    }
+
+    /// Bytes that hold no secret are not copied.
+    pub fn scrub_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut scrubbed = Cow::Borrowed(bytes);
+        for secret in &self.0 {
+            if scrubbed.contains_str(secret) {
+                scrubbed = Cow::Owned(scrubbed.replace(secret, MARK));
+            }
+        }
+        scrubbed
+    }
+
+    /// Scrubs each string, number and key by itself, so that what is left is still JSON.
+    pub fn scrub_json(&self, value: &mut Value) {
+        match value {
+            Value::Null | Value::Bool(_) => {}
+            Value::String(text) => self.scrub_text(text),
+            Value::Number(number) => {
+                if self.appear_in(&number.to_string()) {
+                    *value = MARK.into();
+                }
+            }
+            Value::Array(items) => {
+                for item in items {
+                    self.scrub_json(item);
+                }
+            }
+            Value::Object(fields) => {
+                for (mut key, mut field) in std::mem::take(fields) {
+                    self.scrub_text(&mut key);
+                    self.scrub_json(&mut field);
+                    fields.insert(key, field);
+                }
+            }
+        }
+    }
+
+    /// The same secrets, as they are spelled inside a JSON string.
+    pub fn escaped_for_json(&self) -> Self {
+        let mut escaped = Vec::new();
+        for secret in &self.0 {
+            let quoted = Value::from(secret.as_str()).to_string();
+            escaped.push(quoted[1..quoted.len() - 1].to_owned());
+        }
+        Self(escaped)
+    }
+
+    pub fn appear_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::ceiling::tests::whitelist;
+    use serde_json::json;
+
+    #[test]
+    fn json_is_still_json_with_a_secret_in_a_string_a_key_or_a_number() {
+        let secrets = Secrets::new(["with \"quotes\"", "12345678"]);
+        let mut value = json!({ "12345678": ["a with \"quotes\" b", 9123456789u64, 1234] });
+        assert!(secrets.escaped_for_json().appear_in(&value.to_string()));
+
+        secrets.scrub_json(&mut value);
+
+        assert_eq!(value, json!({ "[secret]": ["a [secret] b", "[secret]", 1234] }));
+        assert!(!secrets.escaped_for_json().appear_in(&value.to_string()));
+    }
+
+    #[test]
+    fn a_short_value_is_scrubbed_only_from_the_reply_of_a_server_that_has_it() {
+        let reply = b"none \xff";
+
+        assert_eq!(*Secrets::new(["none"]).scrub_bytes(reply), *reply);
+        assert_eq!(*Secrets::of_any_length(["none", ""]).scrub_bytes(reply), *b"[secret] \xff");
+    }
+
+    #[test]
+    fn a_site_knows_its_own_secrets_and_no_others() {
+        let whitelist = whitelist(&["secret:A@a.example", "secret:B@b.example"]);
+        let value_of = |name: &str| Some(if name == "A" { "first" } else { "second" });
+        let secrets = Secrets::known_to(&"a.example:443".parse().unwrap(), &whitelist, value_of);
+
+        let mut text = "first second".to_owned();
+        secrets.scrub_text(&mut text);
+
+        assert_eq!(text, "[secret] second");
+    }
+}

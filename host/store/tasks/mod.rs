@@ -1,0 +1,9 @@
+//! Task folders. There is no daemon: whoever holds a task's lock is executing it.
+
+mod folder;
+mod summary;
+mod task;
+
+pub use folder::Tasks;
+pub use summary::{TaskState, TaskSummary};
+pub use task::Task;

@@ -1,0 +1,99 @@
+//! One engine, and the programs that it has admitted, so that a host compiles and links each once.
+
+use super::executor::Executor;
+use crate::builders;
+use crate::rules::admission::{Interface, Role, open_interfaces};
+use crate::rules::ceiling::Whitelist;
+use crate::rules::digest::Digest;
+use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::event::Event;
+use crate::rules::mode::{Answer, Question};
+use crate::rules::program::Program;
+use crate::rules::script::Language;
+use crate::store::home::Home;
+use crate::system::threads::lock;
+use crate::wasm::admission::{Admitted, admit};
+use crate::wasm::engine::Engine;
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock};
+
+const MOST_KEPT: usize = 64;
+
+#[derive(Default)]
+pub struct Admissions {
+    engine: OnceLock<Result<Engine>>,
+    components: Mutex<HashMap<(Digest, Role), Admitted>>,
+    /// Every script of a language shares one linked runtime.
+    runtimes: Mutex<HashMap<Language, Admitted>>,
+}
+
+impl Admissions {
+    pub fn engine(&self) -> Result<&Engine> {
+        self.engine.get_or_init(Engine::new).as_ref().map_err(Error::clone)
+    }
+
+    pub async fn admit(
+        &self,
+        home: &Home,
+        program: &Program,
+        role: Role,
+        executor: &Executor,
+    ) -> Result<Admitted> {
+        if role == Role::Program
+            && let Some(script) = program.script()
+        {
+            return self.admit_script(home, program, script.language, executor).await;
+        }
+        let key = (program.digest(), role);
+        if let Some(admitted) = lock(&self.components).get(&key) {
+            return Ok(admitted.clone());
+        }
+        let compiling = || executor.tell(Event::Compiling(program.name()));
+        let admitted = admit(self.engine()?, home, program, role, compiling).await?;
+        let mut components = lock(&self.components);
+        if components.len() >= MOST_KEPT {
+            components.clear();
+        }
+        components.insert(key, admitted.clone());
+        Ok(admitted)
+    }
+
+    /// A runtime that is not set up is built here, if there is a person and they agree.
+    async fn admit_script(
+        &self,
+        home: &Home,
+        script: &Program,
+        language: Language,
+        executor: &Executor,
+    ) -> Result<Admitted> {
+        if let Some(runtime) = lock(&self.runtimes).get(&language) {
+            return Ok(runtime.for_script(script));
+        }
+        let engine = self.engine()?;
+        let name = format!("the {} runtime", language.title());
+        let compiling = || executor.tell(Event::Compiling(&name));
+        let mut admitted = admit(engine, home, script, Role::Program, compiling).await;
+        let is_missing = admitted.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotSetUp);
+        if is_missing && agrees_to_set_up(executor, language).await {
+            build_runtime(home, language, executor).await?;
+            admitted = admit(engine, home, script, Role::Program, compiling).await;
+        }
+        let admitted = admitted?;
+        lock(&self.runtimes).insert(language, admitted.clone());
+        Ok(admitted)
+    }
+}
+
+async fn agrees_to_set_up(executor: &Executor, language: Language) -> bool {
+    let Some(approver) = executor.approver() else { return false };
+    let answer = approver.approve(Question::SetUp(language)).await;
+    matches!(answer, Some(Answer::Yes | Answer::Always))
+}
+
+/// Builds the runtime that a language's scripts share, unless it is there.
+pub async fn build_runtime(home: &Home, language: Language, executor: &Executor) -> Result<()> {
+    let interfaces = open_interfaces(&Whitelist::default(), Role::Runtime);
+    let names: Vec<&str> = interfaces.into_iter().map(Interface::name).collect();
+    let tell = |doing: &str| executor.tell(Event::Building(doing));
+    builders::build_runtime(home, language, &names, &tell).await
+}

@@ -1,0 +1,114 @@
+//! A flow as a task: starting or resuming it, watching for a cancel, and recording its ending.
+
+use super::plan::{Planned, plan};
+use super::steps::{FlowRun, Progress};
+use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::test_runs::Tester;
+use crate::gate::budget::Budget;
+use crate::rules::entry::Entry;
+use crate::rules::error::{Error, Result};
+use crate::rules::flow::Flow;
+use crate::rules::outcome::{Halt, Outcome};
+use crate::rules::program::Program;
+use crate::store::meta::{FlowPlan, Meta, TaskKind};
+use crate::store::tasks::Task;
+use crate::system::disk::Durability;
+use crate::tasks::assignment::Parent;
+use crate::tasks::cancel::cancelled_elsewhere;
+use crate::tasks::executor::Executor;
+use crate::tasks::job::Job;
+use crate::tasks::services::Services;
+use crate::tasks::test_baseline;
+use std::sync::Arc;
+
+/// An `Err` means that no step ran.
+pub async fn run(
+    services: &Arc<Services>,
+    flow: &Flow,
+    load: impl Fn(&str) -> Result<Program>,
+    job: &Job,
+    executor: &Executor,
+) -> Result<Outcome> {
+    let load_step = |_, subject: &str| Ok((load(subject)?, job.clone()));
+    let planning = plan(services, flow, load_step, job, executor);
+    let Some(planned) = executor.cancel.run_until_cancelled(planning).await else {
+        return Ok(Halt::Cancelled.into());
+    };
+    let Planned { meta, programs } = planned?;
+    let mut locked_task = None;
+    if !job.unrecorded {
+        locked_task = Some(services.tasks().create(&meta, &programs, &flow.text)?);
+    }
+    let task = locked_task.as_ref().map(|(task, _lock)| task);
+    execute(services, task, &meta, flow, &programs, executor).await
+}
+
+/// Steps that ended before a crash give their stored endings again.
+pub async fn resume(
+    services: &Arc<Services>,
+    task: &Task,
+    meta: &Meta,
+    plan: &FlowPlan,
+    executor: &Executor,
+) -> Result<Outcome> {
+    let mut programs = Vec::new();
+    for (number, step) in plan.steps.iter().enumerate() {
+        programs.push(task.program(number, step)?);
+    }
+    let flow = Flow::new(task.input()?, programs.len())?;
+    execute(services, Some(task), meta, &flow, &programs, executor).await
+}
+
+async fn execute(
+    services: &Arc<Services>,
+    task: Option<&Task>,
+    meta: &Meta,
+    flow: &Flow,
+    programs: &[Program],
+    executor: &Executor,
+) -> Result<Outcome> {
+    let TaskKind::Flow(plan) = meta.kind() else {
+        return Err(Error::invalid("this task is not a flow"));
+    };
+    let tester = shared_tester(services, task, meta, programs).await?;
+    let parent = &Parent { task: task.cloned(), budget: Budget::new(meta.limits), tester };
+    // Cancelling this flow must not cancel whatever else the executor is running.
+    let executor = &executor.clone().cancel_on(executor.cancel.child_token());
+    let watch = async {
+        cancelled_elsewhere(task).await;
+        executor.cancel.cancel();
+        std::future::pending().await
+    };
+    let flow_run = FlowRun { services, parent, plan, executor };
+    let (mut outcome, progress) = tokio::select! {
+        biased;
+        never = watch => never,
+        stopped = flow_run.take_steps(flow, programs) => stopped,
+    };
+    outcome.spend.time_ms = parent.budget.spend().time_ms;
+    outcome.task = task.map(|task| task.id.clone());
+    if let Some(task) = task
+        && progress == Progress::Ended
+    {
+        let changed_nothing = outcome.files.is_empty() && outcome.effects.is_empty();
+        let durability = if changed_nothing { Durability::Unsynced } else { Durability::Synced };
+        task.record(&outcome, durability)?;
+    }
+    Ok(outcome)
+}
+
+/// The tests are fixed before the first step, so that no step can change them for a later one.
+async fn shared_tester(
+    services: &Services,
+    task: Option<&Task>,
+    meta: &Meta,
+    programs: &[Program],
+) -> Result<Option<Arc<Tester>>> {
+    let Some(root) = &meta.workspace else { return Ok(None) };
+    if !programs.iter().any(|program| program.ceiling().whitelist.covers(&Entry::Tests)) {
+        return Ok(None);
+    }
+    let workspace = Arc::new(Workspace::open(root, services.home())?);
+    let level = services.confinement_for("the flow", meta.unconfined).await?;
+    test_baseline::tester(services, task, meta, workspace, level).await.map(Some)
+}

@@ -1,0 +1,284 @@
+//! Executing a task for real, from its start or after a crash, and recording how it ended.
+
+use super::assignment::Assignment;
+use super::long_way::{self, Run};
+use super::open_run::{OpenRun, RunParts, open_changes};
+use super::services::RunInfo;
+use super::{statements, test_baseline, undo};
+use crate::capabilities::files::workspace::{Changes, Ledger, Shadowed, Workspace};
+use crate::capabilities::test_runs::Tester;
+use crate::gate::journal::{History, Journal};
+use crate::gate::record::Record;
+use crate::gate::timeline::{Recovery, StandIn, Timeline};
+use crate::rules::ceiling::{Ceiling, Whitelist};
+use crate::rules::confinement::Confinement;
+use crate::rules::digest::Digest;
+use crate::rules::entry::{Entry, MODEL_KEYS};
+use crate::rules::error::Result;
+use crate::rules::event::Event;
+use crate::rules::grounds::Cause;
+use crate::rules::mode::Mode;
+use crate::rules::outcome::{Halt, Outcome, Stop};
+use crate::rules::secrets::Secrets;
+use crate::rules::verdict::{Receipt, Verdict};
+use crate::store::programs::Programs;
+use crate::store::statement::Attribution;
+use crate::store::tasks::Task;
+use crate::system::disk::{self, Durability};
+use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tracing::{Instrument, field};
+
+/// Executes a task that has never run.
+pub async fn start(assignment: &Assignment<'_>) -> Result<Outcome> {
+    resume(assignment, &History::default()).await
+}
+
+/// Executes a task to its end, going over whatever its history already holds.
+pub async fn resume(assignment: &Assignment<'_>, history: &History) -> Result<Outcome> {
+    let span = tracing::info_span!(
+        "run",
+        program = assignment.meta.program,
+        digest = %assignment.meta.digest,
+        task = assignment.task_id(),
+        stop = field::Empty,
+    );
+    let executing = async {
+        let run = LiveRun::open(assignment, history).await?;
+        let outcome = run.execute(history).await;
+        Result::<_>::Ok(run.record(outcome))
+    };
+    let outcome = executing.instrument(span.clone()).await?;
+    span.record("stop", field::debug(outcome.stop));
+    Ok(outcome)
+}
+
+struct LiveRun<'a> {
+    run: OpenRun<'a>,
+    journal: Arc<Journal>,
+    tester: Option<Arc<Tester>>,
+}
+
+impl Run for LiveRun<'_> {
+    fn open_run(&self) -> &OpenRun<'_> {
+        &self.run
+    }
+
+    fn has_generalist(&self) -> bool {
+        self.run.assignment.services.has_generalist()
+    }
+
+    fn put_back(&self) -> Result<Vec<String>> {
+        let callees = self.run.capabilities.programs.take_changes();
+        undo::put_back(self.run.assignment.services.home(), self.run.changes.as_deref(), callees)
+    }
+}
+
+impl<'a> LiveRun<'a> {
+    async fn open(assignment: &'a Assignment<'a>, history: &History) -> Result<Self> {
+        let Assignment { services, executor, task, meta, .. } = *assignment;
+        let whitelist = assignment.whitelist();
+        let mut confinement = None;
+        if whitelist.runs_native_code() {
+            let name = assignment.program().name();
+            confinement = Some(services.confinement_for(name, meta.unconfined).await?);
+        }
+        let workspace = assignment.open_workspace()?;
+        let mut tester = None;
+        if whitelist.covers(&Entry::Tests)
+            && let Some(workspace) = &workspace
+            && let Some(level) = confinement
+        {
+            tester = Some(tester_for(assignment, workspace, level).await?);
+        }
+
+        let journal = Arc::new(open_journal(assignment, history)?);
+        let changes = open_changes(assignment, workspace, &journal, history);
+        let timeline = match history.last_call_number() {
+            None => Timeline::Live,
+            Some(_) => Timeline::Recovering(recovery(assignment, history, changes.clone())?),
+        };
+        // A recovery may have to ask about a call that was in flight.
+        let may_ask =
+            meta.mode == Mode::Prompt || whitelist.covers(&Entry::Ask) || !timeline.is_live();
+        let info = RunInfo { services, executor, task, meta, whitelist: &whitelist };
+        let parts = RunParts {
+            journal: journal.clone(),
+            history,
+            timeline,
+            changes,
+            outside: services.backends.connect(info),
+            notes_folder: notes_folder(assignment, &whitelist)?,
+            approver: if may_ask { executor.approver() } else { None },
+            confinement,
+            tester: tester.clone(),
+            whitelist,
+        };
+        Ok(Self { run: OpenRun::new(assignment, parts), journal, tester })
+    }
+
+    async fn execute(&self, history: &History) -> Outcome {
+        let assignment = self.run.assignment;
+        assignment.executor.tell(Event::Started(assignment.task_id()));
+        let work = async {
+            let mut outcome = long_way::run_to_the_end(self).await;
+            let is_caught_up = self.catch_up(&mut outcome);
+            // A journal that cannot take this is found out when the ending is recorded.
+            let _ = self.run.keeper.record_finishing();
+            if is_caught_up {
+                self.conclude_verdict(&mut outcome).await;
+            }
+            self.run.fill(&mut outcome);
+            // The files are still as the crash left them.
+            if !is_caught_up && self.run.changes.is_some() {
+                outcome.files = Ledger::from_records(&history.records).changed_files();
+            }
+            outcome
+        };
+        self.run.until_cancelled(assignment.task, work).await
+    }
+
+    /// A recovered guest may end before it makes any new call, so its files are brought up to date
+    /// here. Says whether the real files are now where the guest thinks they are.
+    fn catch_up(&self, outcome: &mut Outcome) -> bool {
+        let keeper = &self.run.keeper;
+        let halt = keeper.budget().halted();
+        if keeper.is_live() {
+            return !halt.is_some_and(|halt| halt.needs_look());
+        }
+        if halt.is_some() {
+            return false;
+        }
+        if let Err(halt) = keeper.finish_recovery() {
+            *outcome = halt.into();
+            return false;
+        }
+        true
+    }
+
+    /// Checks a pass once more, and signs it.
+    async fn conclude_verdict(&self, outcome: &mut Outcome) {
+        let Some(tester) = &self.tester else { return };
+        // The check can take a while, and `tasks` should say meanwhile that this one is finishing.
+        let _ = self.journal.flush();
+        let test_runs = &self.run.capabilities.test_runs;
+        let Some(mut verdict) = test_runs.final_verdict(self.run.keeper.budget()).await else {
+            return;
+        };
+        if let Verdict::Pass(receipt) = &verdict {
+            match self.sign(receipt, tester, outcome) {
+                Ok(statement) => outcome.statement = Some(statement),
+                Err(why) => {
+                    let why = format!("the statement cannot be signed: {why}");
+                    verdict = Verdict::indeterminate(Cause::EvidenceUnavailable, &why);
+                }
+            }
+        }
+        outcome.verdict = Some(verdict.ruling());
+    }
+
+    fn sign(&self, receipt: &Receipt, tester: &Tester, outcome: &Outcome) -> Result<Value> {
+        let assignment = self.run.assignment;
+        let attribution = Attribution {
+            name: assignment.program().name().to_owned(),
+            digest: assignment.program().digest(),
+            ceiling: Ceiling::new(assignment.whitelist(), assignment.meta.limits),
+            input: Digest::of(assignment.input.text()),
+            long_way: outcome.fell_back.is_some(),
+        };
+        statements::sign(assignment.services.home(), receipt, &tester.baseline, Some(attribution))
+    }
+
+    /// Stores the ending. A task whose records cannot be written is left unended, to be attached
+    /// once they can.
+    fn record(&self, outcome: Outcome) -> Outcome {
+        let assignment = self.run.assignment;
+        let Some(task) = assignment.task else { return outcome };
+        if let Some(Halt::Broken(_)) = self.run.keeper.budget().halted() {
+            return outcome;
+        }
+        if let Err(error) = self.store_ending(task, &outcome) {
+            let Outcome { state, stop, error, .. } = Halt::Broken(error).into();
+            return Outcome { state, stop, error, incomplete: None, ..outcome };
+        }
+        let programs = Programs::of(assignment.services.home());
+        if outcome.stop != Stop::NeedsLook
+            && let Ok(Some(_)) = programs.owner_of(assignment.program())
+        {
+            // The ending is stored, and the track record is only a summary of endings.
+            let _ = programs.count_run(&assignment.meta.program, &outcome);
+        }
+        outcome
+    }
+
+    /// Only a run that changed something has synced its journal, and only its ending is worth a
+    /// sync.
+    fn store_ending(&self, task: &Task, outcome: &Outcome) -> Result<()> {
+        if self.journal.was_synced() {
+            self.journal.sync()?;
+            task.record(outcome, Durability::Synced)
+        } else {
+            self.journal.flush()?;
+            task.record(outcome, Durability::Unsynced)
+        }
+    }
+}
+
+fn recovery(
+    assignment: &Assignment<'_>,
+    history: &History,
+    changes: Option<Arc<Changes>>,
+) -> Result<Recovery> {
+    let mut stand_in: Option<Arc<dyn StandIn>> = None;
+    if let Some(changes) = changes {
+        stand_in = Some(Arc::new(Shadowed::enter(changes)?));
+    }
+    Ok(Recovery::new(history, assignment.executor.in_flight, stand_in))
+}
+
+/// A child's tests are held to how its parent found them.
+async fn tester_for(
+    assignment: &Assignment<'_>,
+    workspace: &Arc<Workspace>,
+    level: Confinement,
+) -> Result<Arc<Tester>> {
+    if let Some(tester) = assignment.parent.and_then(|parent| parent.tester.clone()) {
+        return Ok(tester);
+    }
+    let Assignment { services, task, meta, .. } = *assignment;
+    test_baseline::tester(services, task, meta, workspace.clone(), level).await
+}
+
+fn open_journal(assignment: &Assignment<'_>, history: &History) -> Result<Journal> {
+    let Some(task) = assignment.task else { return Ok(Journal::none()) };
+    let journal = Journal::open(&task.journal(), history, secrets_of(assignment))?;
+    journal.add(&Record::Attached(disk::now()))?;
+    Ok(journal)
+}
+
+/// The values that must never reach the journal.
+fn secrets_of(assignment: &Assignment<'_>) -> Secrets {
+    let settings = &assignment.services.settings;
+    let mut values = Vec::new();
+    for (name, _) in assignment.program().ceiling().whitelist.secrets() {
+        values.extend(settings.variable(name));
+    }
+    for name in MODEL_KEYS {
+        values.extend(settings.variable(name));
+    }
+    if let Some(model) = &settings.model {
+        values.extend(model.key.as_deref());
+    }
+    Secrets::new(values)
+}
+
+/// Notes belong to a saved program's own bytes, and not to whatever has its name.
+fn notes_folder(assignment: &Assignment<'_>, whitelist: &Whitelist) -> Result<Option<PathBuf>> {
+    if !whitelist.covers(&Entry::Memory) {
+        return Ok(None);
+    }
+    let programs = Programs::of(assignment.services.home());
+    let saved = programs.owner_of(assignment.program())?;
+    Ok(saved.map(|saved| programs.folder(&saved.name)))
+}

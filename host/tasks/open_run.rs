@@ -1,0 +1,137 @@
+//! A run that is under way: its gate and its capabilities. Live and replayed runs both have one,
+//! and differ in the parts that they make it from.
+
+use super::assignment::Assignment;
+use super::cancel::cancelled_elsewhere;
+use crate::capabilities::files::workspace::{Changes, Ledger, Workspace};
+use crate::capabilities::outside::Outside;
+use crate::capabilities::test_runs::Tester;
+use crate::capabilities::{Capabilities, Resources};
+use crate::gate::budget::Budget;
+use crate::gate::journal::{History, Journal};
+use crate::gate::record::Actor;
+use crate::gate::timeline::Timeline;
+use crate::gate::{GateSetup, Gatekeeper};
+use crate::rules::ceiling::Whitelist;
+use crate::rules::confinement::Confinement;
+use crate::rules::fence::Fence;
+use crate::rules::mode::Approver;
+use crate::rules::outcome::{Halt, Outcome};
+use crate::store::tasks::Task;
+use crate::wasm::admission::Admitted;
+use crate::wasm::execute::execute;
+use crate::wasm::{Brief, GuestEnd};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub struct OpenRun<'a> {
+    pub assignment: &'a Assignment<'a>,
+    pub keeper: Gatekeeper,
+    pub capabilities: Arc<Capabilities>,
+    pub changes: Option<Arc<Changes>>,
+}
+
+pub struct RunParts<'a> {
+    pub whitelist: Whitelist,
+    pub journal: Arc<Journal>,
+    pub history: &'a History,
+    pub timeline: Timeline,
+    pub changes: Option<Arc<Changes>>,
+    pub outside: Outside,
+    pub approver: Option<Box<dyn Approver>>,
+    pub confinement: Option<Confinement>,
+    pub tester: Option<Arc<Tester>>,
+    pub notes_folder: Option<PathBuf>,
+}
+
+/// A task's changes to its workspace, starting from those that its history has.
+pub fn open_changes(
+    assignment: &Assignment<'_>,
+    workspace: Option<Arc<Workspace>>,
+    journal: &Arc<Journal>,
+    history: &History,
+) -> Option<Arc<Changes>> {
+    let workspace = workspace?;
+    let ledger = Ledger::from_records(&history.records);
+    let kept_in = assignment.task.map(Task::originals);
+    Some(Arc::new(Changes::new(workspace, journal.clone(), ledger, kept_in)))
+}
+
+impl<'a> OpenRun<'a> {
+    /// The run's time counts from here.
+    pub fn new(assignment: &'a Assignment<'a>, parts: RunParts<'_>) -> Self {
+        let meta = assignment.meta;
+        let capabilities = Capabilities::new(Resources {
+            settings: assignment.services.settings.clone(),
+            outside: parts.outside,
+            program: assignment.program().name().to_owned(),
+            changes: parts.changes.clone(),
+            confinement: parts.confinement,
+            tester: parts.tester,
+            notes_folder: parts.notes_folder,
+            pass_for: meta.relations.pass_for.clone(),
+        });
+        let fence = match &parts.changes {
+            Some(changes) => changes.workspace().fence.clone(),
+            None => Fence::default(),
+        };
+        let parents_budget = assignment.parent.map(|parent| parent.budget.clone());
+        let keeper = Gatekeeper::new(GateSetup {
+            whitelist: parts.whitelist,
+            fence,
+            mode: meta.mode,
+            approver: parts.approver,
+            observer: assignment.executor.observer.clone(),
+            budget: Budget::under(parents_budget, meta.limits),
+            journal: parts.journal,
+            history: parts.history,
+            timeline: parts.timeline,
+            seed: meta.seed.clone(),
+        });
+        Self { assignment, keeper, capabilities: Arc::new(capabilities), changes: parts.changes }
+    }
+
+    /// Runs one guest, the program or its generalist, behind this run's gate.
+    pub async fn execute(
+        &self,
+        guest: &Admitted,
+        actor: Actor,
+        brief: &Brief<'_>,
+    ) -> Result<GuestEnd, Halt> {
+        let engine = self.assignment.services.admissions.engine().map_err(Halt::Broken)?;
+        execute(engine, guest, self.keeper.gate(actor), self.capabilities.clone(), brief).await
+    }
+
+    /// Drives work to its end. If the executor is cancelled meanwhile, or another process cancels
+    /// `task`, the run is halted, and the work ends by itself.
+    pub async fn until_cancelled<T>(
+        &self,
+        task: Option<&Task>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        let watch = async {
+            self.assignment.executor.cancel.run_until_cancelled(cancelled_elsewhere(task)).await;
+            self.keeper.budget().halt(Halt::Cancelled);
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            never = watch => never,
+            done = work => done,
+        }
+    }
+
+    /// Adds what the run did and used to how it ended.
+    pub fn fill(&self, outcome: &mut Outcome) {
+        self.keeper.fill(outcome);
+        outcome.task = self.assignment.task_id().map(str::to_owned);
+        if let Some(changes) = &self.changes {
+            outcome.files = changes.changed_files();
+        }
+        for callee in self.capabilities.programs.take_changes() {
+            outcome.files.extend(callee.files);
+        }
+        outcome.files.sort();
+        outcome.files.dedup();
+    }
+}

@@ -1,0 +1,108 @@
+//! Everything that can refuse a job, before anything is stored or any of the program runs.
+
+use super::consent;
+use super::executor::Executor;
+use super::job::Job;
+use super::services::Services;
+use crate::capabilities::files::workspace::Workspace;
+use crate::rules::admission::{self, Role};
+use crate::rules::error::{Error, Result};
+use crate::rules::json::Input;
+use crate::rules::limits::Limit;
+use crate::rules::program::Program;
+use crate::store::meta::Meta;
+use crate::system::disk;
+use crate::system::random::random_bytes;
+use crate::system::threads::off_thread;
+use crate::wasm::admission::Admitted;
+use std::time::Duration;
+
+pub struct Prepared {
+    pub meta: Meta,
+    pub admitted: Admitted,
+}
+
+/// The imports and the input are checked before anyone is asked, and nothing is compiled until they
+/// agree.
+pub async fn prepare(
+    services: &Services,
+    program: &Program,
+    job: &Job,
+    executor: &Executor,
+) -> Result<Prepared> {
+    admission::check(program, Role::Program)?;
+    check_input(program, &job.input).await?;
+    let meta = plan(services, program, job, executor).await?;
+    meta.mode.check(&*executor.prompts)?;
+    let admitted = services.admit(program, Role::Program, executor).await?;
+    check_arguments(&admitted, &job.input)?;
+    Ok(Prepared { meta, admitted })
+}
+
+/// Fixes the workspace, the consent, the mode and the limits.
+pub async fn plan(
+    services: &Services,
+    program: &Program,
+    job: &Job,
+    executor: &Executor,
+) -> Result<Meta> {
+    let workspace = job.workspace_for(program)?;
+    if let Some(root) = &workspace {
+        Workspace::open(root, services.home())?;
+    }
+    if job.reach(program).runs_native_code() {
+        services.confinement_for(program.name(), job.unconfined).await?;
+    }
+    let agreed = consent::seek(services, program, job, workspace.as_deref(), executor).await?;
+    Ok(Meta {
+        program: program.name().to_owned(),
+        digest: program.digest(),
+        created: disk::now(),
+        workspace,
+        mode: agreed.mode,
+        limits: program.ceiling().limits.lowered_by(&job.limits),
+        long_way: !job.no_long_way,
+        unconfined: job.unconfined,
+        arguments: job.arguments.clone(),
+        stored_approval: agreed.basis.can_be_revoked(),
+        seed: hex::encode(random_bytes::<32>()),
+        tests: job.tests.clone(),
+        relations: job.relations.clone(),
+    })
+}
+
+fn misfit(program: &Program, why: &str) -> Error {
+    Error::invalid(format!("the input does not fit the schema of {}: {why}", program.name()))
+        .with_help("`subharness inspect` shows the input that it takes")
+}
+
+pub async fn check_input(program: &Program, input: &Input) -> Result<()> {
+    let Some(schema) = program.manifest().input.clone() else { return Ok(()) };
+    if schema.is_quick_on(input.text().len()) {
+        return schema.check(input.value()).map_err(|why| misfit(program, &why));
+    }
+    let time = program.ceiling().limits.get(Limit::Time);
+    let input = input.clone();
+    let checking = off_thread(move || schema.check(input.value()));
+    let Ok(checked) = tokio::time::timeout(Duration::from_millis(time), checking).await else {
+        let message = format!(
+            "checking the input against the schema of {} took its whole time limit of {}",
+            program.name(),
+            Limit::Time.show(time)
+        );
+        return Err(
+            Error::invalid(message).with_help("give it a smaller input, or a simpler schema")
+        );
+    };
+    checked.map_err(|why| misfit(program, &why))
+}
+
+/// An ordinary WIT function has types of its own, whatever the manifest says.
+pub fn check_arguments(admitted: &Admitted, input: &Input) -> Result<()> {
+    if let Some(function) = admitted.function()
+        && let Err(why) = function.arguments(input.value())
+    {
+        return Err(misfit(admitted.program(), &format!("{why:#}")).with_source(why));
+    }
+    Ok(())
+}

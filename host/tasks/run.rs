@@ -1,0 +1,68 @@
+//! An ordinary run: check the job, store it as a task, and execute that.
+
+use super::assignment::Assignment;
+use super::executor::Executor;
+use super::job::Job;
+use super::live;
+use super::prepare::{Prepared, prepare};
+use super::services::Services;
+use crate::rules::error::{Error, Result};
+use crate::rules::outcome::{Halt, Outcome};
+use crate::rules::program::Program;
+use std::slice;
+use std::sync::Arc;
+
+/// An `Err` means that none of the program ran.
+pub async fn run(
+    services: &Arc<Services>,
+    program: &Program,
+    job: &Job,
+    executor: &Executor,
+) -> Result<Outcome> {
+    let preparing = prepare(services, program, job, executor);
+    let Some(prepared) = executor.cancel.run_until_cancelled(preparing).await else {
+        return Ok(Halt::Cancelled.into());
+    };
+    let Prepared { meta, admitted } = prepared?;
+
+    // The lock that comes with a task is held until this function returns.
+    let mut locked_task = None;
+    if !job.unrecorded {
+        locked_task = Some(services.tasks().create(&meta, slice::from_ref(program), &job.input)?);
+    }
+    let assignment = Assignment {
+        services,
+        executor,
+        task: locked_task.as_ref().map(|(task, _lock)| task),
+        meta: &meta,
+        admitted: &admitted,
+        input: &job.input,
+        parent: None,
+    };
+    let outcome = live::start(&assignment).await;
+    if locked_task.is_some() {
+        services.prune_tasks();
+    }
+    outcome
+}
+
+/// The first half of a run. Gives the id of a task for someone to attach.
+pub async fn spawn(
+    services: &Services,
+    program: &Program,
+    job: &Job,
+    executor: &Executor,
+) -> Result<String> {
+    if job.queue.is_some() {
+        let message = "a remote job starts at once, and cannot be spawned";
+        return Err(Error::invalid(message).with_help("run it"));
+    }
+    if job.unrecorded {
+        let message = "a task that is not recorded could never be attached";
+        return Err(Error::invalid(message).with_help("run it, or let it be recorded"));
+    }
+    let meta = prepare(services, program, job, executor).await?.meta;
+    let (task, _lock) = services.tasks().create(&meta, slice::from_ref(program), &job.input)?;
+    task.sync()?;
+    Ok(task.id)
+}

@@ -1,0 +1,61 @@
+//! How a guest ended, and what to say of one that stopped without an answer.
+
+use super::engine::STACK;
+use super::guest::Guest;
+use crate::rules::limits::{Limit, Limits};
+use crate::rules::text::shorten;
+use serde_json::Value;
+use wasmtime::Trap;
+use wasmtime_wasi::I32Exit;
+
+/// How a guest ended, short of the run being halted.
+pub enum GuestEnd {
+    Done(Value),
+    /// `detail` is for the journal, and never for the sentence.
+    CloserLook {
+        reason: String,
+        detail: Option<String>,
+    },
+    Incomplete(String),
+}
+
+impl GuestEnd {
+    pub fn closer_look(reason: impl Into<String>) -> Self {
+        Self::CloserLook { reason: reason.into(), detail: None }
+    }
+}
+
+/// What is kept of a guest once its store is gone.
+pub(super) struct Remains {
+    pub stdout: Vec<u8>,
+    end_of_log: String,
+    was_refused_memory: bool,
+}
+
+impl Remains {
+    pub fn of(guest: Guest) -> Self {
+        Self {
+            stdout: guest.printed.take_output(),
+            end_of_log: guest.printed.take_end_of_log(),
+            was_refused_memory: guest.memory.was_refused(),
+        }
+    }
+
+    /// The closer look for a guest that trapped or exited.
+    pub fn explain(&self, error: &wasmtime::Error, limits: &Limits) -> GuestEnd {
+        let reason = if self.was_refused_memory {
+            let most = Limit::Memory.show(limits.get(Limit::Memory));
+            format!("it reached its memory limit of {most}")
+        } else if let Some(I32Exit(0)) = error.downcast_ref() {
+            "it exited without giving a result".to_owned()
+        } else if let Some(I32Exit(status)) = error.downcast_ref() {
+            format!("it exited with status {status}")
+        } else if let Some(Trap::StackOverflow) = error.downcast_ref() {
+            format!("it reached its stack limit of {}", Limit::Memory.show(STACK as u64))
+        } else {
+            "it stopped before it had an answer".to_owned()
+        };
+        let detail = format!("{}{}", self.end_of_log, shorten(&format!("{error:?}"), 4000));
+        GuestEnd::CloserLook { reason, detail: Some(detail) }
+    }
+}

@@ -1,0 +1,71 @@
+//! Counts a store's memories and tables against the run's memory limit, all together. Wasmtime's
+//! own limits are for each alone.
+
+use crate::gate::budget::MemoryClaim;
+use wasmtime::{ResourceLimiter, Result};
+
+pub struct Memory {
+    claim: MemoryClaim,
+    was_refused: bool,
+}
+
+impl Memory {
+    pub fn new(claim: MemoryClaim) -> Self {
+        Self { claim, was_refused: false }
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.was_refused
+    }
+
+    /// The sizes count things of `unit` bytes.
+    fn grow(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+        unit: usize,
+    ) -> bool {
+        let bytes = desired.saturating_sub(current).saturating_mul(unit);
+        let granted = maximum.is_none_or(|maximum| desired <= maximum) && self.claim.grow(bytes);
+        self.was_refused |= !granted;
+        granted
+    }
+}
+
+impl ResourceLimiter for Memory {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> Result<bool> {
+        Ok(self.grow(current, desired, maximum, 1))
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        maximum: Option<usize>,
+    ) -> Result<bool> {
+        Ok(self.grow(current, desired, maximum, size_of::<usize>()))
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> Result<()> {
+        self.was_refused = true;
+        Ok(())
+    }
+
+    fn instances(&self) -> usize {
+        256
+    }
+
+    fn tables(&self) -> usize {
+        64
+    }
+
+    fn memories(&self) -> usize {
+        16
+    }
+}

@@ -1,0 +1,353 @@
+//! `wasi:filesystem` over the one workspace root.
+//!
+//! The stock resource types name the handles, and the table holds the host's own behind them.
+
+use super::file_streams::{PIECE, Reader, Writer};
+use super::file_types::{descriptor_type, identity, last_link, making_flags, stat, timestamps};
+use crate::capabilities::files::workspace::Metadata;
+use crate::capabilities::files::{Listing, OpenFile, Opened};
+use crate::gate::fault::Fault;
+use crate::gate::paths::LastLink;
+use crate::rules::path::WorkPath;
+use crate::wasm::guest::Guest;
+use std::sync::Arc;
+use wasmtime::Result;
+use wasmtime::component::Resource;
+use wasmtime_wasi::p2::bindings::filesystem::preopens;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    self, Advice, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry,
+    DirectoryEntryStream, ErrorCode, MetadataHashValue, NewTimestamp, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
+
+type Fd = Resource<Descriptor>;
+
+/// A folder is only a path, judged again at each use, so holding one grants nothing.
+#[derive(Clone)]
+enum Handle {
+    Folder(WorkPath),
+    File(Arc<OpenFile>, DescriptorFlags),
+}
+
+fn retyped<From: 'static, To: 'static>(resource: &Resource<From>) -> Resource<To> {
+    Resource::new_own(resource.rep())
+}
+
+impl Guest {
+    fn handle(&self, fd: &Fd) -> FsResult<&Handle> {
+        Ok(self.table.get(&retyped(fd))?)
+    }
+
+    fn file(&self, fd: &Fd, needs: DescriptorFlags) -> FsResult<Arc<OpenFile>> {
+        match self.handle(fd)? {
+            Handle::File(file, flags) if flags.contains(needs) => Ok(file.clone()),
+            _ => Err(ErrorCode::BadDescriptor.into()),
+        }
+    }
+
+    fn folder(&self, fd: &Fd) -> FsResult<&WorkPath> {
+        match self.handle(fd)? {
+            Handle::Folder(path) => Ok(path),
+            Handle::File(..) => Err(ErrorCode::NotDirectory.into()),
+        }
+    }
+
+    fn resolve(&self, fd: &Fd, path: &str, last_link: LastLink) -> FsResult<WorkPath> {
+        Ok(self.capabilities.files.resolve(&self.gate, self.folder(fd)?, path, last_link)?)
+    }
+
+    fn resolve_link_name(&self, fd: &Fd, path: &str) -> FsResult<WorkPath> {
+        Ok(self.capabilities.files.resolve_link_name(&self.gate, self.folder(fd)?, path)?)
+    }
+
+    async fn metadata(&mut self, fd: &Fd) -> FsResult<Metadata> {
+        match self.handle(fd)?.clone() {
+            Handle::Folder(path) => Ok(self.capabilities.files.look(&self.gate, &path).await?),
+            Handle::File(file, _) => Ok(file.metadata().map_err(Fault::Os)?),
+        }
+    }
+
+    async fn metadata_at(&mut self, fd: &Fd, flags: PathFlags, path: &str) -> FsResult<Metadata> {
+        let path = self.resolve(fd, path, last_link(flags))?;
+        Ok(self.capabilities.files.look(&self.gate, &path).await?)
+    }
+
+    async fn open(
+        &mut self,
+        path: WorkPath,
+        how: OpenFlags,
+        mut flags: DescriptorFlags,
+    ) -> FsResult<Handle> {
+        let (files, gate) = self.files();
+        let making = making_flags(how);
+        let writes = flags.contains(DescriptorFlags::WRITE);
+        if how.contains(OpenFlags::DIRECTORY) {
+            if !making.is_empty() {
+                return Err(ErrorCode::Invalid.into());
+            }
+            if writes {
+                return Err(ErrorCode::IsDirectory.into());
+            }
+            files.check_is_folder(gate, &path).await?;
+            return Ok(Handle::Folder(path));
+        }
+        // A file that is opened for neither is opened for reading.
+        if !writes {
+            flags |= DescriptorFlags::READ;
+        }
+        if writes || !making.is_empty() {
+            let file = files.open_to_write(gate, &path, making).await?;
+            return Ok(Handle::File(Arc::new(file), flags));
+        }
+        match files.open_file_or_folder(gate, &path).await? {
+            Opened::File(file) => Ok(Handle::File(Arc::new(file), flags)),
+            Opened::Folder => Ok(Handle::Folder(path)),
+        }
+    }
+}
+
+impl preopens::Host for Guest {
+    fn get_directories(&mut self) -> Result<Vec<(Fd, String)>> {
+        // A script always has the root, so that a missing entry is a denial and not a missing file.
+        if !self.is_script && !self.capabilities.files.is_in_reach(&self.gate) {
+            return Ok(Vec::new());
+        }
+        let root = self.table.push(Handle::Folder(WorkPath::ROOT))?;
+        Ok(vec![(retyped(&root), "/".into())])
+    }
+}
+
+impl types::Host for Guest {
+    fn convert_error_code(&mut self, error: FsError) -> Result<ErrorCode> {
+        error.downcast()
+    }
+
+    fn filesystem_error_code(
+        &mut self,
+        error: Resource<wasmtime::Error>,
+    ) -> Result<Option<ErrorCode>> {
+        Ok(self.table.get(&error)?.downcast_ref::<std::io::Error>().map(ErrorCode::from))
+    }
+}
+
+impl types::HostDescriptor for Guest {
+    async fn open_at(
+        &mut self,
+        fd: Fd,
+        path_flags: PathFlags,
+        path: String,
+        mut how: OpenFlags,
+        flags: DescriptorFlags,
+    ) -> FsResult<Fd> {
+        // As in POSIX, a link counts as being there when a file must be new.
+        let is_exclusive = how.contains(OpenFlags::EXCLUSIVE);
+        let last_link = if is_exclusive { LastLink::Keep } else { last_link(path_flags) };
+        if path.ends_with('/') {
+            how |= OpenFlags::DIRECTORY;
+        }
+        let found = self.resolve(&fd, &path, last_link)?;
+        let handle = self.open(found, how, flags).await?;
+        Ok(retyped(&self.table.push(handle)?))
+    }
+
+    fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
+        if matches!(self.handle(&fd)?, Handle::Folder(_)) {
+            return Err(ErrorCode::IsDirectory.into());
+        }
+        let file = self.file(&fd, DescriptorFlags::READ)?;
+        Ok(self.table.push::<DynInputStream>(Box::new(Reader { file, offset }))?)
+    }
+
+    fn write_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynOutputStream>> {
+        let file = self.file(&fd, DescriptorFlags::WRITE)?;
+        Ok(self.table.push::<DynOutputStream>(Box::new(Writer { file, offset: Some(offset) }))?)
+    }
+
+    fn append_via_stream(&mut self, fd: Fd) -> FsResult<Resource<DynOutputStream>> {
+        let file = self.file(&fd, DescriptorFlags::WRITE)?;
+        Ok(self.table.push::<DynOutputStream>(Box::new(Writer { file, offset: None }))?)
+    }
+
+    async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
+        let file = self.file(&fd, DescriptorFlags::READ)?;
+        let bytes = file.read_at(offset, length.min(PIECE as u64) as usize)?;
+        let at_end = bytes.is_empty() && length > 0;
+        Ok((bytes, at_end))
+    }
+
+    async fn write(&mut self, fd: Fd, bytes: Vec<u8>, offset: u64) -> FsResult<u64> {
+        self.file(&fd, DescriptorFlags::WRITE)?.write(&bytes, Some(offset))?;
+        Ok(bytes.len() as u64)
+    }
+
+    async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
+        Ok(self.file(&fd, DescriptorFlags::WRITE)?.set_size(size)?)
+    }
+
+    async fn advise(&mut self, fd: Fd, _: u64, _: u64, _: Advice) -> FsResult<()> {
+        self.file(&fd, DescriptorFlags::empty())?;
+        Ok(())
+    }
+
+    async fn sync_data(&mut self, fd: Fd) -> FsResult<()> {
+        self.sync(fd).await
+    }
+
+    async fn sync(&mut self, fd: Fd) -> FsResult<()> {
+        if let Handle::File(file, _) = self.handle(&fd)?.clone() {
+            file.sync().await?;
+        }
+        Ok(())
+    }
+
+    async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
+        match self.handle(&fd)? {
+            // A C library passes on only the rights that a folder says it has. The gate decides.
+            Handle::Folder(_) => Ok(DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY),
+            Handle::File(_, flags) => Ok(*flags),
+        }
+    }
+
+    async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
+        match self.handle(&fd)? {
+            Handle::Folder(_) => Ok(DescriptorType::Directory),
+            Handle::File(..) => Ok(DescriptorType::RegularFile),
+        }
+    }
+
+    async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
+        let path = self.folder(&fd)?.clone();
+        let listing = self.capabilities.files.list(&self.gate, &path).await?;
+        Ok(retyped(&self.table.push(listing)?))
+    }
+
+    async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
+        self.metadata(&fd).await.map(stat)
+    }
+
+    async fn stat_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        path: String,
+    ) -> FsResult<DescriptorStat> {
+        self.metadata_at(&fd, flags, &path).await.map(stat)
+    }
+
+    async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
+        self.metadata(&fd).await.map(identity)
+    }
+
+    async fn metadata_hash_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        path: String,
+    ) -> FsResult<MetadataHashValue> {
+        self.metadata_at(&fd, flags, &path).await.map(identity)
+    }
+
+    async fn is_same_object(&mut self, a: Fd, b: Fd) -> Result<bool> {
+        let a = self.metadata(&a).await;
+        let b = self.metadata(&b).await;
+        match (a, b) {
+            (Ok(a), Ok(b)) => Ok(a.device == b.device && a.inode == b.inode),
+            _ => Ok(false),
+        }
+    }
+
+    async fn set_times(
+        &mut self,
+        fd: Fd,
+        accessed: NewTimestamp,
+        modified: NewTimestamp,
+    ) -> FsResult<()> {
+        let times = timestamps(accessed, modified)?;
+        let handle = self.handle(&fd)?.clone();
+        let (files, gate) = self.files();
+        match handle {
+            Handle::File(file, _) => Ok(files.set_times_of(gate, &file, &times).await?),
+            Handle::Folder(path) => Ok(files.set_times(gate, &path, &times).await?),
+        }
+    }
+
+    async fn set_times_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        path: String,
+        accessed: NewTimestamp,
+        modified: NewTimestamp,
+    ) -> FsResult<()> {
+        let path = self.resolve(&fd, &path, last_link(flags))?;
+        let times = timestamps(accessed, modified)?;
+        Ok(self.capabilities.files.set_times(&self.gate, &path, &times).await?)
+    }
+
+    async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        let path = self.resolve(&fd, &path, LastLink::Keep)?;
+        Ok(self.capabilities.files.make_folder(&self.gate, &path).await?)
+    }
+
+    async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        let path = self.resolve(&fd, &path, LastLink::Keep)?;
+        Ok(self.capabilities.files.remove_folder(&self.gate, &path).await?)
+    }
+
+    async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
+        let path = self.resolve(&fd, &path, LastLink::Keep)?;
+        Ok(self.capabilities.files.remove_file(&self.gate, &path).await?)
+    }
+
+    async fn rename_at(&mut self, fd: Fd, from: String, to_fd: Fd, to: String) -> FsResult<()> {
+        let from = self.resolve(&fd, &from, LastLink::Keep)?;
+        let to = self.resolve(&to_fd, &to, LastLink::Keep)?;
+        Ok(self.capabilities.files.rename(&self.gate, &from, &to).await?)
+    }
+
+    async fn link_at(
+        &mut self,
+        fd: Fd,
+        flags: PathFlags,
+        from: String,
+        to_fd: Fd,
+        to: String,
+    ) -> FsResult<()> {
+        if flags.contains(PathFlags::SYMLINK_FOLLOW) {
+            return Err(ErrorCode::Invalid.into());
+        }
+        let from = self.resolve(&fd, &from, LastLink::Keep)?;
+        let to = self.resolve_link_name(&to_fd, &to)?;
+        Ok(self.capabilities.files.link(&self.gate, &from, &to).await?)
+    }
+
+    async fn symlink_at(&mut self, fd: Fd, target: String, path: String) -> FsResult<()> {
+        let path = self.resolve_link_name(&fd, &path)?;
+        Ok(self.capabilities.files.symlink(&self.gate, &path, &target).await?)
+    }
+
+    async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
+        let path = self.resolve(&fd, &path, LastLink::Keep)?;
+        Ok(self.capabilities.files.read_link(&self.gate, &path).await?)
+    }
+
+    fn drop(&mut self, fd: Fd) -> Result<()> {
+        self.table.delete::<Handle>(retyped(&fd))?;
+        Ok(())
+    }
+}
+
+impl types::HostDirectoryEntryStream for Guest {
+    async fn read_directory_entry(
+        &mut self,
+        stream: Resource<DirectoryEntryStream>,
+    ) -> FsResult<Option<DirectoryEntry>> {
+        let next = self.table.get_mut::<Listing>(&retyped(&stream))?.entries.next();
+        Ok(next.map(|(name, kind)| DirectoryEntry { name, type_: descriptor_type(kind) }))
+    }
+
+    fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> Result<()> {
+        self.table.delete::<Listing>(retyped(&stream))?;
+        Ok(())
+    }
+}

@@ -1,0 +1,62 @@
+//! `cargo xtask embed`.
+
+use crate::commands::{add_wasm_target, run};
+use crate::fingerprint;
+use anyhow::{Context, Result};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const PACKAGES: [&str; 2] = ["generalist", "todo"];
+const PROBES: [&str; 3] = ["try_command", "try_native", "try_hosted"];
+const BUILT: &str = "target/builtin/wasm32-wasip2/release";
+
+pub fn embed() -> Result<()> {
+    add_wasm_target()?;
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--release", "--locked", "--target-dir", "../target/builtin"]);
+    for package in PACKAGES {
+        cargo.args(["-p", package]);
+    }
+    cargo.args(["-p", "probes", "--lib"]);
+    for probe in PROBES {
+        cargo.args(["--example", probe]);
+    }
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags_that_hide_paths()?.join("\x1f"));
+    run(cargo.current_dir("guests"))?;
+
+    for package in PACKAGES {
+        store(&format!("{package}.wasm"), &format!("{BUILT}/{package}.wasm"))?;
+    }
+    for probe in PROBES {
+        store(&format!("{probe}.wasm"), &format!("{BUILT}/examples/{probe}.wasm"))?;
+    }
+    store("todo.toml", "guests/todo/subharness.toml")?;
+    write_if_changed(fingerprint::STORED, fingerprint::of(Path::new("."))?.as_bytes())
+}
+
+/// Panic messages hold source paths, which must not be this machine's.
+fn flags_that_hide_paths() -> Result<Vec<String>> {
+    let cargo_home = match env::var_os("CARGO_HOME") {
+        Some(folder) => PathBuf::from(folder),
+        None => env::home_dir().context("no home folder")?.join(".cargo"),
+    };
+    let mut folders = Vec::new();
+    for registry in fs::read_dir(cargo_home.join("registry/src"))? {
+        folders.push(registry?.path());
+    }
+    folders.push(env::current_dir()?);
+    Ok(folders.iter().map(|folder| format!("--remap-path-prefix={}=.", folder.display())).collect())
+}
+
+fn store(name: &str, from: &str) -> Result<()> {
+    write_if_changed(&format!("host/builtin/{name}"), &fs::read(from)?)
+}
+
+/// A file that keeps its time does not make cargo rebuild the host.
+fn write_if_changed(path: &str, bytes: &[u8]) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    Ok(fs::write(path, bytes)?)
+}
