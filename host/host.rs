@@ -38,8 +38,9 @@ use crate::tasks::replay::{Replay, replay};
 use crate::tasks::services::Services;
 use crate::tasks::show::{self, TaskReport};
 use crate::tasks::statements::{self, Leniency};
+use crate::tasks::stored_changes::{FileReport, diff_of};
 use crate::tasks::verify::{Verification, verify};
-use crate::tasks::{attach, cancel, flow, review, run, undo};
+use crate::tasks::{apply, attach, cancel, flow, review, run, undo};
 use crate::wasm::admission::Admitted;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -276,11 +277,13 @@ impl Host {
 impl Host {
     /// The newest tasks, newest first.
     pub fn tasks(&self, most: usize) -> Result<Vec<TaskSummary>> {
+        self.finish_interrupted()?;
         show::newest(self.home(), most)
     }
 
     /// What a task did, and the smallest whitelist that would have let it.
     pub fn show(&self, task: &str) -> Result<TaskReport> {
+        self.finish_interrupted()?;
         show::show(self.home(), task)
     }
 
@@ -298,7 +301,31 @@ impl Host {
     /// Puts back the files that a task, its callees or its steps changed through the gate, and
     /// gives them. If something else has changed any since, nothing is touched, unless `overwrite`.
     pub fn undo(&self, task: &str, overwrite: bool) -> Result<Vec<WorkPath>> {
-        undo::undo(self.home(), task, overwrite)
+        Ok(self.take_back(task, overwrite)?.files)
+    }
+
+    /// As [`Host::undo`], and also says where what `force` replaced is kept.
+    pub fn take_back(&self, task: &str, force: bool) -> Result<FileReport> {
+        undo::undo(self.home(), task, force)
+    }
+
+    /// Lands the draft that a preview or a conflict kept, all of it or none. If something else has
+    /// changed one of its paths, that is [`ErrorKind::Conflict`](crate::ErrorKind::Conflict), unless
+    /// `force`. Applying is a person's decision, so offer it to no model.
+    pub fn apply(&self, task: &str, force: bool) -> Result<FileReport> {
+        apply::apply(self.settings(), task, force)
+    }
+
+    /// What a task changed, or would, as text. Make it harmless before showing it.
+    pub fn diff_of(&self, task: &str) -> Result<String> {
+        self.finish_interrupted()?;
+        diff_of(self.settings(), &self.0.tasks().find(task)?)
+    }
+
+    /// Finishes an apply that a crash stopped, if there is one. Whatever runs or looks at a task
+    /// does this first.
+    pub fn finish_interrupted(&self) -> Result<()> {
+        apply::finish_interrupted(self.home())
     }
 }
 

@@ -122,6 +122,7 @@ pub mod history {
     pub use crate::store::tasks::{TaskState, TaskSummary};
     pub use crate::tasks::replay::Replay;
     pub use crate::tasks::show::{Step, TaskReport};
+    pub use crate::tasks::stored_changes::{FileReport, KeptFile};
 }
 
 /// Whether tests pass, and the signed statements that say so.

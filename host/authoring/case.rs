@@ -12,7 +12,6 @@ use crate::system::disk;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -92,7 +91,7 @@ pub(super) fn verdict_kind(outcome: &Outcome) -> Option<String> {
 }
 
 /// Reads no more of a file than a case could hold.
-pub(super) fn content_of(file: File) -> io::Result<Content> {
+pub(super) fn content_of(file: impl Read) -> io::Result<Content> {
     let mut bytes = Vec::new();
     file.take(Input::LARGEST as u64 + 1).read_to_end(&mut bytes)?;
     Ok(Content::of(bytes))

@@ -1,22 +1,24 @@
 //! Turning a task that has ended into a saved case.
 
-use super::case::{Case, Expected, content_of, verdict_kind};
+use super::case::{Case, Expected, verdict_kind};
 use crate::capabilities::content::Content;
-use crate::capabilities::files::workspace::Changes;
+use crate::capabilities::files::drafts::Overlay;
+use crate::capabilities::files::workspace::Content as FileContent;
 use crate::gate::journal::{History, PastCall};
 use crate::gate::record::Recorded;
 use crate::rules::call::Call;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::outcome::Outcome;
 use crate::rules::path::WorkPath;
+use crate::rules::path_state::PathKind;
 use crate::store::home::Home;
 use crate::store::meta::TaskKind;
 use crate::store::tasks::Tasks;
 use crate::system::disk;
-use crate::tasks::undo::changes_of;
+use crate::tasks::stored_changes::StoredChanges;
 use serde_json::Value;
-use std::collections::BTreeMap;
-use std::fs::File;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::Path;
 
 /// Half of what a case may be, which leaves room for Base64 and the replies.
@@ -45,12 +47,12 @@ pub fn case_of(home: &Home, task: &str) -> Result<Case> {
         expect: expecting(outcome),
         ..Case::default()
     };
-    let changes = changes_of(home, &task, &history)?;
+    let as_found = StoredChanges::of(home, &task)?.map(|stored| stored.as_found);
     let mut found = FoundFiles::default();
     for PastCall { call, result, .. } in history.calls() {
         let Some(Recorded::Ok(answer)) = result else { continue };
-        if let Some(changes) = &changes {
-            found.add(changes, &call, &answer)?;
+        if let Some(files) = &as_found {
+            found.add(files, &call, &answer)?;
         }
         if found.size > LARGEST_FILES {
             let message = "the files that the task read are over the limit of 16MiB for a case";
@@ -78,6 +80,8 @@ fn expecting(outcome: Outcome) -> Expected {
 struct FoundFiles {
     files: BTreeMap<String, Content>,
     size: u64,
+    /// What the task had changed by the call at hand, so that what it then read there was its own.
+    changed: BTreeSet<WorkPath>,
 }
 
 fn empty() -> Content {
@@ -85,7 +89,10 @@ fn empty() -> Content {
 }
 
 impl FoundFiles {
-    fn add(&mut self, changes: &Changes, call: &Call, answer: &Value) -> Result<()> {
+    fn add(&mut self, files: &Overlay, call: &Call, answer: &Value) -> Result<()> {
+        if call.changes_files() {
+            self.changed.extend(call.paths().into_iter().map(|(path, _)| path.clone()));
+        }
         let mut read_with = None;
         let path = match call {
             Call::Read { path } => {
@@ -93,43 +100,49 @@ impl FoundFiles {
                 path
             }
             Call::List { path } => {
-                self.add_listing(changes, path);
+                self.add_listing(files, path);
                 path
             }
             Call::Look { path } | Call::Sql { path, .. } => path,
             Call::Write { path } | Call::Remove { path } | Call::Rename { from: path, .. } => path,
             _ => return Ok(()),
         };
-        let found = changes.as_found(path, read_with).map_err(|why| {
+        let gone = |why: io::Error| {
             let message = format!("{path} is no longer as the task found it: {why}");
             let help = "run the program again, and save that task";
             Error::new(ErrorKind::Conflict, message).with_help(help).with_source(why)
-        })?;
-        match found {
-            Some(file) if matches!(call, Call::Look { .. }) => self.add_blanks(path, &file),
-            Some(file) => self.add_file(path, file)?,
-            None if path.is_root() || changes.made(path) => {}
-            None => {
-                self.files.insert(format!("{path}/"), empty());
-            }
+        };
+        let state = files.state(path).map_err(gone)?;
+        let is_own = self.changed.contains(path)
+            || path.ancestors().any(|above| self.changed.contains(&above));
+        let is_as_read = match &state.kind {
+            PathKind::File(Some(digest)) => read_with.is_none_or(|then| then == digest),
+            kind => *kind != PathKind::Absent,
+        };
+        if !is_as_read && !is_own {
+            return Err(gone(io::Error::other("it has been changed or removed")));
+        }
+        if state.is_file() && matches!(call, Call::Look { .. }) {
+            self.add_blanks(path, state.size);
+        } else if state.is_file() {
+            self.add_file(path, &files.open(path).map_err(|errno| gone(errno.into()))?)?;
+        } else if !state.is_absent() && !path.is_root() {
+            self.files.insert(format!("{path}/"), empty());
         }
         Ok(())
     }
 
-    fn add_listing(&mut self, changes: &Changes, folder: &WorkPath) {
+    fn add_listing(&mut self, files: &Overlay, folder: &WorkPath) {
         // A folder that is gone is reported by the caller's next step.
-        let _ = changes.workspace().real.list(folder, |name, kind| {
-            let path = folder.child(name);
-            if folder.reads(&path) && !changes.made(&path) {
+        for (path, kind) in files.entries(folder).unwrap_or_default() {
+            if folder.reads(&path) {
                 let slash = if kind.is_dir() { "/" } else { "" };
                 self.files.entry(format!("{path}{slash}")).or_insert_with(empty);
             }
-            Ok(())
-        });
+        }
     }
 
-    fn add_blanks(&mut self, path: &WorkPath, file: &File) {
-        let size = file.metadata().map_or(0, |stat| stat.len());
+    fn add_blanks(&mut self, path: &WorkPath, size: u64) {
         let kept = self.files.entry(path.to_string()).or_insert_with(empty);
         if *kept == empty() && size <= MOST_BLANKS {
             *kept = Content::Text(" ".repeat(size as usize));
@@ -137,9 +150,12 @@ impl FoundFiles {
         }
     }
 
-    fn add_file(&mut self, path: &WorkPath, file: File) -> Result<()> {
-        let size = file.metadata().map_or(0, |stat| stat.len());
-        let content = content_of(file).map_err(Error::io("read", Path::new(path.as_str())))?;
+    fn add_file(&mut self, path: &WorkPath, file: &FileContent) -> Result<()> {
+        let bytes = file
+            .read_at(0, LARGEST_FILES + 1)
+            .map_err(Error::io("read", Path::new(path.as_str())))?;
+        let size = bytes.len() as u64;
+        let content = Content::of(bytes);
         if self.files.get(path.as_str()) != Some(&content) {
             self.files.insert(path.to_string(), content);
             self.size += size;

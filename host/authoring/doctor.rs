@@ -18,6 +18,8 @@ pub struct Diagnosis {
     pub confinement_limit: Option<String>,
     /// The model and its server, if one is set up. It is not contacted.
     pub model: Option<String>,
+    /// Whether the setting `protect` is on.
+    pub protect: bool,
     /// The settings file, which need not exist.
     pub config: PathBuf,
     /// Where programs, approvals and tasks are stored.
@@ -67,6 +69,7 @@ pub async fn doctor(services: &Services) -> Diagnosis {
         confinement: probed.level,
         confinement_limit: probed.why_no_higher.clone(),
         model: services.settings.model.as_ref().map(ToString::to_string),
+        protect: services.settings.protect.is_some(),
         config: services.home().config_file(),
         data: services.home().data.clone(),
         toolchains,

@@ -51,7 +51,7 @@ pub async fn try_case(
         Catalogue::of(services.home()).save(program, "so that it can keep notes")?;
     }
 
-    let job = Job { queue: None, ..job.clone() }
+    let job = Job { queue: None, is_preview: false, ..job.clone() }
         .dir(root)
         .consent(Consent::Given)
         .mode(Mode::Always)

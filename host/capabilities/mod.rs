@@ -26,7 +26,8 @@ pub mod web;
 use crate::rules::confinement::Confinement;
 use crate::store::settings::Settings;
 use belt::Belt;
-use files::workspace::Changes;
+use files::changes::Changes;
+use files::drafts::Draft;
 use outside::Outside;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -57,6 +58,8 @@ pub struct Resources {
     pub program: String,
     /// `None` if the whitelist reaches no workspace.
     pub changes: Option<Arc<Changes>>,
+    /// `None` if its changes land as they are made.
+    pub draft: Option<Arc<Draft>>,
     /// `None` if the run starts no process.
     pub confinement: Option<Confinement>,
     pub tester: Option<Arc<Tester>>,
@@ -68,18 +71,22 @@ pub struct Resources {
 
 impl Capabilities {
     pub fn new(with: Resources) -> Self {
-        let workspace = with.changes.as_ref().map(|changes| changes.workspace().clone());
         let files = files::Files::new(with.changes);
-        let shell = shell::Shell::new(with.settings.clone(), workspace.clone(), with.confinement);
+        let shell = shell::Shell::new(with.settings.clone(), files.clone(), with.confinement);
         Self {
             ask: ask::Ask::new(with.outside.person, with.program),
             file_tools: files::FileTools::new(&files),
             model: model::Model::new(with.outside.model),
-            notes: notes::Notes::new(with.notes_folder),
-            programs: programs::Programs::new(with.outside.callees, with.tester.clone()),
-            sql: sql::Sql::new(workspace),
-            test_runs: test_runs::TestRuns::new(with.tester, shell.clone()),
-            tools: tools::Tools::new(with.outside.tools),
+            notes: notes::Notes::new(with.notes_folder, with.draft.clone()),
+            programs: programs::Programs::new(
+                with.outside.callees,
+                with.tester.clone(),
+                files.clone(),
+                with.draft,
+            ),
+            sql: sql::Sql::new(files.clone()),
+            test_runs: test_runs::TestRuns::new(with.tester, shell.clone(), files.clone()),
+            tools: tools::Tools::new(with.outside.tools, files.clone()),
             web: web::Web::new(with.outside.web, with.pass_for),
             env: env::Env::new(with.settings),
             files,

@@ -2,16 +2,20 @@
 
 use super::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use super::bounds::at_most;
+use super::files::drafts::{Draft, NoteEdit};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
+use crate::rules::error::Result;
+use crate::rules::limits::Limit;
 use crate::system::disk;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const LONGEST_KEY: usize = 256;
 /// For one note, and for all of a program's together.
@@ -35,11 +39,43 @@ struct NotesFile {
 pub struct Notes {
     /// The saved program's folder, if the program is a saved one.
     folder: Option<PathBuf>,
+    /// Where they wait, if they land with the run's files.
+    draft: Option<Arc<Draft>>,
+}
+
+type AllNotes = BTreeMap<String, String>;
+
+fn read(folder: &Path) -> Result<AllNotes> {
+    Ok(disk::load::<NotesFile>(&folder.join(FILE))?.unwrap_or_default().notes)
+}
+
+fn change(notes: &mut AllNotes, key: &str, note: Option<&str>) {
+    match note {
+        Some(note) => notes.insert(key.to_owned(), note.to_owned()),
+        None => notes.remove(key),
+    };
+}
+
+/// Lands the notes of a draft. Those of a program that has since been removed go with it.
+pub fn land(edits: &[NoteEdit]) -> Result<()> {
+    for of_one in edits.chunk_by(|one, next| one.folder == next.folder) {
+        let folder = &of_one[0].folder;
+        if !folder.exists() {
+            continue;
+        }
+        let _lock = disk::lock_folder(folder)?;
+        let mut notes = read(folder)?;
+        for edit in of_one {
+            change(&mut notes, &edit.key, edit.note.as_deref());
+        }
+        disk::store(&folder.join(FILE), &NotesFile { notes })?;
+    }
+    Ok(())
 }
 
 impl Notes {
-    pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder }
+    pub fn new(folder: Option<PathBuf>, draft: Option<Arc<Draft>>) -> Self {
+        Self { folder, draft }
     }
 
     pub async fn get(&self, gate: &Gate, key: &str) -> Result<Option<String>, Fault> {
@@ -58,7 +94,14 @@ impl Notes {
         at_most("the key", key, LONGEST_KEY)?;
         at_most("the note", note.unwrap_or_default(), LARGEST)?;
         let call = Call::Note { key: key.to_owned(), note: note.map(str::to_owned) };
-        gate.pass(call, |permit| async move { self.store(&permit, key, note) }).await
+        gate.pass(call, |permit| async move { self.store(&permit, key, note) }).await?;
+        // This is outside the effect, since a recovered run makes its draft again.
+        if let Some((draft, folder)) = self.draft.as_ref().zip(self.folder.clone()) {
+            let size = key.len() + note.map_or(0, str::len) + folder.as_os_str().len();
+            gate.budget().charge(Limit::Journal, size as u64)?;
+            draft.add_note(NoteEdit { folder, key: key.to_owned(), note: note.map(str::to_owned) });
+        }
+        Ok(())
     }
 
     fn folder(&self) -> Result<&Path, Fault> {
@@ -71,21 +114,29 @@ impl Notes {
         }
     }
 
-    fn load(&self, _: &Permit) -> Result<BTreeMap<String, String>, Fault> {
-        let file = disk::load::<NotesFile>(&self.folder()?.join(FILE)).map_err(Fault::broken)?;
-        Ok(file.unwrap_or_default().notes)
+    fn load(&self, _: &Permit) -> Result<AllNotes, Fault> {
+        let folder = self.folder()?;
+        let mut notes = read(folder).map_err(Fault::broken)?;
+        if let Some(draft) = &self.draft {
+            draft.for_each_note(|edit| {
+                if edit.folder == folder {
+                    change(&mut notes, &edit.key, edit.note.as_deref());
+                }
+            });
+        }
+        Ok(notes)
     }
 
     fn store(&self, permit: &Permit, key: &str, note: Option<&str>) -> Result<(), Fault> {
         let _lock = disk::lock_folder(self.folder()?).map_err(Fault::broken)?;
         let mut notes = self.load(permit)?;
-        match note {
-            Some(note) => notes.insert(key.to_owned(), note.to_owned()),
-            None => notes.remove(key),
-        };
+        change(&mut notes, key, note);
         let size: usize = notes.iter().map(|(key, note)| key.len() + note.len() + OVERHEAD).sum();
         if size > LARGEST {
             return Err(Fault::failed("notes are limited to 1MiB in all"));
+        }
+        if self.draft.is_some() {
+            return Ok(());
         }
         disk::store(&self.folder()?.join(FILE), &NotesFile { notes }).map_err(Fault::broken)
     }

@@ -109,7 +109,7 @@ impl Replies {
             Look { .. } | List { .. } | Read { .. } | Write { .. } | Touch { .. } => {}
             MakeFolder { .. } | Remove { .. } | Rename { .. } | Link { .. } | Symlink { .. } => {}
             Env { .. } | Shell { .. } | Tests { .. } | Verdict { .. } | Sql { .. } => {}
-            Recall { .. } | Note { .. } | Describe { .. } | Outside { .. } => {}
+            SetMode { .. } | Recall { .. } | Note { .. } | Describe { .. } | Outside { .. } => {}
         }
     }
 

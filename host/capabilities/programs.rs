@@ -2,6 +2,8 @@
 
 use super::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use super::bounds::at_most;
+use super::files::Files;
+use super::files::drafts::Draft;
 use super::scripted::ScriptedResults;
 use super::test_runs::Tester;
 use crate::gate::fault::Fault;
@@ -52,13 +54,28 @@ pub struct Programs {
     /// `None` if the whitelist has no `call:` entry.
     callees: Option<Box<dyn Callees>>,
     tester: Option<Arc<Tester>>,
+    files: Files,
+    /// The run's, which its callees share.
+    draft: Option<Arc<Draft>>,
     calls_made: AtomicUsize,
     changes: Mutex<Vec<CalleeChanges>>,
 }
 
 impl Programs {
-    pub fn new(callees: Option<Box<dyn Callees>>, tester: Option<Arc<Tester>>) -> Self {
-        Self { callees, tester, calls_made: AtomicUsize::new(0), changes: Mutex::default() }
+    pub fn new(
+        callees: Option<Box<dyn Callees>>,
+        tester: Option<Arc<Tester>>,
+        files: Files,
+        draft: Option<Arc<Draft>>,
+    ) -> Self {
+        Self {
+            callees,
+            tester,
+            files,
+            draft,
+            calls_made: AtomicUsize::new(0),
+            changes: Mutex::default(),
+        }
     }
 
     pub async fn call(&self, gate: &Gate, name: &str, input: &str) -> Result<Value, Fault> {
@@ -74,14 +91,20 @@ impl Programs {
             was_run = true;
             self.run(permit, gate, callee)
         };
-        let outcome = gate.pass(Call::Program { name: name.clone(), digest }, effect).await?;
+        let call = Call::Program { name: name.clone(), digest };
+        let outcome = self.files.lend(gate, gate.pass(call, effect)).await?;
         // A callee that runs spends from the caller's budget as it goes. One from the journal has
         // not.
         if !was_run {
             gate.budget().charge_earlier(outcome.spend)?;
+            if let Some((draft, task)) = self.draft.as_ref().zip(outcome.task.as_ref()) {
+                draft.add_part(task)?;
+            }
         }
         gate.report_callee(&outcome);
-        if !outcome.files.is_empty() {
+        // One that only made folders has something to put back too.
+        let has_changes = !outcome.files.is_empty() || outcome.spend.files > 0;
+        if has_changes && outcome.applied != Some(false) {
             let changes =
                 CalleeChanges { task: outcome.task.clone(), files: outcome.files.clone() };
             lock(&self.changes).push(changes);
@@ -98,7 +121,7 @@ impl Programs {
         };
         let outcome = callees.run(permit, gate, callee).await?;
         // A pass is the callee's own.
-        Ok(Outcome { verdict: None, statement: None, ..outcome })
+        Ok(Outcome { verdict: None, statement: None, diff: None, ..outcome })
     }
 
     /// What the callees have changed since this was last called, oldest first.

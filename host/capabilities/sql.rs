@@ -2,11 +2,14 @@
 
 use super::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use super::bounds::at_most;
+use super::files::Files;
+use super::files::changes::Changes;
+use super::files::drafts::Stage;
 use super::files::workspace::Workspace;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::Observed;
-use crate::gate::{Gate, Permit, paths};
+use crate::gate::{Gate, Permit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
 use crate::rules::json;
@@ -46,7 +49,7 @@ const TOOL: ToolSpec = ToolSpec {
 };
 
 pub struct Sql {
-    workspace: Option<Arc<Workspace>>,
+    files: Files,
 }
 
 pub struct Table {
@@ -70,8 +73,8 @@ struct Query {
 }
 
 impl Sql {
-    pub fn new(workspace: Option<Arc<Workspace>>) -> Self {
-        Self { workspace }
+    pub fn new(files: Files) -> Self {
+        Self { files }
     }
 
     /// `parameters` is a JSON array.
@@ -84,7 +87,7 @@ impl Sql {
     ) -> Result<Table, Fault> {
         at_most("the statement", statement, LONGEST_STATEMENT)?;
         at_most("the list of parameters", parameters, LONGEST_PARAMETERS)?;
-        let path = paths::resolve_database(gate, database)?;
+        let path = self.files.resolve_database(gate, database)?;
         self.pass(gate, path, statement, parameters, Wanted::Values).await
     }
 
@@ -106,6 +109,9 @@ impl Sql {
         parameters: &str,
         wanted: Wanted,
     ) -> Result<Table, Fault> {
+        if let Some(changes) = self.files.changes() {
+            changes.settle_within(&path, gate.budget())?;
+        }
         let call = Call::Sql {
             path: path.clone(),
             statement: statement.to_owned(),
@@ -114,9 +120,9 @@ impl Sql {
         let effect = |permit| async move {
             let parameters = json::parse("the parameters", parameters).map_err(Fault::failed)?;
             let query = Query { path, statement: statement.to_owned(), parameters, wanted };
-            let workspace = self.workspace.clone().ok_or(Errno::NOENT)?;
+            let changes = self.files.changes().cloned().ok_or(Errno::NOENT)?;
             let budget = gate.budget().clone();
-            let table = off_thread(move || run(&permit, &workspace, &query, &budget)).await?;
+            let table = off_thread(move || run(&permit, &changes, &query, &budget)).await?;
             let digest = gate.digest(&[table.rows.as_bytes()]);
             Ok(Observed { value: table, digest: Some(digest) })
         };
@@ -144,13 +150,22 @@ impl From<rusqlite::Error> for Fault {
 }
 
 /// Blocks until the statement ends or the run does.
-fn run(
-    _: &Permit,
-    workspace: &Workspace,
-    query: &Query,
-    budget: &Arc<Budget>,
-) -> Result<Table, Fault> {
-    let mut database = open(workspace, &query.path)?;
+fn run(_: &Permit, changes: &Changes, query: &Query, budget: &Arc<Budget>) -> Result<Table, Fault> {
+    let path = &query.path;
+    let workspace = changes.workspace();
+    // SQLite opens a file by its name, so one that a draft has changed is copied out for it.
+    let files = changes.files();
+    let beside = |ending: &str| WorkPath::ROOT.child(&format!("{path}{ending}"));
+    let own_files = [path.clone(), beside("-wal"), beside("-shm")];
+    let mut stage = None;
+    if own_files.iter().any(|path| files.holds(path)) {
+        files.open(path)?;
+        stage = Some(Stage::copy(&files, workspace, own_files.iter(), budget)?);
+    }
+    let mut database = match &stage {
+        Some(stage) => open(&stage.as_workspace(workspace)?, path)?,
+        None => open(workspace, path)?,
+    };
     restrict(&mut database, budget)?;
     let table = read_rows(&database, query, budget);
     // To SQLite, the end of the run is only an interruption.
@@ -170,7 +185,7 @@ fn open(workspace: &Workspace, path: &WorkPath) -> Result<Connection, Fault> {
     // Even a reader makes a WAL database's side files if they are missing. With no log, the main
     // file is the whole database.
     let uses_log = header.get(WRITE_VERSION_AT) == Some(&2);
-    let has_log = std::fs::exists(format!("{}-wal", absolute.display()))?;
+    let has_log = workspace.real.metadata(&WorkPath::ROOT.child(&format!("{path}-wal"))).is_ok();
     url.set_query(Some(if uses_log && !has_log { "immutable=1" } else { "readonly_shm=1" }));
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI

@@ -9,6 +9,9 @@ use subharness::{Error, Outcome, Place, harmless, harmless_json, harmless_line};
 
 const BOLD: &str = "1";
 const BOLD_RED: &str = "1;31";
+const RED: &str = "31";
+const GREEN: &str = "32";
+const CYAN: &str = "36";
 
 /// Prints a command's result in the form that was asked for.
 #[derive(Clone, Copy)]
@@ -98,6 +101,33 @@ pub fn eprint_labelled(label: &str, text: &str) {
     eprint_line(&format!("{label}: {}", harmless_line(text)));
 }
 
+pub fn print_diff(diff: &str) {
+    print(&render_diff(diff, Colour::of(io::stdout())));
+}
+
+pub fn eprint_diff(diff: &str) {
+    let _ = io::stderr().write_all(render_diff(diff, Colour::of_stderr()).as_bytes());
+}
+
+fn render_diff(diff: &str, colour: Colour) -> String {
+    let mut text = String::new();
+    for line in diff.split_terminator('\n') {
+        let style = match line.chars().next() {
+            _ if line.starts_with("--- ") || line.starts_with("+++ ") => Some(BOLD),
+            Some('-') => Some(RED),
+            Some('+') => Some(GREEN),
+            Some('@') => Some(CYAN),
+            Some('!') => Some(BOLD_RED),
+            Some(' ' | '\\') | None => None,
+            Some(_) => Some(BOLD),
+        };
+        let line = harmless(line);
+        text += &style.map_or_else(|| line.to_string(), |style| colour.paint(&line, style));
+        text.push('\n');
+    }
+    text
+}
+
 #[derive(Clone, Copy)]
 enum Colour {
     On,
@@ -106,11 +136,15 @@ enum Colour {
 
 impl Colour {
     /// No variable forces colour on, so a pipe never gets an escape sequence.
-    fn of_stderr() -> Self {
-        let is_wanted = io::stderr().is_terminal()
+    fn of(stream: impl IsTerminal) -> Self {
+        let is_wanted = stream.is_terminal()
             && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
             && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         if is_wanted { Self::On } else { Self::Off }
+    }
+
+    fn of_stderr() -> Self {
+        Self::of(io::stderr())
     }
 
     fn paint(self, text: &str, style: &str) -> String {

@@ -1,7 +1,9 @@
 //! Showing how a run ended, and choosing the exit status.
 
 use super::arguments::VerdictFlags;
-use super::console::{Console, eprint_labelled, eprint_line, print_json, print_output};
+use super::console::{
+    Console, eprint_diff, eprint_labelled, eprint_line, print_json, print_output,
+};
 use super::exit::Exit;
 use super::layout::{counted, listed};
 use super::{output_file, progress};
@@ -10,6 +12,7 @@ use subharness::{Outcome, Result, Stop, WorkPath, harmless, harmless_line};
 
 /// How many changed files, and how many effects, are named.
 const MOST_SHOWN: usize = 10;
+pub const SENSITIVE: &str = "other tools run or obey";
 
 /// Prints the output on stdout and all else on stderr, and writes the statement of a pass.
 pub fn report(console: Console, outcome: &Outcome, flags: &VerdictFlags) -> Exit {
@@ -61,7 +64,7 @@ fn print_remarks(outcome: &Outcome) {
     if let Some(verdict) = &outcome.verdict {
         eprint_labelled("verdict", &verdict.to_string());
     }
-    print_changed_files(&outcome.files);
+    print_changes(outcome);
     if !outcome.is_done() || outcome.fell_back.is_some() {
         for effect in outcome.effects.iter().take(MOST_SHOWN) {
             eprint_labelled("cannot be undone", effect);
@@ -99,7 +102,44 @@ fn print_why_unfinished(outcome: &Outcome) {
     }
 }
 
-fn print_changed_files(files: &[WorkPath]) {
+fn print_changes(outcome: &Outcome) {
+    if let Some(diff) = &outcome.diff {
+        eprint_diff(diff);
+    }
+    let has_landed = outcome.applied != Some(false);
+    print_files(if has_landed { "changed" } else { "would change" }, &outcome.files);
+    for path in &outcome.sensitive {
+        eprint_labelled(SENSITIVE, path.as_str());
+    }
+    if !has_landed && outcome.files.is_empty() && outcome.diff.as_ref().is_none_or(String::is_empty)
+    {
+        return eprint_labelled("note", "no file was changed");
+    }
+    if outcome.worker.is_none() {
+        print_next_step(outcome, has_landed);
+    }
+}
+
+fn print_next_step(outcome: &Outcome, has_landed: bool) {
+    let is_left_half_way = has_landed && !outcome.is_done() && !outcome.files.is_empty();
+    let Some(task) = &outcome.task else {
+        if is_left_half_way {
+            eprint_labelled("note", "each file is whole, but with no task there is no `undo`");
+        }
+        return;
+    };
+    if outcome.stop == Stop::Conflict {
+        eprint_labelled("to see the run's version", &format!("subharness show {task} --diff"));
+        eprint_labelled("to land it anyway", &format!("subharness apply {task} --force"));
+    } else if !has_landed && matches!(outcome.stop, Stop::Done | Stop::Error) {
+        eprint_labelled("to land it", &format!("subharness apply {task}"));
+    }
+    if is_left_half_way {
+        eprint_labelled("to put it back", &format!("subharness undo {task}"));
+    }
+}
+
+fn print_files(verb: &str, files: &[WorkPath]) {
     if files.is_empty() {
         return;
     }
@@ -107,7 +147,7 @@ fn print_changed_files(files: &[WorkPath]) {
     if files.len() > MOST_SHOWN {
         names += ", …";
     }
-    eprint_labelled(&format!("changed {}", counted(files.len(), "file")), &names);
+    eprint_labelled(&format!("{verb} {}", counted(files.len(), "file")), &names);
 }
 
 fn print_where_to_look(outcome: &Outcome) {

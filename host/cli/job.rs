@@ -77,6 +77,8 @@ impl Permissions {
             .job()
             .consent(self.consent())
             .limits(self.limits.to_limits())
+            .atomic(self.atomic)
+            .preview(self.preview)
             .long_way(!self.no_long_way)
             .record(!self.no_record);
         if let Some(mode) = self.approve {

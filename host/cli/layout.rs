@@ -89,6 +89,15 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// What a person is asked about a call.
+pub fn question_about(call: &subharness::Call) -> String {
+    let mut text = format!("The program wants to\n{}", quoted(&call.to_string()));
+    if call.is_sensitive() {
+        text += "\nOther tools run or obey that file, outside any sandbox.";
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,6 @@
 //! Asking the person at the terminal, which is reached even when the standard streams are pipes.
 
-use super::layout::quoted;
+use super::layout::{question_about, quoted};
 use super::progress;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use std::fs::File;
@@ -30,8 +30,7 @@ impl Approver for Terminal {
             }
             Question::Call(call) => {
                 let always = format!("yes to all {} in this task", call.consequence()?);
-                let text = format!("The program wants to\n{}", quoted(&call.to_string()));
-                choose(&text, Some(&always)).await
+                choose(&question_about(call), Some(&always)).await
             }
             Question::Repeat(call) => {
                 let text = format!(

@@ -22,6 +22,13 @@ pub(super) async fn find_earlier(
         Decision::GoLive => go_live(state)?,
         Decision::Recall(earlier) => return Ok(Some(earlier)),
         Decision::Stop(halt) => return Err(halt),
+        // All that it did was in a draft, which went with the process.
+        Decision::WasInFlight { number, is_last, .. } if !state.landing.is_lasting(call) => {
+            state.record(&Record::Void(number))?;
+            if is_last {
+                go_live(state)?;
+            }
+        }
         Decision::WasInFlight { number, choice, is_last } => {
             match choice {
                 InFlight::Skip => return skip(state, number).map(Some),
@@ -101,7 +108,7 @@ pub(super) fn check_same<T: Journaled>(
 }
 
 fn was_on_stand_in(state: &GateState, call: &Call) -> bool {
-    // SQLite opens the real file by its name.
+    // A query's digest is of its rows, which no time of a file changes.
     if matches!(call, Call::Sql { .. }) {
         return false;
     }

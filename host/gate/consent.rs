@@ -44,14 +44,19 @@ impl CallConsent {
         self.mode == Mode::Never && call.consequence_kind().is_some()
     }
 
-    /// Asks the person about a call, where the mode says to.
-    pub async fn seek(&self, call: &Call, budget: &Budget) -> Result<Allowed, NotAllowed> {
+    /// Asks the person about a call, where the mode says to. No earlier yes covers a sensitive one.
+    pub async fn seek(
+        &self,
+        call: &Call,
+        is_sensitive: bool,
+        budget: &Budget,
+    ) -> Result<Allowed, NotAllowed> {
         let Some(kind) = call.consequence_kind() else { return Ok(Allowed::ThisCall) };
         if self.mode != Mode::Prompt {
             return Ok(Allowed::ThisCall);
         }
         let mut granted = self.granted.lock().await;
-        if granted.contains(&kind) {
+        if granted.contains(&kind) && !is_sensitive {
             return Ok(Allowed::ThisCall);
         }
         let answer = self.ask(call, Question::Call(call), budget).await?;

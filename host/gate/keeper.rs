@@ -14,16 +14,20 @@ use super::timeline::Timeline;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::event::{Event, Observer};
 use crate::rules::fence::Fence;
+use crate::rules::landing::Landing;
 use crate::rules::limits::{Limit, Limits};
 use crate::rules::mode::{Approver, Mode};
 use crate::rules::outcome::{Halt, Outcome};
+use crate::rules::sensitive::Sensitive;
 use crate::system::threads::lock;
 use std::sync::{Arc, Mutex};
 
 pub struct GateSetup<'a> {
     pub whitelist: Whitelist,
     pub fence: Fence,
+    pub sensitive: Sensitive,
     pub mode: Mode,
+    pub landing: Landing,
     pub approver: Option<Box<dyn Approver>>,
     pub observer: Option<Observer>,
     pub budget: Arc<Budget>,
@@ -41,7 +45,12 @@ impl Gatekeeper {
     pub fn new(setup: GateSetup<'_>) -> Self {
         let records = &setup.history.records;
         Self(Arc::new(GateState {
-            scope: Scope { whitelist: setup.whitelist, fence: setup.fence },
+            scope: Scope {
+                whitelist: setup.whitelist,
+                fence: setup.fence,
+                sensitive: setup.sensitive,
+            },
+            landing: setup.landing,
             consent: CallConsent::new(setup.mode, setup.approver, records),
             budget: setup.budget,
             journal: setup.journal,
@@ -59,6 +68,8 @@ impl Gatekeeper {
         let keeper = Self::new(GateSetup {
             whitelist,
             fence: Fence::default(),
+            sensitive: Sensitive::default(),
+            landing: Landing::Direct,
             mode: Mode::Always,
             approver: None,
             observer: None,
@@ -158,6 +169,8 @@ mod tests {
         GateSetup {
             whitelist: whitelist(entries),
             fence: Fence::default(),
+            sensitive: Sensitive::default(),
+            landing: Landing::Direct,
             mode,
             approver: None,
             observer: None,

@@ -12,9 +12,11 @@ use super::state::GateState;
 use crate::rules::call::Call;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::event::Event;
+use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::{Denial, Halt, Outcome};
 use crate::rules::path::WorkPath;
+use crate::rules::sensitive::Sensitive;
 use crate::system::threads::lock;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -51,6 +53,9 @@ impl Gate {
             if state.consent.forbids(&call) {
                 return Err(self.deny(&call, "the approval mode is `never`"));
             }
+            if state.landing == Landing::Preview && state.landing.is_lasting(&call) {
+                return Err(self.deny(&call, "a preview does nothing that cannot be taken back"));
+            }
             // A call that the journal already has was put to the person when it was first made.
             let earlier = catch_up::find_earlier(state, self.actor, &call).await?;
             if earlier.is_none() {
@@ -77,7 +82,8 @@ impl Gate {
     }
 
     async fn seek_consent(&self, call: &Call) -> Result<(), Halt> {
-        match self.state.consent.seek(call, &self.state.budget).await {
+        let is_sensitive = !self.sensitive().changed_by(call).is_empty();
+        match self.state.consent.seek(call, is_sensitive, &self.state.budget).await {
             Ok(Allowed::ThisCall) => Ok(()),
             Ok(Allowed::FromNowOn(kind)) => self.state.record_if_live(&Record::Granted(kind)),
             Err(no) => {
@@ -107,8 +113,8 @@ impl Gate {
         }
 
         state.record(&Record::Call { n, by, call: call.clone(), result: None })?;
-        // A file change syncs a moment later, together with what it needs for undo.
-        if call.is_irreversible() {
+        // A file change is written out a moment later, together with what it needs for undo.
+        if state.landing.is_lasting(&call) {
             state.journal.sync().map_err(Fault::broken)?;
         }
         self.list_if_irreversible(&call);
@@ -124,7 +130,7 @@ impl Gate {
     }
 
     fn list_if_irreversible(&self, call: &Call) {
-        if call.is_irreversible() {
+        if self.state.landing.is_lasting(call) {
             self.state.report.add_effect(call.brief());
         }
     }
@@ -144,6 +150,15 @@ impl Gate {
 impl Gate {
     pub fn whitelist(&self) -> &Whitelist {
         &self.state.scope.whitelist
+    }
+
+    pub fn sensitive(&self) -> &Sensitive {
+        &self.state.scope.sensitive
+    }
+
+    /// Calls out a sensitive path that was changed other than through the gate.
+    pub fn report_sensitive(&self, path: WorkPath) {
+        self.state.report.add_sensitive(path);
     }
 
     pub fn budget(&self) -> &Arc<Budget> {
@@ -200,6 +215,9 @@ impl Gate {
         }
         for effect in &outcome.effects {
             self.state.report.add_effect(effect.clone());
+        }
+        for path in outcome.sensitive.iter().filter(|path| !outcome.files.contains(path)) {
+            self.report_sensitive(path.clone());
         }
     }
 }

@@ -14,7 +14,7 @@ impl Past {
     pub fn new(history: &History) -> Self {
         let mut calls = VecDeque::from(history.calls());
         // A read or a file change that was cut short is simply made again: the first has no effect,
-        // and leaving the shadow takes the second back.
+        // and going live takes the second back.
         calls.retain(|past| past.result.is_some() || past.call.is_irreversible());
         Self(calls)
     }

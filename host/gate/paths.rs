@@ -91,14 +91,20 @@ pub fn resolve_link_name(
     Ok(found)
 }
 
-/// A database is named as its entry names it, so no link is followed.
-pub fn resolve_database(gate: &Gate, path: &str) -> Result<WorkPath, Fault> {
-    if path.len() <= LONGEST
-        && let Some(found) = WorkPath::ROOT.walk(path)
-    {
-        return Ok(found);
-    }
-    Err(deny(gate, shorten(path, 200), "it is outside the workspace"))
+/// Where a path leads if nothing on it is a link. `None` if it is no path, or leads outside.
+pub fn plain(from: &WorkPath, path: &str) -> Option<WorkPath> {
+    check_form(from, path).ok()?;
+    from.walk(path)
+}
+
+/// A database is named as a file is, with the workspace as `/`. A link that an entry names is not
+/// followed, since what it leads to is not what the card said.
+pub fn resolve_database(
+    gate: &Gate,
+    workspace: Option<&dyn Lookup>,
+    path: &str,
+) -> Result<WorkPath, Fault> {
+    resolve(gate, workspace, &WorkPath::ROOT, &format!("./{path}"), LastLink::Follow)
 }
 
 fn visible_kind(gate: &Gate, workspace: &dyn Lookup, path: &WorkPath) -> Option<FileType> {
@@ -227,7 +233,7 @@ pub fn check_new_name(
 }
 
 /// Moving a folder moves all that is in it, so each thing in it is judged as a move of its own.
-/// Gives every path that the move changes, starting with `from` and `to`.
+/// Gives all that is beneath `from`.
 pub fn check_move(
     gate: &Gate,
     workspace: Option<&dyn Lookup>,
@@ -246,12 +252,12 @@ pub fn check_move(
         };
         match workspace.ok_or(Errno::NOENT)?.names_in(&Peek(()), &from, &mut add_to_unjudged) {
             // What is not a folder has nothing in it.
-            Ok(()) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => changed.extend([from, to]),
+            Ok(()) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => changed.push(from),
             Err(Errno::MFILE) => return Err(gate.budget().halt_at(Limit::Files).into()),
             Err(errno) => return Err(errno.into()),
         }
     }
-    Ok(changed)
+    Ok(changed.split_off(1))
 }
 
 #[cfg(test)]
@@ -344,7 +350,7 @@ mod tests {
 
         let changed = serde_json::json!(moved("a/plain").unwrap());
 
-        assert_eq!(changed, serde_json::json!(["a/plain", "a/new", "a/plain/file", "a/new/file"]));
+        assert_eq!(changed, serde_json::json!(["a/plain/file"]));
         assert!(matches!(moved("a/keys"), Err(Fault::Denied(_))));
     }
 }

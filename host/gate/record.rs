@@ -1,9 +1,10 @@
 //! The records of a journal. Their serialised shapes are a stored format.
 
 use crate::rules::call::{Call, Consequence};
+use crate::rules::edit::{Edit, FolderTime};
 use crate::rules::outcome::Denial;
 use crate::rules::path::WorkPath;
-use crate::rules::path_state::PathState;
+use crate::rules::path_state::{InPlaceState, PathState};
 use crate::rules::secrets::Secrets;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -64,14 +65,38 @@ pub enum Record {
         wall: Vec<u64>,
         steady: Vec<u64>,
     },
-    /// A path is about to change. The first such record for a path says what was there.
+    /// An edit is about to be made. Edits are numbered from 0, in the order of these records.
+    Editing {
+        time: i64,
+        edit: Box<Edit>,
+        /// The name of the file that keeps what it displaces.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        kept: Option<String>,
+        /// Its place in the draft that is being applied.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        position: Option<usize>,
+    },
+    Edited {
+        number: usize,
+        left: PathState,
+        folders: Vec<FolderTime>,
+    },
+    NotEdited(usize),
+    /// Its own run took it back, for a closer look.
+    PutBack(usize),
+    Undone(usize),
+    /// The edits from here on are those of a draft.
+    Applying,
+    Applied,
+    /// Only read, from stored tasks: a path is about to change in place. The first such record for
+    /// a path says what was there.
     Changing {
         path: WorkPath,
-        before: Option<PathState>,
+        before: Option<InPlaceState>,
     },
     Changed {
         path: WorkPath,
-        after: PathState,
+        after: InPlaceState,
     },
     CloserLook {
         reason: String,
@@ -87,6 +112,8 @@ impl Record {
     /// numbers and tags stay, so that it can be read again.
     pub(super) fn scrub(&mut self, secrets: &Secrets) {
         match self {
+            // The edit has its path in any case, and a recovery must know the call again.
+            Self::Call { call, result: None, .. } if call.changes_files() => {}
             Self::Call { call, result, .. } => {
                 scrub_call(call, secrets);
                 if let Some(result) = result {
@@ -102,7 +129,10 @@ impl Record {
                 }
             }
             // Undo needs the real name, which anyone who can list the workspace sees anyway.
+            Self::Editing { .. } | Self::Edited { .. } => {}
             Self::Changing { .. } | Self::Changed { .. } => {}
+            Self::NotEdited(_) | Self::PutBack(_) | Self::Undone(_) => {}
+            Self::Applying | Self::Applied => {}
             Self::Format(_) | Self::Attached(_) | Self::Void(_) | Self::Granted(_) => {}
             Self::Clock { .. } | Self::LongWay | Self::Finishing => {}
         }

@@ -2,6 +2,7 @@
 
 use crate::rules::event::{Event, Observer};
 use crate::rules::outcome::{Denial, MOST_LISTED, Outcome};
+use crate::rules::path::WorkPath;
 use crate::system::threads::lock;
 use std::sync::Mutex;
 
@@ -15,6 +16,7 @@ struct Lists {
     denied: Vec<Denial>,
     effects: Vec<String>,
     unlisted_effects: usize,
+    sensitive: Vec<WorkPath>,
     logged_bytes: usize,
     log_cut: bool,
 }
@@ -57,6 +59,13 @@ impl Report {
         }
     }
 
+    pub fn add_sensitive(&self, path: WorkPath) {
+        let sensitive = &mut lock(&self.lists).sensitive;
+        if sensitive.len() < MOST_LISTED && !sensitive.contains(&path) {
+            sensitive.push(path);
+        }
+    }
+
     pub fn effects(&self) -> Vec<String> {
         let lists = lock(&self.lists);
         let mut effects = lists.effects.clone();
@@ -79,6 +88,7 @@ impl Report {
         outcome.effects = self.effects();
         let mut lists = lock(&self.lists);
         outcome.denied = std::mem::take(&mut lists.denied);
+        outcome.sensitive = std::mem::take(&mut lists.sensitive);
         outcome.log_cut = lists.log_cut;
     }
 }

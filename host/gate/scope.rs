@@ -7,11 +7,13 @@ use crate::rules::entry::Entry;
 use crate::rules::fence::Fence;
 use crate::rules::outcome::Denial;
 use crate::rules::path::WorkPath;
+use crate::rules::sensitive::Sensitive;
 use crate::rules::text::shorten;
 
 pub(super) struct Scope {
     pub whitelist: Whitelist,
     pub fence: Fence,
+    pub sensitive: Sensitive,
 }
 
 /// A denial that no entry would lift.
@@ -34,10 +36,24 @@ impl Scope {
             return Err(denial(call, "the host's own folders are out of every program's reach"));
         }
         match self.whitelist.judge(call) {
-            Ok(()) => Ok(()),
+            Ok(()) => self.judge_protected(call),
             Err(OutOfScope::Needs(entry)) => Err(denial_for_want_of(call, entry)),
             Err(OutOfScope::NoEntryWould) => Err(denial(call, "no whitelist entry allows this")),
         }
+    }
+
+    fn judge_protected(&self, call: &Call) -> Result<(), Denial> {
+        if !self.sensitive.is_protected {
+            return Ok(());
+        }
+        for path in self.sensitive.changed_by(call) {
+            if self.sensitive.is_kept_from(&self.whitelist, path) {
+                let mut denial = denial_for_want_of(call, Entry::Write(path.clone()));
+                denial.reason += ", since the setting `protect` keeps it from wider entries";
+                return Err(denial);
+            }
+        }
+        Ok(())
     }
 
     /// Whether a guest may know that this path exists.

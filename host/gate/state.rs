@@ -9,6 +9,7 @@ use super::record::{Actor, Record};
 use super::report::Report;
 use super::scope::Scope;
 use super::timeline::Timeline;
+use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::{Denial, Halt};
 use crate::system::threads::lock;
@@ -18,6 +19,7 @@ use std::sync::{Arc, Mutex};
 pub(super) struct GateState {
     pub scope: Scope,
     pub consent: CallConsent,
+    pub landing: Landing,
     pub budget: Arc<Budget>,
     pub journal: Arc<Journal>,
     pub timeline: Mutex<Timeline>,

@@ -1,6 +1,6 @@
 //! Asking the person through the client, with a form.
 
-use crate::cli::layout::quoted;
+use crate::cli::layout::{question_about, quoted};
 use rmcp::RoleServer;
 use rmcp::model::{ElicitRequestParams, ElicitResult, ElicitationAction};
 use rmcp::service::RequestContext;
@@ -60,8 +60,7 @@ impl Approver for Elicitation {
         let Question::Call(call) = question else { return None };
         let title = format!("Also allow all {} in this task", call.consequence()?);
         let checkbox = json!({ "type": "boolean", "title": title, "default": false });
-        let message = format!("The program wants to\n{}", quoted(&call.to_string()));
-        read_consent(self.show_form(&message, checkbox).await?)
+        read_consent(self.show_form(&question_about(call), checkbox).await?)
     }
 
     async fn answer(&self, program: &str, question: &str, default: Option<&str>) -> Option<String> {

@@ -46,7 +46,17 @@ fn remark_schemas() -> Value {
         "files": {
             "type": "array",
             "items": { "type": "string" },
-            "description": "Files that were changed.",
+            "description": "Files that were changed, or that a preview would change.",
+        },
+        "applied": {
+            "type": "boolean",
+            "description": "False after a preview. Only a person can land it: subharness apply TASK",
+        },
+        "diff": { "type": "string", "description": "A preview's changes." },
+        "sensitive": {
+            "type": "array",
+            "items": { "type": "string" },
+            "description": "Changed files that other tools run or obey. Tell the person.",
         },
         "task": { "type": "string" },
     })
@@ -83,6 +93,13 @@ fn from_outcome(outcome: Outcome, log: &str) -> CallToolResult {
 
 fn unfinished(why: &str, outcome: &Outcome) -> CallToolResult {
     let details = json!(outcome).to_string();
+    let mut why = why.to_owned();
+    if let Some(task) = &outcome.task
+        && !outcome.files.is_empty()
+        && outcome.applied != Some(false)
+    {
+        why += &format!("\nIt left files changed, which `subharness undo {task}` puts back.");
+    }
     CallToolResult::error(vec![ContentBlock::text(why), ContentBlock::text(details)])
 }
 
@@ -103,6 +120,15 @@ fn structured_content(outcome: Outcome) -> Value {
     }
     if !outcome.files.is_empty() {
         content["files"] = json!(outcome.files);
+    }
+    if let Some(applied) = outcome.applied {
+        content["applied"] = json!(applied);
+    }
+    if let Some(diff) = outcome.diff {
+        content["diff"] = json!(diff);
+    }
+    if !outcome.sensitive.is_empty() {
+        content["sensitive"] = json!(outcome.sensitive);
     }
     if let Some(task) = outcome.task {
         content["task"] = json!(task);

@@ -102,6 +102,7 @@ impl Role {
 pub enum Interface {
     Types,
     Files,
+    Modes,
     Web,
     Variables,
     Belt,
@@ -138,7 +139,7 @@ impl Interface {
         let needs = |spelling, is_met_by| Some(Needs { spelling, is_met_by });
         match self {
             // These are WASI in another shape, and are left to the gate as WASI is.
-            Self::Files | Self::Web | Self::Variables => None,
+            Self::Files | Self::Modes | Self::Web | Self::Variables => None,
             Self::Types | Self::Belt => None,
             Self::Shell => needs("bash", |entry| *entry == Entry::Shell),
             Self::Model | Self::Review => needs("model", |entry| *entry == Entry::Model),

@@ -29,6 +29,8 @@ pub enum Call {
     Write { path: WorkPath },
     /// Set a path's times.
     Touch { path: WorkPath },
+    /// Set a path's permission bits.
+    SetMode { path: WorkPath, mode: u32 },
     /// Make a folder.
     MakeFolder { path: WorkPath },
     /// Remove a file, link or empty folder.
@@ -112,6 +114,7 @@ impl Call {
             Write { path } | Touch { path } | MakeFolder { path } | Remove { path } => {
                 vec![write(path)]
             }
+            SetMode { path, .. } => vec![write(path)],
             // A second name lets its holder change the first.
             Rename { from, to } | Link { from, to } => vec![write(from), write(to)],
             Symlink { path, target } => vec![write(path), read(target)],
@@ -152,7 +155,9 @@ impl Call {
             Write { .. } | Touch { .. } | MakeFolder { .. } | Remove { .. } => {
                 Some(Consequence::FileChanges)
             }
-            Rename { .. } | Link { .. } | Symlink { .. } => Some(Consequence::FileChanges),
+            SetMode { .. } | Rename { .. } | Link { .. } | Symlink { .. } => {
+                Some(Consequence::FileChanges)
+            }
             Web { method, .. } if method == "GET" || method == "HEAD" => None,
             Web { .. } => Some(Consequence::WebRequests),
             Shell { .. } | Tests { command: Some(_), .. } => Some(Consequence::ShellCommands),
@@ -183,7 +188,7 @@ impl Call {
         use PathUse::{Replaces, Uses};
         match self {
             Look { path } | List { path } | Read { path } | Sql { path, .. } => vec![(path, Uses)],
-            Touch { path } | MakeFolder { path } => vec![(path, Uses)],
+            Touch { path } | SetMode { path, .. } | MakeFolder { path } => vec![(path, Uses)],
             Write { path } | Remove { path } => vec![(path, Replaces)],
             Rename { from, to } | Link { from, to } => vec![(from, Replaces), (to, Replaces)],
             Symlink { path, target } => vec![(path, Replaces), (target, Uses)],
@@ -201,7 +206,7 @@ impl Call {
         match self {
             Look { .. } | List { .. } | Read { .. } => "read",
             Write { .. } | Touch { .. } | MakeFolder { .. } | Remove { .. } => "write",
-            Rename { .. } | Link { .. } | Symlink { .. } => "write",
+            SetMode { .. } | Rename { .. } | Link { .. } | Symlink { .. } => "write",
             Web { .. } => "web",
             Env { .. } => "env",
             Model { .. } => "model",
@@ -244,6 +249,7 @@ impl fmt::Display for Call {
             Read { path } => write!(f, "read {path}"),
             Write { path } => write!(f, "write {path}"),
             Touch { path } => write!(f, "set the times of {path}"),
+            SetMode { path, mode } => write!(f, "set the mode of {path} to {mode:o}"),
             MakeFolder { path } => write!(f, "make the folder {path}"),
             Remove { path } => write!(f, "remove {path}"),
             Rename { from, to } => write!(f, "move {from} to {to}"),

@@ -110,6 +110,11 @@ impl Entry {
         }
     }
 
+    /// The same entry, with `write` turned into `read`.
+    pub(crate) fn read_only(&self) -> Self {
+        if let Self::Write(path) = self { Self::Read(path.clone()) } else { self.clone() }
+    }
+
     pub(crate) fn runs_native_code(&self) -> bool {
         use Entry::*;
         match self {

@@ -26,6 +26,9 @@ pub struct Manifest {
     pub whitelist: Whitelist,
     /// Whether a closer look may lead to the long way.
     pub long_way: bool,
+    /// Whether its changes land all together when it ends done, or not at all.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub atomic: bool,
     /// The shape of its input.
     pub input: Option<Schema>,
     /// The shape of its output.
@@ -73,6 +76,7 @@ impl Manifest {
             purpose: String::new(),
             whitelist: Whitelist::default(),
             long_way: true,
+            atomic: false,
             input: None,
             output: None,
             limits: Limits::default(),
@@ -87,6 +91,7 @@ impl Manifest {
             purpose: fields.purpose.unwrap_or_default().trim().replace("\r\n", "\n"),
             whitelist: fields.whitelist.unwrap_or_default(),
             long_way: fields.long_way,
+            atomic: fields.atomic.unwrap_or(false),
             input: fields.input,
             output: fields.output,
             limits: fields.limits.unwrap_or_default(),
@@ -140,6 +145,7 @@ struct ManifestFields {
     whitelist: Option<Whitelist>,
     #[serde(default = "switched_on")]
     long_way: bool,
+    atomic: Option<bool>,
     input: Option<Schema>,
     output: Option<Schema>,
     limits: Option<Limits>,

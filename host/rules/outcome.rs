@@ -4,6 +4,7 @@ use super::entry::Entry;
 use super::error::Error;
 use super::limits::Limit;
 use super::path::WorkPath;
+use super::sensitive::Sensitive;
 use super::verdict::Ruling;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -46,6 +47,8 @@ pub enum Stop {
     Question,
     /// A crashed task cannot go on by itself. It can be attached again.
     NeedsLook,
+    /// Its changes met someone else's, which stay.
+    Conflict,
     /// The host could not run it.
     #[default]
     Error,
@@ -126,8 +129,17 @@ pub struct Outcome {
     pub verdict: Option<Ruling>,
     /// The first hundred distinct calls that the gate refused.
     pub denied: Vec<Denial>,
-    /// The paths that the run left changed through the gate.
+    /// The paths that the run left changed through the gate, or that its draft would change.
     pub files: Vec<WorkPath>,
+    /// For an atomic run or a preview, whether its changes have landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied: Option<bool>,
+    /// For a preview, its changes as text. Make it harmless before showing it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+    /// The changed paths that other tools run or obey, also those that a command changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sensitive: Vec<WorkPath>,
     /// What the run used.
     pub spend: Spend,
     /// The task's id, unless nothing was recorded.
@@ -182,6 +194,19 @@ impl Outcome {
         self.error.as_deref().or(self.incomplete.as_deref())
     }
 
+    /// Lists as sensitive those of its files that are.
+    pub(crate) fn call_out(&mut self, sensitive: &Sensitive) {
+        self.sensitive.extend(self.files.iter().filter(|path| sensitive.contains(path)).cloned());
+        self.sensitive.sort();
+        self.sensitive.dedup();
+    }
+
+    /// Gives it another ending, and keeps what it says of the run.
+    pub(crate) fn end_with(&mut self, halt: Halt) {
+        let Self { state, stop, error, incomplete, .. } = halt.into();
+        *self = Self { state, stop, error, incomplete, ..std::mem::take(self) };
+    }
+
     pub(crate) fn done(output: Value) -> Self {
         Self { state: State::Done, stop: Stop::Done, output, ..Self::default() }
     }
@@ -220,6 +245,8 @@ pub enum Halt {
     Diverged(String),
     /// A recovery or a replay cannot go on, for another reason.
     NeedsLook(String),
+    /// Someone else changed a path that the run was changing.
+    Conflict(String),
     /// The host's own files or engine failed.
     Broken(Error),
 }
@@ -248,6 +275,7 @@ impl From<Halt> for Outcome {
                 format!("it needed an answer and nobody gave one: {what}"),
             ),
             Halt::Diverged(why) | Halt::NeedsLook(why) => Self::stopped(Stop::NeedsLook, why),
+            Halt::Conflict(why) => Self::stopped(Stop::Conflict, why),
             Halt::Broken(error) => match error.help() {
                 Some(help) => Self::stopped(Stop::Error, format!("{error}; {help}")),
                 None => Self::from(&error),

@@ -2,6 +2,7 @@
 
 use crate::rules::ceiling::Whitelist;
 use crate::rules::digest::Digest;
+use crate::rules::landing::Landing;
 use crate::rules::limits::Limits;
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
@@ -17,6 +18,8 @@ pub struct Meta {
     pub created: String,
     pub workspace: Option<PathBuf>,
     pub mode: Mode,
+    #[serde(default, skip_serializing_if = "Landing::is_direct")]
+    pub landing: Landing,
     pub limits: Limits,
     pub long_way: bool,
     pub unconfined: bool,
@@ -37,6 +40,9 @@ pub struct Relations {
     /// The flow or the caller that started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
+    /// Whether its changes go into that one's draft.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shares_draft: bool,
     /// How many callers are above it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub depth: Option<usize>,

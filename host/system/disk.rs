@@ -5,8 +5,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use tempfile::NamedTempFile;
 
@@ -37,6 +37,27 @@ pub fn private() -> fs::OpenOptions {
 /// Makes a file, or a folder's list of names, survive a power cut.
 pub fn sync(path: &Path) -> Result<()> {
     File::open(path).and_then(|file| file.sync_all()).map_err(Error::io("sync", path))
+}
+
+/// Syncs many files, as far as they are still there. Past a few, one sync of each file system that
+/// they are on costs less than one of each file.
+pub fn sync_group(files: &[PathBuf]) {
+    const FEW: usize = 16;
+    let mut synced_devices = Vec::new();
+    for path in files {
+        let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
+        let Ok(file) = opened else { continue };
+        let Ok(metadata) = file.metadata() else { continue };
+        if synced_devices.contains(&metadata.dev()) {
+            continue;
+        }
+        #[cfg(target_os = "linux")]
+        if files.len() > FEW && rustix::fs::syncfs(&file).is_ok() {
+            synced_devices.push(metadata.dev());
+            continue;
+        }
+        let _ = file.sync_data();
+    }
 }
 
 /// Syncs what is in a folder, the folder, and its entry in the one above.

@@ -2,6 +2,7 @@
 
 use super::executor::Executor;
 use super::services::Services;
+use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::test_runs::Tester;
 use crate::gate::budget::Budget;
@@ -31,6 +32,7 @@ pub struct Parent {
     pub task: Option<Task>,
     pub budget: Arc<Budget>,
     pub tester: Option<Arc<Tester>>,
+    pub draft: Option<Arc<Draft>>,
 }
 
 impl Assignment<'_> {

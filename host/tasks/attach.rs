@@ -11,7 +11,7 @@ use crate::store::tasks::Task;
 use std::sync::Arc;
 
 pub async fn attach(services: &Arc<Services>, task: &Task, executor: &Executor) -> Result<Outcome> {
-    let (meta, _lock) = match take(task, None, executor).await? {
+    let (meta, _lock) = match take(services, task, None, executor).await? {
         Taken::Ended(outcome) => return Ok(*outcome),
         Taken::Unfinished { meta, _lock } => (meta, _lock),
     };

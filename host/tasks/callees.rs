@@ -6,12 +6,14 @@ use super::executor::Executor;
 use super::job::Job;
 use super::prepare::plan;
 use super::services::{RunInfo, Services};
+use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::programs::{Callee, Callees};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit, out_of_reach};
 use crate::rules::ceiling::Whitelist;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
+use crate::rules::landing::Landing;
 use crate::rules::outcome::{Halt, Outcome, Stop};
 use crate::rules::program::Program;
 use crate::store::catalogue::Catalogue;
@@ -30,6 +32,7 @@ pub struct Caller {
     executor: Executor,
     task: Option<Task>,
     meta: Meta,
+    draft: Option<Arc<Draft>>,
 }
 
 impl Caller {
@@ -39,6 +42,7 @@ impl Caller {
             executor: run.executor.clone(),
             task: run.task.cloned(),
             meta: run.meta.clone(),
+            draft: run.draft.cloned(),
         }
     }
 
@@ -50,11 +54,17 @@ impl Caller {
             let message = format!("programs call programs to a depth of {DEEPEST} at most");
             return Err(Error::invalid(message));
         }
-        let relations =
-            Relations { depth: Some(depth), within: Some(within.clone()), ..Relations::default() };
+        let relations = Relations {
+            depth: Some(depth),
+            within: Some(within.clone()),
+            shares_draft: self.draft.is_some(),
+            ..Relations::default()
+        };
         let job = Job {
             dir: own.workspace.clone(),
             limits: own.limits,
+            is_atomic: own.landing == Landing::Atomic,
+            is_preview: own.landing == Landing::Preview,
             no_long_way: !own.long_way,
             unconfined: own.unconfined,
             tests: own.tests.clone(),
@@ -68,8 +78,8 @@ impl Caller {
         let catalogue = Catalogue::of(self.services.home());
         let approval = catalogue.approval(program, meta.workspace.as_deref())?;
         meta.mode = match approval.and_then(|approval| approval.mode) {
-            Some(stored) => stored.stricter(own.mode),
-            None => own.mode,
+            Some(stored) if own.landing != Landing::Preview => stored.stricter(own.mode),
+            _ => own.mode,
         };
         meta.mode.check(&*self.executor.prompts)?;
         Ok(meta)
@@ -98,6 +108,7 @@ impl Callees for Caller {
             task: self.task.clone(),
             budget: gate.budget().clone(),
             tester: callee.tester,
+            draft: self.draft.clone(),
         };
         let child = Child { key: &callee.key, meta: &meta, program: &program, input: &input };
         let ran = run_child(&self.services, &parent, &child, &self.executor).await;

@@ -1,6 +1,9 @@
 //! Ending a task from any process. There is no daemon, so the request is a file in the task's
 //! folder.
 
+use super::apply::finish_interrupted;
+use crate::capabilities::files::landing::Edits;
+use crate::gate::journal::History;
 use crate::rules::error::Result;
 use crate::rules::outcome::{Halt, Outcome};
 use crate::store::home::Home;
@@ -21,8 +24,11 @@ pub async fn cancel(home: &Home, task: &str) -> Result<TaskSummary> {
     for _ in 0..MOST_LOCK_POLLS {
         if let Some(_lock) = task.try_lock()? {
             // Nobody was executing it, so its ending is ours to record.
+            finish_interrupted(home)?;
             if task.result()?.is_none() {
-                task.record(&cancelled(&task), Durability::Synced)?;
+                let history = History::read(&task.journal()).unwrap_or_default();
+                let files = Edits::from_records(&history.records).changed_files();
+                task.record(&Outcome { files, ..cancelled(&task) }, Durability::Synced)?;
             }
             break;
         }

@@ -5,6 +5,7 @@ use crate::rules::approval::Consent;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::error::{Error, Result};
 use crate::rules::json::Input;
+use crate::rules::landing::Landing;
 use crate::rules::limits::Limits;
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
@@ -20,6 +21,8 @@ pub struct Job {
     pub(crate) consent: Consent,
     pub(crate) mode: Option<Mode>,
     pub(crate) limits: Limits,
+    pub(crate) is_atomic: bool,
+    pub(crate) is_preview: bool,
     pub(crate) no_long_way: bool,
     pub(crate) unconfined: bool,
     pub(crate) unrecorded: bool,
@@ -62,6 +65,18 @@ impl Job {
         Self { limits, ..self }
     }
 
+    /// Whether the run's file changes and notes land all together when it ends done, or not at all.
+    /// A manifest can ask for that too.
+    pub fn atomic(self, is_atomic: bool) -> Self {
+        Self { is_atomic, ..self }
+    }
+
+    /// Whether the run works on a draft, which lands only on [`Host::apply`](crate::Host::apply).
+    /// Nobody is asked about its calls, and those that could not be taken back are denied.
+    pub fn preview(self, is_preview: bool) -> Self {
+        Self { is_preview, ..self }
+    }
+
     /// Whether a closer look may lead to the long way, if the manifest allows it too.
     pub fn long_way(self, allowed: bool) -> Self {
         Self { no_long_way: !allowed, ..self }
@@ -92,6 +107,16 @@ impl Job {
     #[cfg(feature = "worker")]
     pub fn remote(self, queue: impl Into<String>) -> Self {
         Self { queue: Some(queue.into()), ..self }
+    }
+
+    pub(crate) fn landing(&self) -> Landing {
+        if self.is_preview {
+            Landing::Preview
+        } else if self.is_atomic {
+            Landing::Atomic
+        } else {
+            Landing::Direct
+        }
     }
 
     /// All that a program reaches in this job.

@@ -1,11 +1,14 @@
 //! Executing a task for real, from its start or after a crash, and recording how it ended.
 
 use super::assignment::Assignment;
+use super::drafting::Drafting;
 use super::long_way::{self, Run};
-use super::open_run::{OpenRun, RunParts, open_changes};
+use super::open_run::{OpenRun, RunParts};
 use super::services::RunInfo;
 use super::{statements, test_baseline, undo};
-use crate::capabilities::files::workspace::{Changes, Ledger, Shadowed, Workspace};
+use crate::capabilities::files::changes::Changes;
+use crate::capabilities::files::landing::Ledger;
+use crate::capabilities::files::workspace::{Store, Workspace};
 use crate::capabilities::test_runs::Tester;
 use crate::gate::journal::{History, Journal};
 use crate::gate::record::Record;
@@ -46,7 +49,7 @@ pub async fn resume(assignment: &Assignment<'_>, history: &History) -> Result<Ou
     );
     let executing = async {
         let run = LiveRun::open(assignment, history).await?;
-        let outcome = run.execute(history).await;
+        let outcome = run.execute().await;
         Result::<_>::Ok(run.record(outcome))
     };
     let outcome = executing.instrument(span.clone()).await?;
@@ -58,6 +61,7 @@ struct LiveRun<'a> {
     run: OpenRun<'a>,
     journal: Arc<Journal>,
     tester: Option<Arc<Tester>>,
+    drafting: Option<Drafting<'a>>,
 }
 
 impl Run for LiveRun<'_> {
@@ -69,9 +73,23 @@ impl Run for LiveRun<'_> {
         self.run.assignment.services.has_generalist()
     }
 
-    fn put_back(&self) -> Result<Vec<String>> {
-        let callees = self.run.capabilities.programs.take_changes();
-        undo::put_back(self.run.assignment.services.home(), self.run.changes.as_deref(), callees)
+    fn put_back(&self) -> Result<Vec<String>, Halt> {
+        let OpenRun { assignment, keeper, capabilities, changes } = &self.run;
+        let callees = capabilities.programs.take_changes();
+        if let Some(drafting) = &self.drafting {
+            drafting.put_back()?;
+            return Ok(Vec::new());
+        }
+        // With no later call in the journal, the crash may have come before the putting back ended.
+        if !keeper.is_live() && keeper.divergence_by_ending().is_none() {
+            keeper.finish_recovery()?;
+        }
+        if !keeper.is_live() {
+            changes.as_ref().map_or(Ok(()), |changes| changes.put_back_while_catching_up())?;
+            return Ok(Vec::new());
+        }
+        let own = changes.as_ref().map(|changes| &*changes.ledger);
+        undo::put_back(assignment.services.home(), own, callees).map_err(Halt::Broken)
     }
 }
 
@@ -94,31 +112,57 @@ impl<'a> LiveRun<'a> {
         }
 
         let journal = Arc::new(open_journal(assignment, history)?);
-        let changes = open_changes(assignment, workspace, &journal, history);
-        let timeline = match history.last_call_number() {
-            None => Timeline::Live,
-            Some(_) => Timeline::Recovering(recovery(assignment, history, changes.clone())?),
-        };
+        let drafting = Drafting::open(task, meta, workspace.as_deref(), assignment.parent)?;
+        let draft = drafting.as_ref().map(|drafting| drafting.draft.clone());
+        let is_recovery = history.last_call_number().is_some();
+        let mut changes = None;
+        // A draft is simply made again, so only a direct run has files to bring up to date.
+        let mut stand_in: Option<Arc<dyn StandIn>> = None;
+        if let Some(workspace) = workspace {
+            let store = Arc::new(Store::new(task.map(Task::folder)));
+            let ledger = Ledger::new(workspace, store, journal.clone(), &history.records);
+            changes = Some(match &draft {
+                Some(draft) => Changes::drafted(ledger, draft.clone()),
+                None if is_recovery => {
+                    let changes = Changes::recovering(ledger)?;
+                    stand_in = Some(changes.clone());
+                    changes
+                }
+                None => Changes::direct(ledger),
+            });
+        }
+        let mut timeline = Timeline::Live;
+        if is_recovery {
+            timeline = Timeline::Recovering(Recovery::new(history, executor.in_flight, stand_in));
+        }
         // A recovery may have to ask about a call that was in flight.
         let may_ask =
             meta.mode == Mode::Prompt || whitelist.covers(&Entry::Ask) || !timeline.is_live();
-        let info = RunInfo { services, executor, task, meta, whitelist: &whitelist };
+        let info = RunInfo {
+            services,
+            executor,
+            task,
+            meta,
+            whitelist: &whitelist,
+            draft: draft.as_ref(),
+        };
         let parts = RunParts {
             journal: journal.clone(),
             history,
             timeline,
             changes,
             outside: services.backends.connect(info),
+            draft,
             notes_folder: notes_folder(assignment, &whitelist)?,
             approver: if may_ask { executor.approver() } else { None },
             confinement,
             tester: tester.clone(),
             whitelist,
         };
-        Ok(Self { run: OpenRun::new(assignment, parts), journal, tester })
+        Ok(Self { run: OpenRun::new(assignment, parts), journal, tester, drafting })
     }
 
-    async fn execute(&self, history: &History) -> Outcome {
+    async fn execute(&self) -> Outcome {
         let assignment = self.run.assignment;
         assignment.executor.tell(Event::Started(assignment.task_id()));
         let work = async {
@@ -126,17 +170,27 @@ impl<'a> LiveRun<'a> {
             let is_caught_up = self.catch_up(&mut outcome);
             // A journal that cannot take this is found out when the ending is recorded.
             let _ = self.run.keeper.record_finishing();
+            self.run.fill(&mut outcome);
+            self.end_draft(&mut outcome).await;
             if is_caught_up {
                 self.conclude_verdict(&mut outcome).await;
             }
-            self.run.fill(&mut outcome);
-            // The files are still as the crash left them.
-            if !is_caught_up && self.run.changes.is_some() {
-                outcome.files = Ledger::from_records(&history.records).changed_files();
-            }
+            outcome.spend = self.run.keeper.budget().spend();
             outcome
         };
         self.run.until_cancelled(assignment.task, work).await
+    }
+
+    async fn end_draft(&self, outcome: &mut Outcome) {
+        let Some(drafting) = &self.drafting else { return };
+        let assignment = self.run.assignment;
+        // An apply adds to the same journal.
+        if let Err(error) = self.journal.flush() {
+            outcome.end_with(self.run.keeper.budget().halt(Halt::Broken(error)));
+        }
+        let _paused = self.run.keeper.budget().pause();
+        let is_atomic = assignment.program().manifest().atomic;
+        drafting.end(&assignment.services.settings, is_atomic, outcome).await;
     }
 
     /// A recovered guest may end before it makes any new call, so its files are brought up to date
@@ -192,15 +246,15 @@ impl<'a> LiveRun<'a> {
 
     /// Stores the ending. A task whose records cannot be written is left unended, to be attached
     /// once they can.
-    fn record(&self, outcome: Outcome) -> Outcome {
+    fn record(&self, mut outcome: Outcome) -> Outcome {
         let assignment = self.run.assignment;
         let Some(task) = assignment.task else { return outcome };
         if let Some(Halt::Broken(_)) = self.run.keeper.budget().halted() {
             return outcome;
         }
         if let Err(error) = self.store_ending(task, &outcome) {
-            let Outcome { state, stop, error, .. } = Halt::Broken(error).into();
-            return Outcome { state, stop, error, incomplete: None, ..outcome };
+            outcome.end_with(Halt::Broken(error));
+            return outcome;
         }
         let programs = Programs::of(assignment.services.home());
         if outcome.stop != Stop::NeedsLook
@@ -215,7 +269,10 @@ impl<'a> LiveRun<'a> {
     /// Only a run that changed something has synced its journal, and only its ending is worth a
     /// sync.
     fn store_ending(&self, task: &Task, outcome: &Outcome) -> Result<()> {
-        if self.journal.was_synced() {
+        if let Some(changes) = &self.run.changes {
+            changes.ledger.sync()?;
+        }
+        if self.journal.was_synced() || outcome.applied == Some(true) && !outcome.files.is_empty() {
             self.journal.sync()?;
             task.record(outcome, Durability::Synced)
         } else {
@@ -223,18 +280,6 @@ impl<'a> LiveRun<'a> {
             task.record(outcome, Durability::Unsynced)
         }
     }
-}
-
-fn recovery(
-    assignment: &Assignment<'_>,
-    history: &History,
-    changes: Option<Arc<Changes>>,
-) -> Result<Recovery> {
-    let mut stand_in: Option<Arc<dyn StandIn>> = None;
-    if let Some(changes) = changes {
-        stand_in = Some(Arc::new(Shadowed::enter(changes)?));
-    }
-    Ok(Recovery::new(history, assignment.executor.in_flight, stand_in))
 }
 
 /// A child's tests are held to how its parent found them.

@@ -20,7 +20,7 @@ pub trait Run: Sync {
     fn has_generalist(&self) -> bool;
 
     /// Leaves the workspace as the job found it. Gives a line for whatever stays changed.
-    fn put_back(&self) -> Result<Vec<String>>;
+    fn put_back(&self) -> Result<Vec<String>, Halt>;
 }
 
 pub async fn run_to_the_end(run: &impl Run) -> Outcome {
@@ -64,7 +64,7 @@ async fn take_a_closer_look(
     keeper.record_closer_look(reason, detail)?;
     // Whoever looks next, the generalist or a person, gets the job as it stood.
     capabilities.test_runs.take_submitted();
-    for still_changed in run.put_back().map_err(Halt::Broken)? {
+    for still_changed in run.put_back()? {
         keeper.add_effect(still_changed);
     }
 

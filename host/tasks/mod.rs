@@ -1,6 +1,7 @@
 //! What a host does with a job. An ordinary run starts in `run.rs`.
 
 pub mod admissions;
+pub mod apply;
 mod assignment;
 pub mod attach;
 pub mod backends;
@@ -8,6 +9,7 @@ mod callees;
 pub mod cancel;
 mod children;
 pub mod consent;
+mod drafting;
 pub mod executor;
 pub mod flow;
 mod guards;
@@ -25,6 +27,7 @@ pub mod run;
 pub mod services;
 pub mod show;
 pub mod statements;
+pub mod stored_changes;
 mod test_baseline;
 pub mod undo;
 pub mod verify;

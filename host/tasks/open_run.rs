@@ -3,7 +3,8 @@
 
 use super::assignment::Assignment;
 use super::cancel::cancelled_elsewhere;
-use crate::capabilities::files::workspace::{Changes, Ledger, Workspace};
+use crate::capabilities::files::changes::Changes;
+use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::outside::Outside;
 use crate::capabilities::test_runs::Tester;
 use crate::capabilities::{Capabilities, Resources};
@@ -37,24 +38,12 @@ pub struct RunParts<'a> {
     pub history: &'a History,
     pub timeline: Timeline,
     pub changes: Option<Arc<Changes>>,
+    pub draft: Option<Arc<Draft>>,
     pub outside: Outside,
     pub approver: Option<Box<dyn Approver>>,
     pub confinement: Option<Confinement>,
     pub tester: Option<Arc<Tester>>,
     pub notes_folder: Option<PathBuf>,
-}
-
-/// A task's changes to its workspace, starting from those that its history has.
-pub fn open_changes(
-    assignment: &Assignment<'_>,
-    workspace: Option<Arc<Workspace>>,
-    journal: &Arc<Journal>,
-    history: &History,
-) -> Option<Arc<Changes>> {
-    let workspace = workspace?;
-    let ledger = Ledger::from_records(&history.records);
-    let kept_in = assignment.task.map(Task::originals);
-    Some(Arc::new(Changes::new(workspace, journal.clone(), ledger, kept_in)))
 }
 
 impl<'a> OpenRun<'a> {
@@ -66,6 +55,7 @@ impl<'a> OpenRun<'a> {
             outside: parts.outside,
             program: assignment.program().name().to_owned(),
             changes: parts.changes.clone(),
+            draft: parts.draft,
             confinement: parts.confinement,
             tester: parts.tester,
             notes_folder: parts.notes_folder,
@@ -79,7 +69,9 @@ impl<'a> OpenRun<'a> {
         let keeper = Gatekeeper::new(GateSetup {
             whitelist: parts.whitelist,
             fence,
+            sensitive: assignment.services.settings.sensitive(),
             mode: meta.mode,
+            landing: meta.landing,
             approver: parts.approver,
             observer: assignment.executor.observer.clone(),
             budget: Budget::under(parents_budget, meta.limits),
@@ -133,5 +125,6 @@ impl<'a> OpenRun<'a> {
         }
         outcome.files.sort();
         outcome.files.dedup();
+        outcome.call_out(&self.assignment.services.settings.sensitive());
     }
 }

@@ -1,14 +1,18 @@
 //! Everything that can refuse a job, before anything is stored or any of the program runs.
 
+use super::apply::finish_interrupted;
 use super::consent;
 use super::executor::Executor;
 use super::job::Job;
 use super::services::Services;
 use crate::capabilities::files::workspace::Workspace;
 use crate::rules::admission::{self, Role};
-use crate::rules::error::{Error, Result};
+use crate::rules::confinement::Confinement;
+use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
+use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
+use crate::rules::mode::Mode;
 use crate::rules::program::Program;
 use crate::store::meta::Meta;
 use crate::system::disk;
@@ -46,20 +50,36 @@ pub async fn plan(
     job: &Job,
     executor: &Executor,
 ) -> Result<Meta> {
+    finish_interrupted(services.home())?;
     let workspace = job.workspace_for(program)?;
     if let Some(root) = &workspace {
         Workspace::open(root, services.home())?;
     }
     if job.reach(program).runs_native_code() {
-        services.confinement_for(program.name(), job.unconfined).await?;
+        let level = services.confinement_for(program.name(), job.unconfined).await?;
+        if level == Confinement::None && job.is_preview {
+            let message = "nothing keeps unconfined native code to a draft, so it has no preview";
+            let help = "use Linux 6.2 or later, or run it on a copy of the workspace";
+            return Err(Error::new(ErrorKind::Unconfined, message).with_help(help));
+        }
     }
     let agreed = consent::seek(services, program, job, workspace.as_deref(), executor).await?;
+    let mut landing = job.landing();
+    if landing.is_direct() && program.manifest().atomic {
+        landing = Landing::Atomic;
+    }
+    // Nothing that a preview is let do lasts, so there is nothing to ask about.
+    let mut mode = agreed.mode;
+    if job.is_preview && job.mode != Some(Mode::Never) {
+        mode = Mode::Always;
+    }
     Ok(Meta {
         program: program.name().to_owned(),
         digest: program.digest(),
         created: disk::now(),
         workspace,
-        mode: agreed.mode,
+        mode,
+        landing,
         limits: program.ceiling().limits.lowered_by(&job.limits),
         long_way: !job.no_long_way,
         unconfined: job.unconfined,

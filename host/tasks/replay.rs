@@ -1,25 +1,32 @@
 //! Running a task again from its journal. Nothing is recorded, nobody is asked, no process starts,
-//! nothing outside is connected, and file changes go to a shadow.
+//! nothing outside is connected, and file changes go to a draft.
 
 use super::assignment::Assignment;
 use super::executor::Executor;
 use super::long_way::{self, Run};
-use super::open_run::{OpenRun, RunParts, open_changes};
+use super::open_run::{OpenRun, RunParts};
 use super::services::Services;
-use crate::capabilities::files::workspace::{Shadowed, Undo};
+use super::stored_changes::StoredChanges;
+use crate::capabilities::files::changes::Changes;
+use crate::capabilities::files::drafts::{Draft, Mark, OnConflict, Overlay};
+use crate::capabilities::files::landing::{Ledger, try_on};
 use crate::capabilities::outside::Outside;
 use crate::gate::journal::{History, Journal};
 use crate::gate::timeline::{self, StandIn, Timeline};
 use crate::rules::admission::Role;
+use crate::rules::edit::{Action, Edit};
 use crate::rules::error::{Error, Result};
 use crate::rules::grounds::Cause;
+use crate::rules::net_change::changed_files;
 use crate::rules::outcome::{Halt, Outcome, Stop};
+use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::text::some_of;
 use crate::rules::verdict::Verdict;
 use crate::store::meta::{Meta, TaskKind};
 use crate::store::tasks::Task;
 use serde::Serialize;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// What came of running a task again from its journal.
@@ -44,7 +51,7 @@ pub async fn replay(
     let task = services.tasks().find(task)?;
     let meta = task.meta()?;
     match meta.kind() {
-        TaskKind::Program => replay_program(services, &task, meta, other, executor).await,
+        TaskKind::Program => replay_program(services, &task, meta, other, None, executor).await,
         TaskKind::Flow(_) => replay_flow(services, &task, other, executor).await,
     }
 }
@@ -57,11 +64,17 @@ async fn replay_flow(
     other: Option<&Program>,
     executor: &Executor,
 ) -> Result<Replay> {
+    let mut shared = None;
+    if !flow.meta()?.landing.is_direct() {
+        let changes = StoredChanges::of(services.home(), flow)?;
+        shared = changes.map(|changes| Draft::new(Some(changes.as_found), changes.store));
+    }
     let mut last = None;
     for (number, step) in flow.children()?.iter().enumerate() {
         let meta = step.meta()?;
         let other = other.filter(|other| other.name() == meta.program);
-        let mut replay = replay_program(services, step, meta, other, executor).await?;
+        let mut replay =
+            replay_program(services, step, meta, other, shared.clone(), executor).await?;
         if let Some(place) = &replay.parted {
             replay.parted = Some(format!("in step {number}, {place}"));
             return Ok(replay);
@@ -78,6 +91,7 @@ async fn replay_program(
     task: &Task,
     mut meta: Meta,
     other: Option<&Program>,
+    shared: Option<Arc<Draft>>,
     executor: &Executor,
 ) -> Result<Replay> {
     let input = task.input()?;
@@ -97,7 +111,7 @@ async fn replay_program(
         input: &input,
         parent: None,
     };
-    let replayed = ReplayedRun::open(&assignment, &History::read(&task.journal())?)?;
+    let replayed = ReplayedRun::open(&assignment, task, shared)?;
     let outcome = replayed.execute().await;
     let parted = replayed.divergence(original.as_ref(), &outcome);
     Ok(Replay { same: parted.is_none(), parted, outcome })
@@ -105,8 +119,54 @@ async fn replay_program(
 
 struct ReplayedRun<'a> {
     run: OpenRun<'a>,
-    shadow: Option<Arc<Shadowed>>,
+    files: Option<ReplayedFiles>,
     took_long_way: bool,
+}
+
+struct ReplayedFiles {
+    draft: Arc<Draft>,
+    start: Mark,
+    /// The task's own edits, and the files as they leave them.
+    recorded: Vec<Edit>,
+    as_left: Overlay,
+}
+
+/// The digest of what was last written whole to each path. It covers all of even a large file.
+fn digests_written(edits: &[Edit]) -> HashMap<&WorkPath, &str> {
+    let mut digests = HashMap::new();
+    for edit in edits {
+        if let Action::Write { digest, .. } = &edit.action {
+            digests.insert(&edit.path, digest.as_str());
+        }
+    }
+    digests
+}
+
+impl ReplayedFiles {
+    fn new(stored: StoredChanges, shared: Option<Arc<Draft>>) -> Self {
+        let StoredChanges { as_found, edits, store, .. } = stored;
+        let draft = shared.unwrap_or_else(|| Draft::new(Some(as_found.clone()), store.clone()));
+        let mut as_left = draft.files().map_or(as_found, |files| (*files).clone());
+        try_on(&mut as_left, &store, &edits, OnConflict::Force);
+        Self { start: draft.mark(), draft, recorded: edits, as_left }
+    }
+
+    /// The paths where the replay does not leave what the task left.
+    fn unlike_the_task(&self) -> Vec<WorkPath> {
+        let Some(files) = self.draft.files() else { return Vec::new() };
+        let edits = self.draft.since(self.start).edits;
+        let then = digests_written(&self.recorded);
+        let now = digests_written(&edits);
+        let mut unlike = changed_files(&self.recorded);
+        unlike.retain(|path| {
+            let is_same = match (files.state(path), self.as_left.state(path)) {
+                (Ok(now), Ok(then)) => now.matches(&then),
+                _ => false,
+            };
+            !is_same || then.get(path).zip(now.get(path)).is_some_and(|(then, now)| then != now)
+        });
+        unlike
+    }
 }
 
 impl Run for ReplayedRun<'_> {
@@ -119,28 +179,40 @@ impl Run for ReplayedRun<'_> {
         self.took_long_way || self.run.assignment.services.has_generalist()
     }
 
-    /// Only the shadow is put back. What the task's callees changed is real, and stays.
-    fn put_back(&self) -> Result<Vec<String>> {
+    /// Only the draft is put back. What the task's callees changed is real, and stays.
+    fn put_back(&self) -> Result<Vec<String>, Halt> {
         self.run.capabilities.programs.take_changes();
-        Undo(self.run.changes.as_deref().into_iter().collect()).run()
+        if let Some(files) = &self.files {
+            files.draft.go_back_to(files.start)?;
+        }
+        Ok(Vec::new())
     }
 }
 
 impl<'a> ReplayedRun<'a> {
-    fn open(assignment: &'a Assignment<'a>, history: &History) -> Result<Self> {
+    fn open(
+        assignment: &'a Assignment<'a>,
+        task: &Task,
+        shared: Option<Arc<Draft>>,
+    ) -> Result<Self> {
+        let history = &History::read(&task.journal())?;
         let journal = Arc::new(Journal::none());
-        let changes = open_changes(assignment, assignment.open_workspace()?, &journal, history);
-        let mut shadow = None;
-        if let Some(changes) = &changes {
-            shadow = Some(Arc::new(Shadowed::enter(changes.clone())?));
+        let stored = StoredChanges::of(assignment.services.home(), task)?;
+        let files = stored.map(|stored| ReplayedFiles::new(stored, shared));
+        let draft = files.as_ref().map(|files| files.draft.clone());
+        let mut changes = None;
+        if let Some((workspace, draft)) = assignment.open_workspace()?.zip(draft.clone()) {
+            let unused = Ledger::new(workspace, draft.store.clone(), journal.clone(), &[]);
+            changes = Some(Changes::drafted(unused, draft));
         }
-        let stand_in = shadow.clone().map(|shadow| shadow as Arc<dyn StandIn>);
+        let stand_in = changes.clone().map(|changes| changes as Arc<dyn StandIn>);
         let parts = RunParts {
             whitelist: assignment.whitelist(),
             journal,
             history,
             timeline: Timeline::Replaying(timeline::Replay::new(history, stand_in)),
             changes,
+            draft,
             outside: Outside::closed(),
             approver: None,
             confinement: None,
@@ -148,7 +220,7 @@ impl<'a> ReplayedRun<'a> {
             notes_folder: None,
         };
         let run = OpenRun::new(assignment, parts);
-        Ok(Self { run, shadow, took_long_way: history.took_long_way() })
+        Ok(Self { run, files, took_long_way: history.took_long_way() })
     }
 
     async fn execute(&self) -> Outcome {
@@ -189,7 +261,7 @@ impl<'a> ReplayedRun<'a> {
                 return Some("it makes the same calls, and gives another output".into());
             }
         }
-        let unlike = self.shadow.as_ref()?.unlike_the_task();
+        let unlike = self.files.as_ref()?.unlike_the_task();
         if unlike.is_empty() {
             return None;
         }
@@ -198,5 +270,8 @@ impl<'a> ReplayedRun<'a> {
 }
 
 fn was_cut_short(outcome: &Outcome) -> bool {
-    matches!(outcome.stop, Stop::Limit | Stop::Cancelled | Stop::Declined | Stop::Question)
+    matches!(
+        outcome.stop,
+        Stop::Limit | Stop::Cancelled | Stop::Declined | Stop::Question | Stop::Conflict
+    )
 }

@@ -1,5 +1,6 @@
 //! Taking up a stored task: one that was spawned, or one whose executor died.
 
+use super::apply::finish_interrupted;
 use super::assignment::{Assignment, Parent};
 use super::cancel::cancelled;
 use super::executor::Executor;
@@ -28,14 +29,26 @@ pub enum Taken {
 }
 
 /// Waits until no other process is executing a task, and says whether there is work left in it.
-pub async fn take(task: &Task, parent: Option<&Parent>, executor: &Executor) -> Result<Taken> {
+pub async fn take(
+    services: &Services,
+    task: &Task,
+    parent: Option<&Parent>,
+    executor: &Executor,
+) -> Result<Taken> {
     let Some(lock) = wait_for_lock(task, executor).await? else {
         return Ok(Taken::Ended(cancelled(task).into()));
     };
+    // Its executor may have died while its draft was landing, which is then its ending.
+    finish_interrupted(services.home())?;
     if let Some(outcome) = task.result()? {
         if let Some(parent) = parent {
             // If that spends the parent's budget, its next check says so.
             let _ = parent.budget.charge_earlier(outcome.spend);
+            if let Some(draft) = &parent.draft
+                && let Err(halt) = draft.add_part(&task.id)
+            {
+                return Ok(Taken::Ended(Box::new(halt.into())));
+            }
         }
         return Ok(Taken::Ended(outcome.into()));
     }
@@ -95,7 +108,7 @@ pub async fn attach_child(
     parent: Option<&Parent>,
     executor: &Executor,
 ) -> Result<Outcome> {
-    match take(child, parent, executor).await? {
+    match take(services, child, parent, executor).await? {
         Taken::Ended(outcome) => Ok(*outcome),
         Taken::Unfinished { meta, _lock } => {
             resume_program(services, child, &meta, parent, executor).await

@@ -2,12 +2,16 @@
 
 use super::executor::Executor;
 use super::services::Services;
-use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::files::Files;
+use crate::capabilities::files::changes::Changes;
+use crate::capabilities::files::landing::Ledger;
+use crate::capabilities::files::workspace::{Store, Workspace};
 use crate::capabilities::model::Model;
 use crate::capabilities::model::review::{ModelRestater, RoundTrip, Shape, round_trip};
 use crate::capabilities::sql::Sql;
 use crate::gate::Gatekeeper;
 use crate::gate::fault::Fault;
+use crate::gate::journal::Journal;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, Result};
 use crate::rules::limits::{Limit, Limits};
@@ -34,7 +38,9 @@ pub async fn review(
     let Some((folder, name)) = folder_and_name(&file) else {
         return Err(Error::invalid(format!("{} is not a SQLite file", database.display())));
     };
-    let sql = Sql::new(Some(Arc::new(Workspace::open(folder, services.home())?)));
+    let workspace = Arc::new(Workspace::open(folder, services.home())?);
+    let unused = Ledger::new(workspace, Arc::new(Store::new(None)), Arc::new(Journal::none()), &[]);
+    let sql = Sql::new(Files::new(Some(Changes::direct(unused))));
     let time = limits.stated(Limit::Time).unwrap_or(USUAL_TIME_MS);
     let whitelist = vec![Entry::Sql(name.clone()), Entry::Model].into();
     let gate = Gatekeeper::operators_gate(whitelist, limits.with(Limit::Time, time));

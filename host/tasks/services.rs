@@ -2,6 +2,7 @@
 
 use super::admissions::Admissions;
 use super::executor::Executor;
+use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::outside::{Connections, Outside};
 use crate::capabilities::process;
 use crate::rules::admission::Role;
@@ -39,6 +40,7 @@ pub struct RunInfo<'a> {
     pub task: Option<&'a Task>,
     pub meta: &'a Meta,
     pub whitelist: &'a Whitelist,
+    pub draft: Option<&'a Arc<Draft>>,
 }
 
 /// What this machine enforces on native code.

@@ -4,6 +4,7 @@ use super::executor::Executor;
 use super::job::Job;
 use super::services::Services;
 use super::statements;
+use crate::capabilities::files::Files;
 use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::shell::Shell;
 use crate::capabilities::test_runs::{Baseline, Selection, TestRuns, Tester};
@@ -85,8 +86,8 @@ async fn run_tests(
     tester: &Arc<Tester>,
     executor: &Executor,
 ) -> Result<Arc<Execution>, Fault> {
-    let no_shell = Shell::new(services.settings.clone(), None, None);
-    let test_runs = TestRuns::new(Some(tester.clone()), no_shell);
+    let no_shell = Shell::new(services.settings.clone(), Files::new(None), None);
+    let test_runs = TestRuns::new(Some(tester.clone()), no_shell, Files::new(None));
     let running = gate.budget().within(test_runs.run(gate, &Selection::All));
     let Some(ran) = executor.cancel.run_until_cancelled(running).await else {
         return Err(gate.budget().halt(Halt::Cancelled).into());

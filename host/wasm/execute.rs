@@ -47,7 +47,17 @@ pub async fn execute(
     // Epochs only interrupt guest code, so the deadline also wraps the host calls.
     let called = budget.within(entry_point.call(&mut store, pre, program, brief)).await;
     drop(ticking);
-    // Closing the guest's files can itself end the run, so that comes before the check.
+    // A guest that ended of its own accord meant what it left open. Landing that can itself end the
+    // run, so it comes before the check.
+    let has_finished = match &called {
+        Ok(Ok(ending)) => !matches!(ending, Some(Ending::CloserLook(_))),
+        Ok(Err(error)) => matches!(error.downcast_ref(), Some(I32Exit(0))),
+        Err(_) => false,
+    };
+    if has_finished {
+        let (files, gate) = store.data().files();
+        let _ = files.settle(gate);
+    }
     let remains = Remains::of(store.into_data());
     if let Some(halt) = budget.halted() {
         return Err(halt);

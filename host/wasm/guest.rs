@@ -6,14 +6,15 @@ use super::printed::Printed;
 use super::wasi::clocks::{SteadyClock, WallClock};
 use super::wasi::http::HttpHooks;
 use crate::capabilities::Capabilities;
-use crate::capabilities::files::Files;
+use crate::capabilities::files::{Files, OpenFile};
 use crate::capabilities::web::LARGEST_HEADERS;
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
+use crate::rules::path::WorkPath;
 use crate::rules::schema::Schema;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, ResourceTable};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
@@ -30,7 +31,29 @@ pub struct GuestSetup {
     pub is_script: bool,
 }
 
+/// What a guest's latest `stat` found. WASI's answer has no mode, so `modes` gives it from here.
+pub struct LastSeen {
+    pub mode: u32,
+    pub path: WorkPath,
+    pub file: Option<Weak<OpenFile>>,
+}
+
+/// Files that are still open when their guest is dropped were left half-way, and must not land.
+struct OwnFiles {
+    files: Files,
+    gate: Gate,
+}
+
+impl Drop for OwnFiles {
+    fn drop(&mut self) {
+        self.files.abandon(&self.gate);
+    }
+}
+
 pub struct Guest {
+    /// It comes before the table, so that it is dropped before the open files are.
+    own_files: OwnFiles,
+    pub last_seen: Option<LastSeen>,
     pub gate: Gate,
     pub capabilities: Arc<Capabilities>,
     pub table: ResourceTable,
@@ -73,6 +96,11 @@ impl Guest {
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(LARGEST_HEADERS);
         Self {
+            own_files: OwnFiles {
+                files: setup.capabilities.files.for_a_guest(),
+                gate: gate.clone(),
+            },
+            last_seen: None,
             table,
             memory: Memory::new(gate.budget().claim_memory()),
             arguments: setup.arguments,
@@ -92,7 +120,11 @@ impl Guest {
 
     /// The file capability, and the gate that each of its calls takes.
     pub fn files(&self) -> (&Files, &Gate) {
-        (&self.capabilities.files, &self.gate)
+        (&self.own_files.files, &self.gate)
+    }
+
+    pub fn own_files(&self) -> &Files {
+        &self.own_files.files
     }
 
     /// Ends the run, and stops the guest where it stands.

@@ -1,16 +1,18 @@
 //! The file calls, for WASI, the script runtimes and the generalist alike.
 
-use super::open_file::OpenFile;
-use super::workspace::{Changes, Edit, Metadata, View, digest_file};
+use super::changes::{Changes, View};
+use super::open_file::{Backing, OpenFile};
+use super::scratch::{Place, Scratch, null_metadata, place_of};
+use super::workspace::Metadata;
 use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::{Observed, short_digest};
-use crate::gate::paths::{self, LastLink, Lookup};
+use crate::gate::paths::{self, LastLink, Lookup, Visit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
 use crate::rules::path::WorkPath;
-use rustix::fs::{FileType, OFlags, Timestamps};
+use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 use std::sync::Arc;
 
@@ -21,12 +23,33 @@ const LISTING_OVERHEAD: usize = 64;
 pub struct Files {
     /// `None` if the whitelist reaches no workspace.
     view: Option<View>,
+    /// Only a guest's own file calls have one. A guard or a model's tool means the workspace.
+    scratch: Option<Arc<Scratch>>,
 }
 
 /// A folder's visible entries, sorted so that a run does not depend on the disk's order.
 pub struct Listing {
     pub entries: std::vec::IntoIter<(String, FileType)>,
     _memory: MemoryClaim,
+}
+
+impl Listing {
+    fn of(
+        gate: &Gate,
+        list: impl FnOnce(&mut Visit<'_>) -> Result<(), Errno>,
+        is_shown: impl Fn(&str) -> bool,
+    ) -> Result<Self, Errno> {
+        let mut entries = Vec::new();
+        let mut memory = gate.budget().claim_memory();
+        list(&mut |name, kind| {
+            if is_shown(name) {
+                entries.push((name.to_owned(), kind));
+            }
+            if memory.grow(name.len() + LISTING_OVERHEAD) { Ok(()) } else { Err(Errno::NOMEM) }
+        })?;
+        entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(Self { entries: entries.into_iter(), _memory: memory })
+    }
 }
 
 pub enum Opened {
@@ -36,7 +59,58 @@ pub enum Opened {
 
 impl Files {
     pub fn new(changes: Option<Arc<Changes>>) -> Self {
-        Self { view: changes.map(View::new) }
+        Self { view: changes.map(View::new), scratch: None }
+    }
+
+    /// The same files, with a new scratch folder and a null device.
+    pub fn for_a_guest(&self) -> Self {
+        Self { view: self.view.clone(), scratch: Some(Arc::default()) }
+    }
+
+    pub(in crate::capabilities) fn changes(&self) -> Option<&Arc<Changes>> {
+        self.view.as_ref().map(View::changes)
+    }
+
+    /// Lets what has been written to open files be seen from outside the guest.
+    pub fn settle(&self, gate: &Gate) -> Result<(), Fault> {
+        self.settle_within(gate, &WorkPath::ROOT)
+    }
+
+    pub(super) fn settle_within(&self, gate: &Gate, path: &WorkPath) -> Result<(), Fault> {
+        let Some(changes) = self.changes() else { return Ok(()) };
+        Ok(changes.settle_within(path, gate.budget())?)
+    }
+
+    /// Drops what has not landed of the open files, whose guest has been stopped.
+    pub fn abandon(&self, gate: &Gate) {
+        if let Some(changes) = self.changes() {
+            changes.abandon(gate.budget());
+        }
+    }
+
+    /// Makes a call in which something outside the guest works on its files, for the guest.
+    pub async fn lend<T>(
+        &self,
+        gate: &Gate,
+        call: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        self.settle(gate)?;
+        let answer = call.await;
+        if let Some(changes) = self.changes() {
+            changes.forget_what_was_seen();
+        }
+        answer
+    }
+
+    pub(super) fn place(&self, gate: &Gate, path: &WorkPath) -> Place {
+        match self.scratch {
+            Some(_) => place_of(gate, self.view.as_ref(), path),
+            None => Place::Workspace,
+        }
+    }
+
+    pub(super) fn scratch(&self) -> Result<&Scratch, Errno> {
+        self.scratch.as_deref().ok_or(Errno::NOENT)
     }
 
     /// Whether the whitelist names any path, so that there is a root folder to give a guest.
@@ -44,11 +118,11 @@ impl Files {
         gate.whitelist().scopes().next().is_some()
     }
 
-    fn view(&self) -> Result<&View, Errno> {
+    pub(super) fn view(&self) -> Result<&View, Errno> {
         self.view.as_ref().ok_or(Errno::NOENT)
     }
 
-    fn lookup(&self) -> Option<&dyn Lookup> {
+    pub(super) fn lookup(&self) -> Option<&dyn Lookup> {
         Some(self.view.as_ref()?)
     }
 
@@ -60,7 +134,17 @@ impl Files {
         path: &str,
         last_link: LastLink,
     ) -> Result<WorkPath, Fault> {
+        // The guest's own places have no links, so their paths mean what they say.
+        if let Some(plain) = paths::plain(from, path)
+            && !matches!(self.place(gate, &plain), Place::Workspace)
+        {
+            return Ok(plain);
+        }
         paths::resolve(gate, self.lookup(), from, path, last_link)
+    }
+
+    pub fn resolve_database(&self, gate: &Gate, path: &str) -> Result<WorkPath, Fault> {
+        paths::resolve_database(gate, self.lookup(), path)
     }
 
     pub fn resolve_link_name(
@@ -73,8 +157,13 @@ impl Files {
     }
 
     pub async fn look(&self, gate: &Gate, path: &WorkPath) -> Result<Metadata, Fault> {
+        match self.place(gate, path) {
+            Place::Workspace => {}
+            Place::Scratch(inside) => return Ok(self.scratch()?.tree()?.metadata(&inside)?),
+            Place::Null => return Ok(null_metadata()),
+        }
         let effect = |permit| async move {
-            let metadata = self.view()?.metadata(&permit, path)?;
+            let metadata = self.view()?.metadata(&permit, gate, path)?;
             let digest = if metadata.is_folder() {
                 "folder".to_owned()
             } else {
@@ -86,27 +175,32 @@ impl Files {
     }
 
     pub async fn list(&self, gate: &Gate, path: &WorkPath) -> Result<Listing, Fault> {
+        match self.place(gate, path) {
+            Place::Workspace => {}
+            Place::Scratch(inside) => {
+                let tree = self.scratch()?.tree()?;
+                return Ok(Listing::of(gate, |visit| tree.list(&inside, visit), |_| true)?);
+            }
+            Place::Null => return Err(Errno::NOTDIR.into()),
+        }
         let effect = |permit| async move {
-            let mut entries = Vec::new();
-            let mut memory = gate.budget().claim_memory();
-            self.view()?.list(&permit, path, &mut |name, kind| {
-                if gate.shows(&path.child(name)) {
-                    entries.push((name.to_owned(), kind));
-                }
-                if memory.grow(name.len() + LISTING_OVERHEAD) { Ok(()) } else { Err(Errno::NOMEM) }
-            })?;
-            entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+            let view = self.view()?;
+            let is_shown = |name: &str| gate.shows(&path.child(name));
+            let listing = Listing::of(gate, |visit| view.list(&permit, path, visit), is_shown)?;
             let mut names = blake3::Hasher::new();
-            for (name, _) in &entries {
+            for (name, _) in listing.entries.as_slice() {
                 names.update(name.as_bytes()).update(b"/");
             }
-            let listing = Listing { entries: entries.into_iter(), _memory: memory };
             Ok(Observed { value: listing, digest: Some(short_digest(&names)) })
         };
         Ok(gate.pass(Call::List { path: path.clone() }, effect).await?.value)
     }
 
     pub async fn read_link(&self, gate: &Gate, path: &WorkPath) -> Result<String, Fault> {
+        if !matches!(self.place(gate, path), Place::Workspace) {
+            self.look(gate, path).await?;
+            return Err(Errno::INVAL.into());
+        }
         let effect = |permit| async move {
             let target = self.view()?.read_link(&permit, path)?;
             let digest = short_digest(blake3::Hasher::new().update(target.as_bytes()));
@@ -117,15 +211,32 @@ impl Files {
         Ok(target)
     }
 
-    pub async fn open_to_read(&self, gate: &Gate, path: &WorkPath) -> Result<OpenFile, Fault> {
-        let effect = |permit| async move {
-            let view = self.view()?;
-            let (file, metadata) = view.open_to_read(&permit, path)?;
-            let mut digest = None;
-            if gate.needs_digests() {
-                digest = Some(digest_file(&file, &metadata)?);
+    /// `None` for a path of the workspace.
+    fn open_own(
+        &self,
+        gate: &Gate,
+        path: &WorkPath,
+        how: OFlags,
+    ) -> Result<Option<OpenFile>, Fault> {
+        let backing = match self.place(gate, path) {
+            Place::Workspace => return Ok(None),
+            Place::Scratch(inside) => {
+                let opened = self.scratch()?.open(&inside, how, gate.budget());
+                Backing::Scratch(Arc::new(opened?))
             }
-            let file = OpenFile::for_reading(view.share_reader(file), path.clone());
+            Place::Null if how.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),
+            Place::Null => Backing::Null,
+        };
+        OpenFile::new(backing, path, gate.budget()).map(Some)
+    }
+
+    pub async fn open_to_read(&self, gate: &Gate, path: &WorkPath) -> Result<OpenFile, Fault> {
+        if let Some(file) = self.open_own(gate, path, OFlags::RDONLY)? {
+            return Ok(file);
+        }
+        let effect = |permit| async move {
+            let (reading, digest) = self.view()?.open_to_read(&permit, gate, path)?;
+            let file = OpenFile::new(Backing::Reading(reading), path, gate.budget())?;
             Ok(Observed { value: file, digest })
         };
         Ok(gate.pass(Call::Read { path: path.clone() }, effect).await?.value)
@@ -162,7 +273,7 @@ impl Files {
         if !memory.grow(size.try_into().unwrap_or(usize::MAX)) {
             return Err(Errno::NOMEM.into());
         }
-        Ok(file.read_up_to(size)?)
+        file.read_at(0, size)
     }
 
     /// `how` holds any of `CREATE`, `EXCL` and `TRUNC`.
@@ -172,80 +283,14 @@ impl Files {
         path: &WorkPath,
         how: OFlags,
     ) -> Result<OpenFile, Fault> {
+        if let Some(file) = self.open_own(gate, path, how | OFlags::RDWR)? {
+            return Ok(file);
+        }
         let effect = |permit| async move {
-            let view = self.view()?;
-            let (file, metadata) = view.open_to_write(&permit, gate, path, how)?;
-            let budget = gate.budget().clone();
-            let file =
-                OpenFile::for_writing(file, path.clone(), metadata.size, view.clone(), budget);
+            let handle = self.view()?.open_to_write(&permit, gate, path, how)?;
+            let file = OpenFile::new(Backing::Writing(handle), path, gate.budget())?;
             Ok(Observed { value: file, digest: None })
         };
         Ok(gate.pass(Call::Write { path: path.clone() }, effect).await?.value)
-    }
-
-    pub async fn make_folder(&self, gate: &Gate, path: &WorkPath) -> Result<(), Fault> {
-        // Libraries make a folder to learn that it is there, which is nothing to ask a person
-        // about.
-        if gate.shows(path) && self.look(gate, path).await.is_ok() {
-            return Err(Errno::EXIST.into());
-        }
-        self.edit(gate, Call::MakeFolder { path: path.clone() }, Edit::MakeFolder(path)).await
-    }
-
-    pub async fn remove_file(&self, gate: &Gate, path: &WorkPath) -> Result<(), Fault> {
-        self.edit(gate, Call::Remove { path: path.clone() }, Edit::RemoveFile(path)).await
-    }
-
-    pub async fn remove_folder(&self, gate: &Gate, path: &WorkPath) -> Result<(), Fault> {
-        self.edit(gate, Call::Remove { path: path.clone() }, Edit::RemoveFolder(path)).await
-    }
-
-    pub async fn set_times(
-        &self,
-        gate: &Gate,
-        path: &WorkPath,
-        times: &Timestamps,
-    ) -> Result<(), Fault> {
-        self.edit(gate, Call::Touch { path: path.clone() }, Edit::SetTimes(path, times)).await
-    }
-
-    pub async fn set_times_of(
-        &self,
-        gate: &Gate,
-        file: &OpenFile,
-        times: &Timestamps,
-    ) -> Result<(), Fault> {
-        // For a file that is open for writing, this is part of the call that opened it.
-        if file.is_writable() {
-            return Ok(file.set_times(times)?);
-        }
-        self.set_times(gate, file.path(), times).await
-    }
-
-    pub async fn symlink(&self, gate: &Gate, path: &WorkPath, target: &str) -> Result<(), Fault> {
-        let call = paths::symlink_call(gate, path, target)?;
-        self.edit(gate, call, Edit::Symlink { path, target }).await
-    }
-
-    pub async fn link(&self, gate: &Gate, from: &WorkPath, to: &WorkPath) -> Result<(), Fault> {
-        let call = Call::Link { from: from.clone(), to: to.clone() };
-        paths::check_new_name(gate, self.lookup(), &call, from, to)?;
-        self.edit(gate, call, Edit::Link { from, to }).await
-    }
-
-    pub async fn rename(&self, gate: &Gate, from: &WorkPath, to: &WorkPath) -> Result<(), Fault> {
-        let changed = paths::check_move(gate, self.lookup(), from, to)?;
-        let call = Call::Rename { from: from.clone(), to: to.clone() };
-        self.edit(gate, call, Edit::Rename { from, to, changed: &changed }).await
-    }
-
-    /// A change that is over when it returns.
-    async fn edit(&self, gate: &Gate, call: Call, edit: Edit<'_>) -> Result<(), Fault> {
-        let effect = |permit| async move {
-            self.view()?.edit(&permit, gate, &edit)?;
-            Ok(Observed { value: (), digest: None })
-        };
-        gate.pass(call, effect).await?;
-        Ok(())
     }
 }

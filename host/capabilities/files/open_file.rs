@@ -1,120 +1,113 @@
-//! A file that the gate let a guest open. Reading and writing it are part of that one call.
+//! A file that a guest has open. Reading and writing it are part of the call that opened it.
 
-use super::workspace::{Metadata, SharedFile, View};
+use super::changes::{FileHandle, Reading};
+use super::scratch::null_metadata;
+use super::workspace::{Content, Metadata};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
-use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
-use crate::system::threads::{lock, off_thread};
-use rustix::fs::Timestamps;
 use rustix::io::Errno;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
-pub struct OpenFile {
-    file: SharedFile,
-    path: WorkPath,
-    /// Declared last, so that it is dropped once the file is closed.
-    writing: Option<Writing>,
+pub(super) enum Backing {
+    Reading(Reading),
+    Writing(FileHandle),
+    Scratch(Arc<File>),
+    Null,
 }
 
-/// The change that began when a file was opened for writing, and ends when this is dropped.
-struct Writing {
-    view: View,
+pub struct OpenFile {
+    pub(super) backing: Backing,
+    pub(super) path: WorkPath,
     budget: Arc<Budget>,
     size_at_open: u64,
 }
 
-impl Drop for Writing {
-    fn drop(&mut self) {
-        if let Err(error) = self.view.record_finished_changes() {
-            self.budget.halt(Halt::Broken(error));
-        }
-    }
-}
-
 impl OpenFile {
-    pub(super) fn for_reading(file: SharedFile, path: WorkPath) -> Self {
-        Self { file, path, writing: None }
+    pub(super) fn new(
+        backing: Backing,
+        path: &WorkPath,
+        budget: &Arc<Budget>,
+    ) -> Result<Self, Fault> {
+        let mut file =
+            Self { backing, path: path.clone(), budget: budget.clone(), size_at_open: 0 };
+        if !matches!(file.backing, Backing::Reading(_)) {
+            file.size_at_open = file.metadata()?.size;
+        }
+        Ok(file)
     }
 
-    pub(super) fn for_writing(
-        file: SharedFile,
-        path: WorkPath,
-        size_at_open: u64,
-        view: View,
-        budget: Arc<Budget>,
-    ) -> Self {
-        Self { file, path, writing: Some(Writing { view, budget, size_at_open }) }
-    }
-
-    pub(super) fn path(&self) -> &WorkPath {
+    pub fn path(&self) -> &WorkPath {
         &self.path
     }
 
-    pub(super) fn is_writable(&self) -> bool {
-        self.writing.is_some()
+    pub fn is_null_device(&self) -> bool {
+        matches!(self.backing, Backing::Null)
     }
 
     pub fn metadata(&self) -> Result<Metadata, Errno> {
-        Metadata::of(&*lock(&self.file))
+        match &self.backing {
+            Backing::Reading(Reading::Content(content)) => content.metadata(),
+            Backing::Reading(Reading::Shared(handle)) | Backing::Writing(handle) => {
+                handle.metadata()
+            }
+            Backing::Scratch(file) => Metadata::of(file),
+            Backing::Null => Ok(null_metadata()),
+        }
     }
 
-    /// One read, of at most this many bytes.
-    pub fn read_at(&self, offset: u64, most: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; most];
-        let length = lock(&self.file).read_at(&mut bytes, offset)?;
-        bytes.truncate(length);
-        Ok(bytes)
-    }
-
-    /// Reads on from the last position, until it has this many bytes or the file ends.
-    pub(super) fn read_up_to(&self, most: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        (&*lock(&self.file)).take(most).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
-
-    pub(super) fn seek(&self, offset: u64) -> io::Result<()> {
-        lock(&self.file).seek(SeekFrom::Start(offset))?;
-        Ok(())
+    /// Reads until it has this many bytes or the file ends.
+    pub fn read_at(&self, offset: u64, most: u64) -> Result<Vec<u8>, Fault> {
+        match &self.backing {
+            Backing::Reading(Reading::Content(content)) => Ok(content.read_at(offset, most)?),
+            Backing::Reading(Reading::Shared(handle)) | Backing::Writing(handle) => {
+                handle.read_at(offset, most)
+            }
+            Backing::Scratch(file) => Ok(Content::Whole(file.clone()).read_at(offset, most)?),
+            Backing::Null => Ok(Vec::new()),
+        }
     }
 
     /// Writes at an offset, or with `None` at the end.
     pub fn write(&self, bytes: &[u8], offset: Option<u64>) -> Result<(), Fault> {
-        let file = lock(&self.file);
-        let offset = match offset {
-            Some(offset) => offset,
-            None => Metadata::of(&*file)?.size,
-        };
         let length = bytes.len() as u64;
-        self.charge(length, offset.saturating_add(length))?;
-        Ok(file.write_all_at(bytes, offset)?)
+        // Bytes that are appended make a file longer by no more than is charged for them.
+        let end = offset.map_or(0, |offset| offset.saturating_add(length));
+        let written = match &self.backing {
+            Backing::Reading(_) => Err(Errno::BADF.into()),
+            Backing::Null => Ok(()),
+            Backing::Writing(handle) => {
+                self.charge(length, end).and_then(|()| handle.write(bytes, offset))
+            }
+            Backing::Scratch(file) => {
+                self.charge(length, end)?;
+                Ok(file.write_all_at(bytes, offset.unwrap_or(Metadata::of(file)?.size))?)
+            }
+        };
+        self.end_run_on_halt(written)
     }
 
     pub fn set_size(&self, size: u64) -> Result<(), Fault> {
-        let file = lock(&self.file);
-        let added = size.saturating_sub(Metadata::of(&*file)?.size);
-        self.charge(added, size)?;
-        Ok(file.set_len(size)?)
-    }
-
-    pub(super) fn set_times(&self, times: &Timestamps) -> Result<(), Errno> {
-        rustix::fs::futimens(&*lock(&self.file), times)
-    }
-
-    pub async fn sync(&self) -> io::Result<()> {
-        if !self.is_writable() {
-            return Ok(());
-        }
-        let file = lock(&self.file).try_clone()?;
-        off_thread(move || file.sync_all()).await
+        self.charge(size.saturating_sub(self.metadata()?.size), size)?;
+        let resized = match &self.backing {
+            Backing::Reading(_) | Backing::Null => Err(Errno::INVAL.into()),
+            Backing::Writing(handle) => handle.set_size(size),
+            Backing::Scratch(file) => Ok(file.set_len(size)?),
+        };
+        self.end_run_on_halt(resized)
     }
 
     fn charge(&self, bytes: u64, end: u64) -> Result<(), Fault> {
-        let writing = self.writing.as_ref().ok_or(Errno::BADF)?;
-        let growth = end.saturating_sub(writing.size_at_open);
-        Ok(writing.budget.charge_write(bytes, growth)?)
+        Ok(self.budget.charge_write(bytes, end.saturating_sub(self.size_at_open))?)
+    }
+
+    /// These are no calls of their own, so the gate is not there to do it.
+    fn end_run_on_halt(&self, result: Result<(), Fault>) -> Result<(), Fault> {
+        match result {
+            Err(Fault::Halt(halt)) => Err(self.budget.halt(halt).into()),
+            result => result,
+        }
     }
 }

@@ -73,8 +73,7 @@ impl BeltTool for ReadTool {
         }
         let offset = arguments.integer("offset").unwrap_or(0);
         let file = files.open_to_read(gate, &path).await?;
-        file.seek(offset)?;
-        let bytes = file.read_up_to(LONGEST_ANSWER as u64)?;
+        let bytes = file.read_at(offset, LONGEST_ANSWER as u64)?;
         let mut text = String::from_utf8_lossy(&bytes).into_owned();
         let end = offset + bytes.len() as u64;
         if end < metadata.size {
@@ -106,7 +105,7 @@ impl BeltTool for EditTool {
         let files = &self.0;
         let path = resolve(files, gate, arguments)?;
         let most = gate.budget().limits().get(Limit::Response);
-        let bytes = files.open_to_read(gate, &path).await?.read_up_to(most + 1)?;
+        let bytes = files.open_to_read(gate, &path).await?.read_at(0, most + 1)?;
         let text = std::io::read_to_string(bytes.as_slice())?;
         if text.len() as u64 > most {
             return Err(Fault::Failed(format!("{path} is too large to edit")));
@@ -149,5 +148,8 @@ async fn write(
     }
     let file = files.open_to_write(gate, path, OFlags::CREATE | OFlags::TRUNC).await?;
     file.write(content.as_bytes(), Some(0))?;
+    drop(file);
+    // Closing it is what lands it, and ends the run if that fails.
+    gate.budget().check()?;
     Ok(format!("wrote {} bytes to {path}", content.len()))
 }

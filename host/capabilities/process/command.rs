@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// A command line, and where and with what it runs.
+#[derive(Clone)]
 pub struct Command {
     pub line: String,
     pub folder: PathBuf,

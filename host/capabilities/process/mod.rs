@@ -12,11 +12,11 @@ mod masks;
 mod process_tree;
 mod reach;
 mod run;
-mod scratch;
 mod toolchains;
 
 pub use command::{Command, Finished};
+pub use grant::Setting;
+pub use masks::PACKAGE_FOLDERS;
 pub use reach::{Purpose, Reach};
 pub use run::{probe, run};
-pub use scratch::Scratch;
 pub use toolchains::Toolchains;

@@ -1,6 +1,6 @@
 //! What one command may reach, worked out from the ceiling before it starts.
 
-use super::grant::Grant;
+use super::grant::{Grant, Hidden, Setting};
 use super::masks::MaskSearch;
 use super::toolchains::{SYSTEM_PATHS, Toolchains};
 use crate::capabilities::files::workspace::Workspace;
@@ -11,7 +11,6 @@ use crate::rules::entry::Entry;
 use crate::rules::path::WorkPath;
 use crate::system::disk;
 use rustix::fs::FileType;
-use rustix::io::Errno;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -35,7 +34,9 @@ pub struct Reach {
     pub(super) variables: Vec<(String, String)>,
     pub(super) grants: Vec<Grant>,
     /// Paths inside grants that are covered up, at the full level.
-    pub(super) hidden: Vec<PathBuf>,
+    pub(super) hidden: Vec<Hidden>,
+    /// The workspace's folder, and that of the layers which go over it.
+    pub(super) layers: Option<(PathBuf, PathBuf)>,
 }
 
 impl Reach {
@@ -48,6 +49,7 @@ impl Reach {
             variables: Vec::new(),
             grants: Vec::new(),
             hidden: Vec::new(),
+            layers: None,
         };
         for (name, value) in FIXED_VARIABLES {
             reach.variables.push((name.into(), value.into()));
@@ -64,15 +66,17 @@ impl Reach {
     /// The whitelist's scopes, the toolchains, and a private home that
     /// [`Toolchains::prepare_home`] filled.
     pub fn new(
-        permit: &Permit,
+        _: &Permit,
         level: Confinement,
         purpose: Purpose,
-        workspace: &Workspace,
+        setting: Setting<'_>,
         whitelist: &Whitelist,
         toolchains: &Toolchains,
         home: &Path,
     ) -> io::Result<Self> {
         let mut reach = Self { purpose, ..Self::system(level) };
+        let workspace = setting.workspace;
+        reach.layers = setting.layers.map(|layers| (workspace.root.clone(), layers.to_owned()));
         for folder in &toolchains.folders {
             reach.grant(folder, false);
         }
@@ -80,10 +84,10 @@ impl Reach {
         reach.set_home_variables(home);
 
         let whitelist = with_implied_scopes(whitelist, purpose);
-        reach.grant_scopes(permit, workspace, &whitelist)?;
+        reach.grant_scopes(setting, &whitelist);
         reach.keep_out_host_folders(workspace)?;
         if level == Confinement::Full {
-            reach.mask(workspace, &whitelist)?;
+            reach.mask(setting, &whitelist)?;
         }
         reach.grant(home, true);
         Ok(reach)
@@ -106,30 +110,17 @@ impl Reach {
         }
     }
 
-    fn grant_scopes(
-        &mut self,
-        permit: &Permit,
-        workspace: &Workspace,
-        whitelist: &Whitelist,
-    ) -> io::Result<()> {
+    fn grant_scopes(&mut self, setting: Setting<'_>, whitelist: &Whitelist) {
         for (scope, writable) in whitelist.scopes() {
-            if workspace.fence.contains(scope) {
+            if setting.workspace.fence.contains(scope) {
                 continue;
             }
-            if writable
-                && self.purpose == Purpose::Shell
-                && workspace.real.metadata(scope) == Err(Errno::NOENT)
-            {
-                workspace.make_scope(permit, scope)?;
-            }
-            let Ok(metadata) = workspace.real.metadata(scope) else { continue };
+            let Ok(metadata) = setting.files.metadata(scope) else { continue };
             // A link is left out: what it leads to is not what the card named.
             if matches!(metadata.kind, FileType::Directory | FileType::RegularFile) {
-                let path = workspace.absolute(scope);
-                self.grants.push(Grant { path, writable, inode: Some(metadata.inode) });
+                self.grants.push(setting.grant(scope, &metadata, writable));
             }
         }
-        Ok(())
     }
 
     /// Hides each of the host's own folders that lies inside a grant, or refuses to go on.
@@ -164,14 +155,14 @@ impl Reach {
                 folder.display()
             )));
         }
-        self.hidden.push(folder.to_owned());
+        self.hidden.push(Hidden { path: folder.to_owned(), is_folder: true });
         Ok(())
     }
 
     /// Covers what the scopes leave out, and makes `.git` read-only.
-    fn mask(&mut self, workspace: &Workspace, whitelist: &Whitelist) -> io::Result<()> {
+    fn mask(&mut self, setting: Setting<'_>, whitelist: &Whitelist) -> io::Result<()> {
         let search = MaskSearch {
-            workspace,
+            setting,
             whitelist,
             shows_fixture_keys: self.purpose == Purpose::Tests,
             grants: &mut self.grants,

@@ -1,13 +1,16 @@
 //! Test runs and verdicts, for the WIT, the generalist and `verify` alike.
 
-use super::tester::{LONGEST_OUTPUT, Tester};
+use super::subject::Subject;
+use super::tester::{LONGEST_OUTPUT, TestOrder, Tester};
 use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use crate::capabilities::bounds::at_most;
+use crate::capabilities::files::Files;
 use crate::capabilities::shell::Shell;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use crate::rules::call::Call;
+use crate::rules::ceiling::Whitelist;
 use crate::rules::entry::Entry;
 use crate::rules::evidence::Execution;
 use crate::rules::grounds::{Cause, Grounds};
@@ -43,6 +46,7 @@ pub struct TestRuns {
     /// `None` if the whitelist has no `tests`, and in a replay.
     tester: Option<Arc<Tester>>,
     shell: Shell,
+    files: Files,
     /// The host's own record of each test run. A guest holds only its position here.
     executions: Mutex<Vec<Arc<Execution>>>,
     submitted: Mutex<Option<Verdict>>,
@@ -64,11 +68,12 @@ fn check_names(names: &[String]) -> Result<(), Fault> {
 }
 
 impl TestRuns {
-    pub fn new(tester: Option<Arc<Tester>>, shell: Shell) -> Self {
+    pub fn new(tester: Option<Arc<Tester>>, shell: Shell, files: Files) -> Self {
         Self {
             run: RunId::fresh(),
             tester,
             shell,
+            files,
             executions: Mutex::default(),
             submitted: Mutex::default(),
         }
@@ -97,7 +102,7 @@ impl TestRuns {
         };
         let variables = self.shell.variables(gate).await?;
         let effect = |permit| self.execute(permit, gate, selection, variables);
-        let execution = Arc::new(gate.pass(call, effect).await?);
+        let execution = Arc::new(self.files.lend(gate, gate.pass(call, effect)).await?);
         let mut executions = lock(&self.executions);
         executions.push(execution.clone());
         Ok((executions.len() - 1, execution))
@@ -115,7 +120,7 @@ impl TestRuns {
             Selection::All => &[],
             Selection::Named(names) => names.as_slice(),
             Selection::Command(line) => {
-                let finished = self.shell.start(permit, gate, line, None, variables).await?;
+                let finished = self.shell.run_as_tests(permit, gate, line, variables).await?;
                 let mut execution = tester.blank();
                 let printed = finished.stdout + &finished.stderr;
                 execution.output = shorten_middle(&printed, LONGEST_OUTPUT).into();
@@ -126,7 +131,41 @@ impl TestRuns {
                 return Ok(execution);
             }
         };
-        Ok(tester.run(&permit, names, gate.whitelist(), &variables, gate.budget()).await)
+        let budget = gate.budget();
+        let subject =
+            match Subject::of(tester.real_files(), &self.files, gate.whitelist(), budget).await {
+                Ok(subject) => subject,
+                Err(why) => {
+                    let unavailable = Some(format!("the tests could not be run: {why}"));
+                    return Ok(Execution { unavailable, ..tester.blank() });
+                }
+            };
+        // The gate does not see what tests write, so under `protect` they only read the real files.
+        let mut whitelist = gate.whitelist().clone();
+        if gate.sensitive().is_protected && !subject.is_a_copy() {
+            whitelist = whitelist.entries().iter().map(Entry::read_only).collect();
+        }
+        let order = TestOrder {
+            subject: &subject,
+            named: names,
+            whitelist: &whitelist,
+            variables: &variables,
+            budget,
+        };
+        Ok(tester.run(&permit, &order).await)
+    }
+
+    /// How the files, as the run now sees them, differ from what an execution tested.
+    async fn drift(
+        &self,
+        tester: &Arc<Tester>,
+        execution: &Execution,
+        budget: &Arc<Budget>,
+    ) -> Option<Grounds> {
+        match Subject::of(tester.real_files(), &self.files, &Whitelist::default(), budget).await {
+            Ok(subject) => tester.drift(&subject, execution, budget).await,
+            Err(why) => Some(Grounds::new(Cause::EvidenceUnavailable, &why.to_string())),
+        }
     }
 
     /// Issues a verdict from the host's own record. The guest supplies only which one.
@@ -138,6 +177,9 @@ impl TestRuns {
             let why = "this task has no such test run";
             return Ok(Verdict::indeterminate(Cause::EvidenceUnavailable, why));
         };
+        if let Err(Fault::Halt(halt)) = self.files.settle(gate) {
+            return Err(halt);
+        }
         let effect = |_| self.drift_if_it_matters(gate, &execution);
         match gate.pass(Call::Verdict { execution: number }, effect).await {
             Ok(drift) => Ok(Verdict::issue(self.run, &execution, drift)),
@@ -156,7 +198,7 @@ impl TestRuns {
         if execution.objection().is_some() {
             return Ok(None);
         }
-        Ok(self.tester()?.drift(execution, gate.budget()).await)
+        Ok(self.drift(self.tester()?, execution, gate.budget()).await)
     }
 
     /// Makes this the run's verdict, in place of any earlier one.
@@ -173,7 +215,7 @@ impl TestRuns {
         let tester = self.tester.as_ref()?;
         let verdict = self.take_submitted()?;
         let Verdict::Pass(receipt) = &verdict else { return Some(verdict) };
-        let drift = tester.drift(receipt.execution(), budget).await;
+        let drift = self.drift(tester, receipt.execution(), budget).await;
         Some(Verdict::issue(self.run, receipt.execution(), drift))
     }
 }

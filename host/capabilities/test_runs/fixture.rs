@@ -1,19 +1,19 @@
 //! A workspace for unit tests.
 
+use crate::capabilities::files::workspace::TemporaryFolder;
 use crate::capabilities::files::workspace::Workspace;
-use crate::capabilities::process::Scratch;
 use crate::store::home::Home;
 
 pub struct Project {
     pub workspace: Workspace,
     pub home: Home,
-    _folder: Scratch,
+    _folder: TemporaryFolder,
 }
 
 impl Project {
     /// A new workspace with these files, each given as its path and text.
     pub fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Scratch::new().unwrap();
+        let folder = TemporaryFolder::new().unwrap();
         let root = folder.path().join("work");
         std::fs::create_dir(&root).unwrap();
         let home = Home::at(folder.path().join("home"));

@@ -17,6 +17,7 @@ mod read;
 mod results;
 pub mod runners;
 pub mod snapshot;
+mod subject;
 mod tester;
 
 pub use baseline::Baseline;

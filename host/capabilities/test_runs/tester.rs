@@ -6,8 +6,10 @@ use super::plan::Suite;
 use super::results::Results;
 use super::runners::{Report, SuiteRun};
 use super::snapshot::{Snapshot, Walk};
-use crate::capabilities::files::workspace::Workspace;
-use crate::capabilities::process::{self, Finished, Purpose, Reach, Scratch, Toolchains};
+use super::subject::Subject;
+use crate::capabilities::files::drafts::Overlay;
+use crate::capabilities::files::workspace::{TemporaryFolder, Workspace};
+use crate::capabilities::process::{self, Finished, Purpose, Reach, Setting, Toolchains};
 use crate::gate::Permit;
 use crate::gate::budget::Budget;
 use crate::rules::ceiling::Whitelist;
@@ -37,9 +39,19 @@ pub struct Tester {
     options: TestOptions,
     level: Confinement,
     /// Runs of named tests share this home, and so their builds. No run that can pass uses it.
-    shared_home: Mutex<Option<Arc<Scratch>>>,
+    shared_home: Mutex<Option<Arc<TemporaryFolder>>>,
     /// Tests that have failed in this task, and so must not simply stop running.
     seen_failing: Mutex<BTreeSet<String>>,
+}
+
+/// What to test, and within what.
+pub struct TestOrder<'a> {
+    pub subject: &'a Arc<Subject>,
+    /// Empty for the whole plan.
+    pub named: &'a [String],
+    pub whitelist: &'a Whitelist,
+    pub variables: &'a [(String, String)],
+    pub budget: &'a Arc<Budget>,
 }
 
 /// The workspace at one moment.
@@ -54,7 +66,7 @@ struct Environment {
     reach: Reach,
     build_folder: PathBuf,
     /// The folder is removed when its last holder goes.
-    _home: Arc<Scratch>,
+    _home: Arc<TemporaryFolder>,
 }
 
 impl Tester {
@@ -95,19 +107,15 @@ impl Tester {
         }
     }
 
+    /// The real files, as what is tested.
+    pub fn real_files(&self) -> Arc<Subject> {
+        Subject::real(self.workspace.clone())
+    }
+
     /// Runs the whole plan, or the tests that a guest named.
-    pub async fn run(
-        self: &Arc<Self>,
-        permit: &Permit,
-        named: &[String],
-        whitelist: &Whitelist,
-        variables: &[(String, String)],
-        budget: &Arc<Budget>,
-    ) -> Execution {
+    pub async fn run(self: &Arc<Self>, permit: &Permit, order: &TestOrder<'_>) -> Execution {
         let mut execution = self.blank();
-        if let Err(why) =
-            self.fill(&mut execution, permit, named, whitelist, variables, budget).await
-        {
+        if let Err(why) = self.fill(&mut execution, permit, order).await {
             execution.unavailable = Some(format!("the tests could not be run: {why}"));
         }
         execution.output = shorten_middle(&execution.output, LONGEST_OUTPUT).into();
@@ -117,10 +125,11 @@ impl Tester {
     /// How the workspace differs now from what an execution tested.
     pub async fn drift(
         self: &Arc<Self>,
+        subject: &Arc<Subject>,
         execution: &Execution,
         budget: &Arc<Budget>,
     ) -> Option<Grounds> {
-        let now = match self.read_state(budget).await {
+        let now = match self.read_state(subject, budget).await {
             Ok(now) => now,
             Err(why) => {
                 let why = format!("the workspace cannot be read: {why}");
@@ -144,19 +153,18 @@ impl Tester {
         self: &Arc<Self>,
         execution: &mut Execution,
         permit: &Permit,
-        named: &[String],
-        whitelist: &Whitelist,
-        variables: &[(String, String)],
-        budget: &Arc<Budget>,
+        order: &TestOrder<'_>,
     ) -> io::Result<()> {
+        let TestOrder { subject, named, whitelist, variables, budget } = *order;
         let is_whole_plan = named.is_empty();
-        let before = self.read_state(budget).await?;
-        let home = if is_whole_plan { Arc::new(Scratch::new()?) } else { self.shared_home()? };
-        let environment = self.prepare_environment(permit, home, whitelist)?;
+        let before = self.read_state(subject, budget).await?;
+        let home =
+            if is_whole_plan { Arc::new(TemporaryFolder::new()?) } else { self.shared_home()? };
+        let environment = self.prepare_environment(permit, &subject.workspace, home, whitelist)?;
 
         let mut results = Results::default();
         for suite in &self.baseline.plan {
-            let run = SuiteRun::new(&self.workspace, suite, named, &environment.build_folder)?;
+            let run = SuiteRun::new(&subject.workspace, suite, named, &environment.build_folder)?;
             let command = match run.command(variables) {
                 Ok(command) => command,
                 Err(why) => {
@@ -173,7 +181,7 @@ impl Tester {
         }
         self.record_results(execution, &results);
 
-        let after = self.read_state(budget).await?;
+        let after = self.read_state(subject, budget).await?;
         let mut changed = BTreeSet::new();
         changed.extend(self.baseline.fingerprint.changes(&before.fingerprint));
         changed.extend(self.baseline.fingerprint.changes(&after.fingerprint));
@@ -190,27 +198,36 @@ impl Tester {
         Ok(())
     }
 
-    async fn read_state(self: &Arc<Self>, budget: &Arc<Budget>) -> io::Result<WorkspaceState> {
+    async fn read_state(
+        self: &Arc<Self>,
+        subject: &Arc<Subject>,
+        budget: &Arc<Budget>,
+    ) -> io::Result<WorkspaceState> {
         let tester = self.clone();
+        let subject = subject.clone();
         let budget = budget.clone();
         off_thread(move || {
-            let workspace = &*tester.workspace;
+            let workspace = &*subject.workspace;
             let wanted = &|| budget.check().is_ok();
             let frozen = Some(&tester.baseline.rules);
             let snapshot = Walk { workspace, frozen, with_ignored: true, wanted }.take()?;
-            let digest = snapshot.digest(workspace, &tester.settings.home.cache, wanted)?;
+            let digest = snapshot.digest(
+                workspace,
+                subject.cache_or(&tester.settings.home.cache),
+                wanted,
+            )?;
             let fingerprint = Fingerprint::of(workspace, &snapshot, wanted)?;
             Ok(WorkspaceState { snapshot, digest: digest.to_string(), fingerprint })
         })
         .await
     }
 
-    fn shared_home(&self) -> io::Result<Arc<Scratch>> {
+    fn shared_home(&self) -> io::Result<Arc<TemporaryFolder>> {
         let mut shared = lock(&self.shared_home);
         if let Some(home) = &*shared {
             return Ok(home.clone());
         }
-        let home = Arc::new(Scratch::new()?);
+        let home = Arc::new(TemporaryFolder::new()?);
         *shared = Some(home.clone());
         Ok(home)
     }
@@ -218,16 +235,17 @@ impl Tester {
     fn prepare_environment(
         &self,
         permit: &Permit,
-        home: Arc<Scratch>,
+        workspace: &Workspace,
+        home: Arc<TemporaryFolder>,
         whitelist: &Whitelist,
     ) -> io::Result<Environment> {
-        let toolchains = Toolchains::find(&self.settings, &self.workspace.root);
+        let toolchains = Toolchains::find(&self.settings, &workspace.root);
         toolchains.prepare_home(home.path())?;
         let mut reach = Reach::new(
             permit,
             self.level,
             Purpose::Tests,
-            &self.workspace,
+            Setting { workspace, files: &Overlay::new(workspace.real.clone()), layers: None },
             whitelist,
             &toolchains,
             home.path(),

@@ -2,6 +2,7 @@
 
 use super::servers::Servers;
 use crate::capabilities::bounds::{at_most, start_of};
+use crate::capabilities::files::Files;
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
 use crate::rules::call::Call;
@@ -20,11 +21,12 @@ const LONGEST_BELT_NAME: usize = 64;
 
 pub struct Tools {
     servers: Box<dyn Servers>,
+    files: Files,
 }
 
 impl Tools {
-    pub fn new(servers: Box<dyn Servers>) -> Self {
-        Self { servers }
+    pub fn new(servers: Box<dyn Servers>, files: Files) -> Self {
+        Self { servers, files }
     }
 
     pub async fn describe(
@@ -58,7 +60,8 @@ impl Tools {
             arguments: start_of(sent.as_bytes(), SHOWN_ARGUMENTS),
             digest: gate.digest(&[sent.as_bytes()]),
         };
-        gate.pass(call, |permit| self.servers.call(permit, budget, server, tool, arguments)).await
+        let effect = |permit| self.servers.call(permit, budget, server, tool, arguments);
+        self.files.lend(gate, gate.pass(call, effect)).await
     }
 }
 

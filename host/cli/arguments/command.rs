@@ -139,6 +139,9 @@ pub enum Command {
         /// Show every step of a long journal
         #[arg(long)]
         all: bool,
+        /// Show what it changed in the files, or would
+        #[arg(long, conflicts_with = "all")]
+        diff: bool,
     },
     /// Run a task again from its journal, with no effect and no model call
     Replay {
@@ -148,11 +151,19 @@ pub enum Command {
         #[arg(long)]
         program: Option<String>,
     },
+    /// Land the changes that a preview, or a conflict, kept
+    Apply {
+        #[command(flatten)]
+        task: Task,
+        /// Replace files that something else has changed since, and keep a copy of each
+        #[arg(long)]
+        force: bool,
+    },
     /// Put back the files that a task changed
     Undo {
         #[command(flatten)]
         task: Task,
-        /// Overwrite files that something else has changed since
+        /// Replace files that something else has changed since, and keep a copy of each
         #[arg(long)]
         force: bool,
     },

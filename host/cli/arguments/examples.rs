@@ -17,6 +17,7 @@ pub const RUN: &str = "\
 Examples:
   subharness run todo --dir ~/src/project --yes
   subharness run changelog --input '{\"version\": \"1.2\"}' --approve always --json
+  subharness run tidy.py --preview && subharness apply last
   subharness run tool.wasm --allow read:docs --allow web:example.com -- --verbose";
 
 pub const FLOW: &str = r#"Example:

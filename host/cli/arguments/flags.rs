@@ -184,6 +184,8 @@ impl From<InFlightChoice> for InFlight {
 #[command(mut_arg("approve", |approve| approve.help("The loosest mode that any run gets here")))]
 #[command(mut_arg("yes", |yes| yes.hide(true).conflicts_with("queue")))]
 #[command(mut_arg("no_record", |flag| flag.hide(true).conflicts_with("queue")))]
+#[command(mut_arg("atomic", |flag| flag.hide(true).conflicts_with("queue")))]
+#[command(mut_arg("preview", |flag| flag.hide(true).conflicts_with("queue")))]
 pub struct Worker {
     /// The task queue
     pub queue: String,

@@ -36,7 +36,7 @@ pub struct Destination {
     /// Send the work to the workers of this Temporal task queue, which have their own workspace
     #[arg(long, value_name = "QUEUE", conflicts_with_all = [
         "dir", "no_record", "unconfined", "allow_test_changes", "test_command", "tests_network",
-        "build_dir",
+        "build_dir", "atomic", "preview",
     ])]
     pub remote: Option<String>,
 }
@@ -53,6 +53,12 @@ pub struct Permissions {
     /// What happens to calls that change things: always, prompt or never
     #[arg(long, value_name = "MODE")]
     pub approve: Option<Mode>,
+    /// Land all of the run's file changes when it ends done, or none
+    #[arg(long)]
+    pub atomic: bool,
+    /// Run on a draft and show its changes, which `apply` can then land
+    #[arg(long, visible_alias = "dry-run")]
+    pub preview: bool,
     /// End the run where it would take the long way
     #[arg(long)]
     pub no_long_way: bool,

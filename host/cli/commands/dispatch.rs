@@ -2,8 +2,8 @@
 
 use super::context::Context;
 use super::{
-    approvals, authoring, cases, conformance, doctor, flow, inspect, manual, remote, review, run,
-    saved, serve, sharing, show, tasks, verdicts,
+    approvals, authoring, cases, changes, conformance, doctor, flow, inspect, manual, remote,
+    review, run, saved, serve, sharing, show, tasks, verdicts,
 };
 use crate::cli::arguments::{Command, Receipt};
 use crate::cli::console::Console;
@@ -13,6 +13,8 @@ use subharness::{Host, Result};
 
 pub async fn dispatch(command: Command, console: Console) -> Result<Exit> {
     let context = Context { host: Host::from_env()?, console };
+    // The commands that need it to have worked try again, and then say why it did not.
+    let _ = context.host.finish_interrupted();
     let exit = execute(&context, command).await;
     progress::clear();
     // The process is about to exit, which frees compiled code faster than dropping the host would.
@@ -54,12 +56,14 @@ async fn execute(context: &Context, command: Command) -> Result<Exit> {
         }
 
         Command::Tasks { all } => tasks::list(context, all),
-        Command::Show { task, all } => show::show(context, &task.task, all),
+        Command::Show { task, diff: true, .. } => changes::diff(context, &task.task),
+        Command::Show { task, all, .. } => show::show(context, &task.task, all),
         Command::Cancel(task) => tasks::cancel(context, &task.task).await,
         Command::Replay { task, program } => {
             tasks::replay(context, &task.task, program.as_deref()).await
         }
-        Command::Undo { task, force } => tasks::undo(context, &task.task, force),
+        Command::Apply { task, force } => changes::apply(context, &task.task, force),
+        Command::Undo { task, force } => changes::undo(context, &task.task, force),
 
         Command::Verify(flags) => verdicts::verify(context, &flags).await,
         Command::Receipt(Receipt::Check(flags)) => verdicts::check_receipt(context, &flags),

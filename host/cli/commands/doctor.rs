@@ -11,6 +11,9 @@ To set up a model, name it and its server:
   SUBHARNESS_MODEL=NAME  OPENAI_API_KEY=…  or  ANTHROPIC_API_KEY=…
 or put `model` and `openai_base_url` in the config file.";
 
+const PROTECT_HELP: &str = "off; we recommend `protect = true` in the config file, which keeps \
+    programs from files that other tools run, such as .mcp.json";
+
 pub async fn doctor(context: &Context) -> Exit {
     let diagnosis = context.host.doctor().await;
     context.console.report(&diagnosis, || describe(&diagnosis))
@@ -24,6 +27,7 @@ fn describe(diagnosis: &Diagnosis) -> String {
         fields.add("", format!("no higher, since {why}"));
     }
     fields.add("model", diagnosis.model.as_deref().unwrap_or("none: the long way has no worker"));
+    fields.add("protect", if diagnosis.protect { "on" } else { PROTECT_HELP });
     fields.add("config", diagnosis.config.display());
     fields.add("data", diagnosis.data.display());
     for toolchain in &diagnosis.toolchains {

@@ -3,6 +3,7 @@
 mod approvals;
 mod authoring;
 mod cases;
+mod changes;
 mod conformance;
 mod context;
 mod dispatch;

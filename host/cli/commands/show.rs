@@ -1,6 +1,7 @@
 //! `show`.
 
 use super::context::Context;
+use crate::cli::ending::SENSITIVE;
 use crate::cli::exit::Exit;
 use crate::cli::layout::{Fields, counted, listed, shortened};
 use serde_json::json;
@@ -62,8 +63,12 @@ fn add_consequences(fields: &mut Fields, outcome: &Outcome) {
     if let Some(verdict) = &outcome.verdict {
         fields.add("verdict", verdict);
     }
+    let verb = if outcome.applied == Some(false) { "would change" } else { "changed" };
     for file in &outcome.files {
-        fields.add("changed", file);
+        fields.add(verb, file);
+    }
+    for file in &outcome.sensitive {
+        fields.add(SENSITIVE, file);
     }
     for effect in &outcome.effects {
         fields.add("cannot be undone", effect);

@@ -1,11 +1,10 @@
-//! `tasks`, `cancel`, `replay` and `undo`.
+//! `tasks`, `cancel` and `replay`.
 
 use super::context::Context;
 use crate::cli::exit::Exit;
-use crate::cli::layout::{Fields, shortened, table};
+use crate::cli::layout::{shortened, table};
 use crate::cli::{executor, progress};
 use serde::Serialize;
-use serde_json::json;
 use std::path::Path;
 use subharness::{Result, TaskSummary, harmless_line};
 
@@ -72,25 +71,4 @@ pub async fn replay(context: &Context, task: &str, program: Option<&str>) -> Res
         Some(place) => format!("the two part ways: {}", harmless_line(place)),
     });
     Ok(if replay.same { Exit::Done } else { Exit::Incomplete })
-}
-
-pub fn undo(context: &Context, task: &str, force: bool) -> Result<Exit> {
-    let files = context.host.undo(task, force)?;
-    let effects = match context.host.show(task)?.outcome {
-        Some(outcome) => outcome.effects,
-        None => Vec::new(),
-    };
-    Ok(context.console.report(&json!({ "files": files, "effects": effects }), || {
-        if files.is_empty() && effects.is_empty() {
-            return "nothing to undo".into();
-        }
-        let mut fields = Fields::default();
-        for file in &files {
-            fields.add("put back", file);
-        }
-        for effect in &effects {
-            fields.add("cannot be undone", effect);
-        }
-        fields.into_table()
-    }))
 }

@@ -9,7 +9,7 @@ use crate::mcp::results::ToolOutput;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use subharness::{
-    Ceiling, Consent, Error, ErrorKind, Executor, Flow, Host, Language, Mode, Program, Result,
+    Ceiling, Consent, Error, ErrorKind, Executor, Flow, Host, Job, Language, Mode, Program, Result,
 };
 
 const AUTHORING_PAGE: &str = include_str!("../../../docs/agents.md");
@@ -30,6 +30,25 @@ pub async fn call(
     }
 }
 
+/// They can only add to what the operator asked of the server.
+#[derive(Deserialize)]
+struct DraftArguments {
+    atomic: Option<bool>,
+    preview: Option<bool>,
+}
+
+impl DraftArguments {
+    fn apply_to(&self, mut job: Job) -> Job {
+        if self.atomic == Some(true) {
+            job = job.atomic(true);
+        }
+        if self.preview == Some(true) {
+            job = job.preview(true);
+        }
+        job
+    }
+}
+
 async fn flow(
     mut arguments: Value,
     host: &Host,
@@ -41,7 +60,8 @@ async fn flow(
     let flow = Flow::new(steps, host.settings().flow_steps)?.only_last(only_last.unwrap_or(false));
     // A step can name only a saved program, and never a file.
     let load = |subject: &str| host.load_saved(subject);
-    let outcome = host.flow(&flow, load, &options.job, executor).await?;
+    let job = parse::<DraftArguments>(arguments)?.apply_to(options.job.clone());
+    let outcome = host.flow(&flow, load, &job, executor).await?;
     Ok(ToolOutput::Run(outcome))
 }
 
@@ -67,6 +87,8 @@ struct ScriptArguments {
     source: String,
     input: Option<Value>,
     why: Option<String>,
+    #[serde(flatten)]
+    draft: DraftArguments,
 }
 
 impl ScriptArguments {
@@ -94,7 +116,12 @@ async fn run_script(
     let program = held_to(ceiling, script.program()?)?;
     let input = to_input(script.input.unwrap_or(json!({})))?;
     let consent = Consent::Within(ceiling.whitelist.clone());
-    let job = options.job.clone().consent(consent).limits(ceiling.limits).input(input);
+    let job = script
+        .draft
+        .apply_to(options.job.clone())
+        .consent(consent)
+        .limits(ceiling.limits)
+        .input(input);
     let outcome = host.run(&program, &job, executor).await?;
     Ok(ToolOutput::Run(outcome))
 }

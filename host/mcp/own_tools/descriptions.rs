@@ -35,10 +35,11 @@ fn describe(own_tool: OwnTool, options: &ServerOptions) -> Tool {
 }
 
 fn flow(options: &ServerOptions) -> Description {
-    let properties = json!({
+    let mut properties = json!({
         "steps": { "type": "array", "items": flow_step() },
         "last": property("boolean", "Answer with the last output alone."),
     });
+    add_draft_properties(&mut properties);
     let may_change = options.mode != Some(Mode::Never);
     Description {
         purpose: "Run approved programs in order, passing parts of each output to the next \
@@ -96,6 +97,7 @@ fn run_script(options: &ServerOptions) -> Description {
     let whitelist = &options.script_ceiling.whitelist;
     let mut properties = script_properties();
     properties["input"] = property("object", "What `run(input)` gets.");
+    add_draft_properties(&mut properties);
     Description {
         purpose: format!(
             "Run a Python or JavaScript script in the sandbox. Its whitelist may use: {}.",
@@ -118,6 +120,12 @@ fn propose() -> Description {
         output: Some(object_with_string("name")),
         hints: local_and_not_destructive().read_only(false),
     }
+}
+
+fn add_draft_properties(properties: &mut Value) {
+    properties["atomic"] = property("boolean", "Land all file changes if it finishes, else none.");
+    properties["preview"] =
+        property("boolean", "Change nothing, and answer with a diff that a person can apply.");
 }
 
 fn script_properties() -> Value {

@@ -1,6 +1,7 @@
 //! The operator's `config.toml`.
 
 use crate::rules::error::Result;
+use crate::rules::path::WorkPath;
 use crate::rules::{keys, text};
 use crate::store::home::Home;
 use crate::store::tool_servers::McpServer;
@@ -22,11 +23,19 @@ pub struct ConfigFile {
     pub confinement: Option<String>,
     pub toolchains: Vec<PathBuf>,
     pub test_commands: BTreeMap<PathBuf, String>,
+    pub protect: Option<Protect>,
     pub keep_days: Option<u32>,
     pub flow_steps: Option<usize>,
     pub publishers: BTreeMap<String, PathBuf>,
     pub registry: Option<String>,
     pub mcp: BTreeMap<String, McpServer>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "true, false, or a list of further paths in a workspace")]
+pub enum Protect {
+    Switch(bool),
+    Further(Vec<WorkPath>),
 }
 
 /// A [`ConfigFile`] that was read with its keys folded.

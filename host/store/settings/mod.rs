@@ -8,7 +8,9 @@ use super::home::Home;
 use super::tool_servers::{McpServer, ToolServer};
 use crate::rules::confinement::Confinement;
 use crate::rules::error::{Error, Result};
-use config_file::ConfigFile;
+use crate::rules::path::WorkPath;
+use crate::rules::sensitive::Sensitive;
+use config_file::{ConfigFile, Protect};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
@@ -34,6 +36,9 @@ pub struct Settings {
     pub toolchains: Vec<PathBuf>,
     /// For a workspace, a command that runs its tests and writes JUnit XML to `$JUNIT`.
     pub test_commands: BTreeMap<PathBuf, String>,
+    /// If set, a program must name a file that other tools run to change it. It has any further
+    /// paths to treat so.
+    pub protect: Option<Vec<WorkPath>>,
     /// How many days an ended task is kept.
     pub keep_days: u32,
     /// The most steps that a flow may have.
@@ -61,6 +66,7 @@ impl Settings {
             confinement: Confinement::Full,
             toolchains: Vec::new(),
             test_commands: BTreeMap::new(),
+            protect: None,
             keep_days: 30,
             flow_steps: 32,
             mcp: BTreeMap::new(),
@@ -94,7 +100,13 @@ impl Settings {
             None => defaults.confinement,
         };
         let registry = defaults.variable("SUBHARNESS_REGISTRY").map(str::to_owned);
+        let protect = match file.protect {
+            None | Some(Protect::Switch(false)) => None,
+            Some(Protect::Switch(true)) => Some(Vec::new()),
+            Some(Protect::Further(paths)) => Some(paths),
+        };
         Ok(Self {
+            protect,
             model,
             generalist: file.generalist,
             ca_file: file.ca_file,
@@ -108,6 +120,13 @@ impl Settings {
             registry: registry.or(file.registry),
             ..defaults
         })
+    }
+
+    pub(crate) fn sensitive(&self) -> Sensitive {
+        Sensitive {
+            is_protected: self.protect.is_some(),
+            more: self.protect.clone().unwrap_or_default(),
+        }
     }
 
     /// A variable's value, trimmed. One that is blank counts as not set.
@@ -130,6 +149,7 @@ impl fmt::Debug for Settings {
             .field("confinement", &self.confinement)
             .field("toolchains", &self.toolchains)
             .field("test_commands", &self.test_commands.keys())
+            .field("protect", &self.protect)
             .field("keep_days", &self.keep_days)
             .field("flow_steps", &self.flow_steps)
             .field("mcp", &self.mcp.keys())

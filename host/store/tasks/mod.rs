@@ -6,4 +6,4 @@ mod task;
 
 pub use folder::Tasks;
 pub use summary::{TaskState, TaskSummary};
-pub use task::Task;
+pub use task::{JOURNAL_FILE, Task};

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 pub(super) const META_FILE: &str = "meta.json";
 pub(super) const INPUT_FILE: &str = "input.json";
 pub(super) const LOCK_FILE: &str = "lock";
+pub const JOURNAL_FILE: &str = "journal.jsonl";
 const CANCEL_FILE: &str = "cancel";
 const CHILDREN_FOLDER: &str = "children";
 /// How a journal ends once its last record says that the guests are done.
@@ -42,7 +43,7 @@ impl Task {
         Self { folder: tasks_folder.join(&id), id }
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         &self.folder
     }
 
@@ -60,13 +61,8 @@ impl Task {
         self.file("baseline.json")
     }
 
-    /// The folder that keeps the earlier contents of the files that the task changed.
-    pub fn originals(&self) -> PathBuf {
-        self.file("before")
-    }
-
     pub fn journal(&self) -> PathBuf {
-        self.file("journal.jsonl")
+        self.file(JOURNAL_FILE)
     }
 
     pub(super) fn meta_file(&self) -> PathBuf {

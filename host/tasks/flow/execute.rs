@@ -15,6 +15,7 @@ use crate::store::tasks::Task;
 use crate::system::disk::Durability;
 use crate::tasks::assignment::Parent;
 use crate::tasks::cancel::cancelled_elsewhere;
+use crate::tasks::drafting::Drafting;
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 use crate::tasks::services::Services;
@@ -71,7 +72,13 @@ async fn execute(
         return Err(Error::invalid("this task is not a flow"));
     };
     let tester = shared_tester(services, task, meta, programs).await?;
-    let parent = &Parent { task: task.cloned(), budget: Budget::new(meta.limits), tester };
+    let mut workspace = None;
+    if let Some(root) = meta.workspace.as_ref().filter(|_| !meta.landing.is_direct()) {
+        workspace = Some(Workspace::open(root, services.home())?);
+    }
+    let drafting = Drafting::open(task, meta, workspace.as_ref(), None)?;
+    let draft = drafting.as_ref().map(|drafting| drafting.draft.clone());
+    let parent = &Parent { task: task.cloned(), budget: Budget::new(meta.limits), tester, draft };
     // Cancelling this flow must not cancel whatever else the executor is running.
     let executor = &executor.clone().cancel_on(executor.cancel.child_token());
     let watch = async {
@@ -87,6 +94,14 @@ async fn execute(
     };
     outcome.spend.time_ms = parent.budget.spend().time_ms;
     outcome.task = task.map(|task| task.id.clone());
+    if let Some(drafting) = drafting.filter(|_| progress == Progress::Ended) {
+        drafting.end(&services.settings, false, &mut outcome).await;
+        // A pass was for files that are not there.
+        if !outcome.is_done() {
+            outcome.verdict = None;
+            outcome.statement = None;
+        }
+    }
     if let Some(task) = task
         && progress == Progress::Ended
     {

@@ -44,6 +44,7 @@ pub async fn plan(
     meta.digest = Digest::of(flow.text.text());
     meta.workspace = steps.iter().find_map(|step| step.workspace.clone());
     meta.mode = mode_of(&steps);
+    meta.landing = job.landing();
     meta.limits = sum_of_limits(&steps).lowered_by(&job.limits);
     meta.stored_approval = false;
     meta.relations = job.relations.clone();
@@ -82,7 +83,13 @@ async fn plan_step(
     if !step.takes_previous() {
         check_input(program, &step.input.clone().into()).await?;
     }
-    job.relations = Relations { pass_for: step.pass_for.clone(), ..Relations::default() };
+    let shares_draft = !job.landing().is_direct();
+    if shares_draft && !step.reply {
+        let message = "a step that is sent outlives its flow, so it cannot be a part of a draft";
+        return Err(Error::invalid(message).with_help("wait for its reply"));
+    }
+    job.relations =
+        Relations { pass_for: step.pass_for.clone(), shares_draft, ..Relations::default() };
     let meta = prepare::plan(services, program, &job, executor).await?;
     let is_sent = !step.reply;
     if is_sent && meta.mode == Mode::Prompt {

@@ -175,7 +175,11 @@ fn add_to_whole(whole: &mut Outcome, step: &Outcome) {
     whole.denied.extend_from_slice(&step.denied);
     whole.denied.truncate(MOST_LISTED);
     whole.effects.extend_from_slice(&step.effects);
-    whole.files.extend_from_slice(&step.files);
+    whole.sensitive.extend_from_slice(&step.sensitive);
+    // An atomic step that did not land has changed nothing.
+    if step.applied != Some(false) {
+        whole.files.extend_from_slice(&step.files);
+    }
     whole.files.sort();
     whole.files.dedup();
     // A pass stands only if no later step changes anything.

@@ -68,6 +68,10 @@ impl Sender<'_> {
     async fn seek_consent(&self, program: Program) -> Result<Agreed> {
         let Self { services, job, executor, .. } = *self;
         admission::check(&program, Role::Program)?;
+        if !job.landing().is_direct() {
+            let message = "a worker's files are its own, so remote work has no draft here";
+            return Err(Error::invalid(message).with_help("put `atomic = true` in the manifest"));
+        }
         let workspace = job.workspace_for(&program)?;
         let agreed = consent::seek(services, &program, job, workspace.as_deref(), executor).await?;
         Ok(Agreed { program, mode: agreed.mode })

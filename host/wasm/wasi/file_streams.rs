@@ -32,13 +32,18 @@ impl Pollable for Writer {
     async fn ready(&mut self) {}
 }
 
-fn failed(error: io::Error) -> StreamError {
+fn failed(fault: Fault) -> StreamError {
+    let error = match fault {
+        Fault::Halt(_) => return StreamError::Trap(run_has_ended()),
+        Fault::Os(errno) => errno.into(),
+        other => io::Error::other(other.to_string()),
+    };
     StreamError::LastOperationFailed(error.into())
 }
 
 impl InputStream for Reader {
     fn read(&mut self, most: usize) -> StreamResult<Bytes> {
-        let bytes = self.file.read_at(self.offset, most.min(PIECE)).map_err(failed)?;
+        let bytes = self.file.read_at(self.offset, most.min(PIECE) as u64).map_err(failed)?;
         if bytes.is_empty() && most > 0 {
             return Err(StreamError::Closed);
         }
@@ -49,11 +54,7 @@ impl InputStream for Reader {
 
 impl OutputStream for Writer {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        self.file.write(&bytes, self.offset).map_err(|fault| match fault {
-            Fault::Halt(_) => StreamError::Trap(run_has_ended()),
-            Fault::Os(errno) => failed(errno.into()),
-            other => failed(io::Error::other(other.to_string())),
-        })?;
+        self.file.write(&bytes, self.offset).map_err(failed)?;
         if let Some(offset) = &mut self.offset {
             *offset += bytes.len() as u64;
         }

@@ -1,10 +1,11 @@
 //! Between the types of `wasi:filesystem` and the host's own.
 
-use crate::capabilities::files::workspace::Metadata;
+use crate::capabilities::files::Times;
+use crate::capabilities::files::workspace::{Metadata, now_in_nanos};
 use crate::gate::fault::Fault;
 use crate::gate::paths::LastLink;
 use crate::wasm::guest::run_has_ended;
-use rustix::fs::{FileType, OFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
+use rustix::fs::{FileType, OFlags};
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorStat, DescriptorType, ErrorCode, MetadataHashValue, NewTimestamp, OpenFlags,
@@ -13,8 +14,6 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{FsError, FsResult};
 
 const NANOS_PER_SECOND: u32 = 1_000_000_000;
-/// Far past any real time, and well inside the kernel's type for one.
-const TOO_MANY_SECONDS: u64 = 1 << 48;
 
 impl From<Fault> for FsError {
     fn from(fault: Fault) -> Self {
@@ -46,6 +45,7 @@ pub fn descriptor_type(kind: FileType) -> DescriptorType {
         FileType::RegularFile => DescriptorType::RegularFile,
         FileType::Directory => DescriptorType::Directory,
         FileType::Symlink => DescriptorType::SymbolicLink,
+        FileType::CharacterDevice => DescriptorType::CharacterDevice,
         _ => DescriptorType::Unknown,
     }
 }
@@ -75,19 +75,21 @@ pub fn identity(metadata: Metadata) -> MetadataHashValue {
     MetadataHashValue { lower, upper: metadata.device }
 }
 
-fn timespec(time: NewTimestamp) -> Result<Timespec, ErrorCode> {
+fn nanos_of(time: NewTimestamp) -> Result<Option<i64>, ErrorCode> {
     match time {
-        NewTimestamp::NoChange => Ok(Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT }),
-        NewTimestamp::Now => Ok(Timespec { tv_sec: 0, tv_nsec: UTIME_NOW }),
+        NewTimestamp::NoChange => Ok(None),
+        NewTimestamp::Now => Ok(Some(now_in_nanos())),
         NewTimestamp::Timestamp(Datetime { seconds, nanoseconds }) => {
-            if seconds >= TOO_MANY_SECONDS || nanoseconds >= NANOS_PER_SECOND {
-                return Err(ErrorCode::Overflow);
+            let nanos =
+                i128::from(seconds) * i128::from(NANOS_PER_SECOND) + i128::from(nanoseconds);
+            match nanos.try_into() {
+                Ok(nanos) if nanoseconds < NANOS_PER_SECOND => Ok(Some(nanos)),
+                _ => Err(ErrorCode::Overflow),
             }
-            Ok(Timespec { tv_sec: seconds as _, tv_nsec: nanoseconds as _ })
         }
     }
 }
 
-pub fn timestamps(accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<Timestamps> {
-    Ok(Timestamps { last_access: timespec(accessed)?, last_modification: timespec(modified)? })
+pub fn times(accessed: NewTimestamp, modified: NewTimestamp) -> FsResult<Times> {
+    Ok(Times { accessed: nanos_of(accessed)?, modified: nanos_of(modified)? })
 }

@@ -3,13 +3,13 @@
 //! The stock resource types name the handles, and the table holds the host's own behind them.
 
 use super::file_streams::{PIECE, Reader, Writer};
-use super::file_types::{descriptor_type, identity, last_link, making_flags, stat, timestamps};
+use super::file_types::{descriptor_type, identity, last_link, making_flags, stat, times};
 use crate::capabilities::files::workspace::Metadata;
-use crate::capabilities::files::{Listing, OpenFile, Opened};
+use crate::capabilities::files::{Listing, OWN_FOLDERS, OpenFile, Opened};
 use crate::gate::fault::Fault;
 use crate::gate::paths::LastLink;
 use crate::rules::path::WorkPath;
-use crate::wasm::guest::Guest;
+use crate::wasm::guest::{Guest, LastSeen};
 use std::sync::Arc;
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -53,23 +53,33 @@ impl Guest {
     }
 
     fn resolve(&self, fd: &Fd, path: &str, last_link: LastLink) -> FsResult<WorkPath> {
-        Ok(self.capabilities.files.resolve(&self.gate, self.folder(fd)?, path, last_link)?)
+        Ok(self.own_files().resolve(&self.gate, self.folder(fd)?, path, last_link)?)
     }
 
     fn resolve_link_name(&self, fd: &Fd, path: &str) -> FsResult<WorkPath> {
-        Ok(self.capabilities.files.resolve_link_name(&self.gate, self.folder(fd)?, path)?)
+        Ok(self.own_files().resolve_link_name(&self.gate, self.folder(fd)?, path)?)
     }
 
     async fn metadata(&mut self, fd: &Fd) -> FsResult<Metadata> {
-        match self.handle(fd)?.clone() {
-            Handle::Folder(path) => Ok(self.capabilities.files.look(&self.gate, &path).await?),
-            Handle::File(file, _) => Ok(file.metadata().map_err(Fault::Os)?),
-        }
+        let file = match self.handle(fd)?.clone() {
+            Handle::Folder(path) => return self.look(path).await,
+            Handle::File(file, _) => file,
+        };
+        let metadata = file.metadata().map_err(Fault::Os)?;
+        let path = file.path().clone();
+        self.last_seen =
+            Some(LastSeen { mode: metadata.mode, path, file: Some(Arc::downgrade(&file)) });
+        Ok(metadata)
     }
 
     async fn metadata_at(&mut self, fd: &Fd, flags: PathFlags, path: &str) -> FsResult<Metadata> {
-        let path = self.resolve(fd, path, last_link(flags))?;
-        Ok(self.capabilities.files.look(&self.gate, &path).await?)
+        self.look(self.resolve(fd, path, last_link(flags))?).await
+    }
+
+    async fn look(&mut self, path: WorkPath) -> FsResult<Metadata> {
+        let metadata = self.own_files().look(&self.gate, &path).await?;
+        self.last_seen = Some(LastSeen { mode: metadata.mode, path, file: None });
+        Ok(metadata)
     }
 
     async fn open(
@@ -109,8 +119,13 @@ impl Guest {
 impl preopens::Host for Guest {
     fn get_directories(&mut self) -> Result<Vec<(Fd, String)>> {
         // A script always has the root, so that a missing entry is a denial and not a missing file.
-        if !self.is_script && !self.capabilities.files.is_in_reach(&self.gate) {
-            return Ok(Vec::new());
+        if !self.is_script && !self.own_files().is_in_reach(&self.gate) {
+            let mut folders = Vec::new();
+            for name in OWN_FOLDERS {
+                let folder = self.table.push(Handle::Folder(WorkPath::ROOT.child(name)))?;
+                folders.push((retyped(&folder), format!("/{name}")));
+            }
+            return Ok(folders);
         }
         let root = self.table.push(Handle::Folder(WorkPath::ROOT))?;
         Ok(vec![(retyped(&root), "/".into())])
@@ -170,7 +185,7 @@ impl types::HostDescriptor for Guest {
 
     async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
         let file = self.file(&fd, DescriptorFlags::READ)?;
-        let bytes = file.read_at(offset, length.min(PIECE as u64) as usize)?;
+        let bytes = file.read_at(offset, length.min(PIECE as u64))?;
         let at_end = bytes.is_empty() && length > 0;
         Ok((bytes, at_end))
     }
@@ -193,10 +208,9 @@ impl types::HostDescriptor for Guest {
         self.sync(fd).await
     }
 
+    /// A file lands when it is closed, and the host syncs what has landed.
     async fn sync(&mut self, fd: Fd) -> FsResult<()> {
-        if let Handle::File(file, _) = self.handle(&fd)?.clone() {
-            file.sync().await?;
-        }
+        self.handle(&fd)?;
         Ok(())
     }
 
@@ -211,13 +225,14 @@ impl types::HostDescriptor for Guest {
     async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
         match self.handle(&fd)? {
             Handle::Folder(_) => Ok(DescriptorType::Directory),
+            Handle::File(file, _) if file.is_null_device() => Ok(DescriptorType::CharacterDevice),
             Handle::File(..) => Ok(DescriptorType::RegularFile),
         }
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let path = self.folder(&fd)?.clone();
-        let listing = self.capabilities.files.list(&self.gate, &path).await?;
+        let listing = self.own_files().list(&self.gate, &path).await?;
         Ok(retyped(&self.table.push(listing)?))
     }
 
@@ -262,12 +277,12 @@ impl types::HostDescriptor for Guest {
         accessed: NewTimestamp,
         modified: NewTimestamp,
     ) -> FsResult<()> {
-        let times = timestamps(accessed, modified)?;
+        let times = times(accessed, modified)?;
         let handle = self.handle(&fd)?.clone();
         let (files, gate) = self.files();
         match handle {
-            Handle::File(file, _) => Ok(files.set_times_of(gate, &file, &times).await?),
-            Handle::Folder(path) => Ok(files.set_times(gate, &path, &times).await?),
+            Handle::File(file, _) => Ok(files.set_times_of(gate, &file, times).await?),
+            Handle::Folder(path) => Ok(files.set_times(gate, &path, times).await?),
         }
     }
 
@@ -280,29 +295,29 @@ impl types::HostDescriptor for Guest {
         modified: NewTimestamp,
     ) -> FsResult<()> {
         let path = self.resolve(&fd, &path, last_link(flags))?;
-        let times = timestamps(accessed, modified)?;
-        Ok(self.capabilities.files.set_times(&self.gate, &path, &times).await?)
+        let times = times(accessed, modified)?;
+        Ok(self.own_files().set_times(&self.gate, &path, times).await?)
     }
 
     async fn create_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let path = self.resolve(&fd, &path, LastLink::Keep)?;
-        Ok(self.capabilities.files.make_folder(&self.gate, &path).await?)
+        Ok(self.own_files().make_folder(&self.gate, &path).await?)
     }
 
     async fn remove_directory_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let path = self.resolve(&fd, &path, LastLink::Keep)?;
-        Ok(self.capabilities.files.remove_folder(&self.gate, &path).await?)
+        Ok(self.own_files().remove_folder(&self.gate, &path).await?)
     }
 
     async fn unlink_file_at(&mut self, fd: Fd, path: String) -> FsResult<()> {
         let path = self.resolve(&fd, &path, LastLink::Keep)?;
-        Ok(self.capabilities.files.remove_file(&self.gate, &path).await?)
+        Ok(self.own_files().remove_file(&self.gate, &path).await?)
     }
 
     async fn rename_at(&mut self, fd: Fd, from: String, to_fd: Fd, to: String) -> FsResult<()> {
         let from = self.resolve(&fd, &from, LastLink::Keep)?;
         let to = self.resolve(&to_fd, &to, LastLink::Keep)?;
-        Ok(self.capabilities.files.rename(&self.gate, &from, &to).await?)
+        Ok(self.own_files().rename(&self.gate, &from, &to).await?)
     }
 
     async fn link_at(
@@ -318,17 +333,17 @@ impl types::HostDescriptor for Guest {
         }
         let from = self.resolve(&fd, &from, LastLink::Keep)?;
         let to = self.resolve_link_name(&to_fd, &to)?;
-        Ok(self.capabilities.files.link(&self.gate, &from, &to).await?)
+        Ok(self.own_files().link(&self.gate, &from, &to).await?)
     }
 
     async fn symlink_at(&mut self, fd: Fd, target: String, path: String) -> FsResult<()> {
         let path = self.resolve_link_name(&fd, &path)?;
-        Ok(self.capabilities.files.symlink(&self.gate, &path, &target).await?)
+        Ok(self.own_files().symlink(&self.gate, &path, &target).await?)
     }
 
     async fn readlink_at(&mut self, fd: Fd, path: String) -> FsResult<String> {
         let path = self.resolve(&fd, &path, LastLink::Keep)?;
-        Ok(self.capabilities.files.read_link(&self.gate, &path).await?)
+        Ok(self.own_files().read_link(&self.gate, &path).await?)
     }
 
     fn drop(&mut self, fd: Fd) -> Result<()> {

@@ -6,14 +6,14 @@ use crate::gate::fault::Fault;
 use crate::gate::paths::LastLink;
 use crate::rules::path::WorkPath;
 use crate::wasm::bindings::files::{self, FileError, Kind};
-use crate::wasm::guest::Guest;
+use crate::wasm::guest::{Guest, LastSeen};
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 use wasmtime::Result;
 
-type Answer<T> = Result<Result<T, FileError>>;
+pub(super) type Answer<T> = Result<Result<T, FileError>>;
 
-fn to_guest<T>(guest: &Guest, answer: Result<T, Fault>) -> Answer<T> {
+pub(super) fn to_guest<T>(guest: &Guest, answer: Result<T, Fault>) -> Answer<T> {
     let fault = match answer {
         Ok(value) => return Ok(Ok(value)),
         Err(fault) => fault,
@@ -27,6 +27,7 @@ fn to_guest<T>(guest: &Guest, answer: Result<T, Fault>) -> Answer<T> {
         Fault::Os(Errno::ISDIR) => "EISDIR",
         Fault::Os(Errno::NOTEMPTY) => "ENOTEMPTY",
         Fault::Os(Errno::LOOP) => "ELOOP",
+        Fault::Os(Errno::XDEV) => "EXDEV",
         Fault::Os(Errno::NOSPC) => "ENOSPC",
         Fault::Os(Errno::NOMEM) => "ENOMEM",
         Fault::Os(_) | Fault::Failed(_) => "EIO",
@@ -44,7 +45,12 @@ fn kind_to_wit(kind: FileType) -> Kind {
 }
 
 /// A guest sees the workspace as `/`.
-fn resolve(files: &Files, gate: &Gate, path: &str, last_link: LastLink) -> Result<WorkPath, Fault> {
+pub(super) fn resolve(
+    files: &Files,
+    gate: &Gate,
+    path: &str,
+    last_link: LastLink,
+) -> Result<WorkPath, Fault> {
     let relative = if path.starts_with('/') { &format!(".{path}") } else { path };
     files.resolve(gate, &WorkPath::ROOT, relative, last_link)
 }
@@ -65,7 +71,9 @@ impl files::Host for Guest {
         let how = if append { OFlags::CREATE } else { OFlags::CREATE | OFlags::TRUNC };
         let write = async {
             let path = resolve(files, gate, &path, LastLink::Follow)?;
-            files.open_to_write(gate, &path, how).await?.write(&content, None)
+            files.open_to_write(gate, &path, how).await?.write(&content, None)?;
+            // Closing it is what lands it, and ends the run if that fails.
+            Ok(gate.budget().check()?)
         };
         let answer = write.await;
         to_guest(self, answer)
@@ -77,14 +85,13 @@ impl files::Host for Guest {
         let look = async {
             let path = resolve(files, gate, &path, last_link)?;
             let found = files.look(gate, &path).await?;
-            let milliseconds = found.modified as f64 / 1e6;
-            Ok(files::Facts {
-                kind: kind_to_wit(found.kind),
-                size: found.size,
-                modified: milliseconds,
-            })
+            Ok((path, found))
         };
-        let answer = look.await;
+        let answer = look.await.map(|(path, found)| {
+            self.last_seen = Some(LastSeen { mode: found.mode, path, file: None });
+            let milliseconds = found.modified as f64 / 1e6;
+            files::Facts { kind: kind_to_wit(found.kind), size: found.size, modified: milliseconds }
+        });
         to_guest(self, answer)
     }
 

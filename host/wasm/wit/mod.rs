@@ -5,6 +5,7 @@ mod belt;
 mod files;
 mod memory;
 mod model;
+mod modes;
 mod programs;
 mod review;
 mod shell;
@@ -27,6 +28,7 @@ pub fn link(linker: &mut Linker<Guest>, interface: Interface) -> Result<()> {
     let add_to_linker = match interface {
         Interface::Types => bindings::types::add_to_linker::<Guest, Own>,
         Interface::Files => bindings::files::add_to_linker::<Guest, Own>,
+        Interface::Modes => bindings::modes::add_to_linker::<Guest, Own>,
         Interface::Web => bindings::web::add_to_linker::<Guest, Own>,
         Interface::Variables => bindings::variables::add_to_linker::<Guest, Own>,
         Interface::Belt => bindings::belt::add_to_linker::<Guest, Own>,

@@ -1,23 +1,14 @@
-//! The one folder that a program can see, and the record of what a task changed in it.
-//!
-//! The operations that change a file are private to this folder. A guest reaches them through a
-//! [`View`], with a permit from the gate, and the host through [`Undo`].
+//! The one folder that a program can see, and the folder where a task keeps contents.
 
-mod changes;
-mod ledger;
+mod content;
+mod metadata;
+mod names;
 mod root;
-mod shadow;
-mod state;
-mod target;
+mod store;
 mod tree;
-mod undo;
-mod view;
 
-pub use changes::Changes;
-pub use ledger::{Ledger, SharedFile};
+pub use content::{Content, Extent, Source, digest_as_of, digest_whole, state_of};
+pub use metadata::{Metadata, nanos, now_in_nanos, timestamps, umask};
 pub use root::{Workspace, locate};
-pub use shadow::Shadowed;
-pub use state::digest_file;
-pub use tree::{Metadata, Tree};
-pub use undo::Undo;
-pub use view::{Edit, View};
+pub use store::{Shelf, Store, TemporaryFolder};
+pub use tree::Tree;

@@ -1,5 +1,6 @@
 //! A workspace: its folder, and where the host's own folders lie in it.
 
+use super::names::os_path;
 use super::tree::Tree;
 use crate::gate::Permit;
 use crate::rules::error::{Error, Result};
@@ -61,14 +62,14 @@ impl Workspace {
     }
 
     pub fn absolute(&self, path: &WorkPath) -> PathBuf {
-        if path.is_root() { self.root.clone() } else { self.root.join(path.as_str()) }
+        if path.is_root() { self.root.clone() } else { self.root.join(os_path(path.as_str())) }
     }
 
     /// Makes a missing `write:` path for a shell command, since the kernel can grant only what
-    /// exists. A name with an extension is taken for a file.
-    pub fn make_scope(&self, _: &Permit, scope: &WorkPath) -> Result<(), Errno> {
+    /// exists.
+    pub fn make_scope(&self, _: &Permit, scope: &WorkPath, is_file: bool) -> Result<(), Errno> {
         self.real.make_parents(scope)?;
-        if Path::new(scope.name()).extension().is_none() {
+        if !is_file {
             return self.real.make_folder(scope);
         }
         self.real.open(scope, OFlags::WRONLY | OFlags::CREATE)?;

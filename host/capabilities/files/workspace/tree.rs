@@ -3,118 +3,75 @@
 //! The gate judges a resolved path. Refusing every link here means that what it judged is what is
 //! touched, even if another process swaps a folder for a link in between.
 
+use super::metadata::Metadata;
+use super::names::{to_bytes, to_text};
 use crate::rules::path::WorkPath;
 use rustix::fd::{AsFd, BorrowedFd, OwnedFd};
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Timestamps};
+use rustix::fs::{
+    self, Access, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Timestamps, Uid,
+};
 use rustix::io::{Errno, Result};
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
-
-/// What `stat` says, in the same types on every system. Times are nanoseconds since 1970.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Metadata {
-    pub kind: FileType,
-    pub size: u64,
-    pub links: u64,
-    pub mode: u32,
-    pub device: u64,
-    pub inode: u64,
-    pub accessed: i128,
-    pub modified: i128,
-    pub changed: i128,
-}
-
-impl Metadata {
-    pub fn of(file: impl AsFd) -> Result<Self> {
-        fs::fstat(file).map(Self::from)
-    }
-
-    pub fn is_folder(&self) -> bool {
-        self.kind == FileType::Directory
-    }
-
-    pub fn is_link(&self) -> bool {
-        self.kind == FileType::Symlink
-    }
-}
-
-impl From<fs::Stat> for Metadata {
-    #[allow(clippy::unnecessary_cast, reason = "the field types differ between systems")]
-    fn from(stat: fs::Stat) -> Self {
-        let time = |seconds: i128, nanos: i128| seconds * 1_000_000_000 + nanos;
-        Self {
-            kind: FileType::from_raw_mode(stat.st_mode),
-            size: stat.st_size as u64,
-            links: stat.st_nlink as u64,
-            mode: stat.st_mode as u32 & 0o777,
-            device: stat.st_dev as u64,
-            inode: stat.st_ino as u64,
-            accessed: time(stat.st_atime.into(), stat.st_atime_nsec.into()),
-            modified: time(stat.st_mtime.into(), stat.st_mtime_nsec.into()),
-            changed: time(stat.st_ctime.into(), stat.st_ctime_nsec.into()),
-        }
-    }
-}
+/// Another run holds a file for as long as it rewrites it in place.
+const MOST_WAITS_FOR_A_LEASE: usize = 2000;
 
 #[derive(Clone)]
 pub struct Tree(Arc<OwnedFd>);
 
+fn mode_of(bits: u32) -> Mode {
+    Mode::from_raw_mode(bits as _)
+}
+
+/// Looking.
 impl Tree {
     pub fn open_root(path: &Path) -> Result<Self> {
         Ok(Self(Arc::new(fs::open(path, FOLDER, Mode::empty())?)))
     }
 
-    fn open_raw(&self, path: &WorkPath, flags: OFlags) -> Result<OwnedFd> {
-        let is_creating = flags.contains(OFlags::CREATE);
-        let mode = if is_creating { Mode::from_raw_mode(0o666) } else { Mode::empty() };
+    fn open_raw(&self, path: &WorkPath, flags: OFlags, mode: u32) -> Result<OwnedFd> {
+        let mode = if flags.contains(OFlags::CREATE) { mode_of(mode) } else { Mode::empty() };
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         #[cfg(target_os = "linux")]
-        match fs::openat2(&*self.0, path.as_str(), flags, mode, fs::ResolveFlags::NO_SYMLINKS) {
-            // An old kernel, or a container that filters the call.
-            Err(Errno::NOSYS | Errno::PERM) => {}
-            opened => return opened,
+        {
+            let bytes = to_bytes(path.as_str())?;
+            match fs::openat2(&*self.0, &*bytes, flags, mode, fs::ResolveFlags::NO_SYMLINKS) {
+                // An old kernel, or a container that filters the call.
+                Err(Errno::NOSYS | Errno::PERM) => {}
+                opened => return opened,
+            }
         }
         let mut folder: Option<OwnedFd> = None;
         for name in path.parent().unwrap_or_default().names() {
             let from = folder.as_ref().unwrap_or(&self.0);
-            folder = Some(fs::openat(from, name, FOLDER | OFlags::NOFOLLOW, Mode::empty())?);
+            let flags = FOLDER | OFlags::NOFOLLOW;
+            folder = Some(fs::openat(from, &*to_bytes(name)?, flags, Mode::empty())?);
         }
-        fs::openat(folder.as_ref().unwrap_or(&self.0), path.name(), flags, mode)
+        fs::openat(folder.as_ref().unwrap_or(&self.0), &*to_bytes(path.name())?, flags, mode)
     }
 
     fn in_parent<T>(
         &self,
         path: &WorkPath,
-        act: impl FnOnce(BorrowedFd<'_>, &str) -> Result<T>,
+        act: impl FnOnce(BorrowedFd<'_>, &[u8]) -> Result<T>,
     ) -> Result<T> {
+        let name = to_bytes(path.name())?;
         match path.parent() {
-            Some(parent) if !parent.is_root() => {
-                act(self.open_folder(&parent)?.as_fd(), path.name())
-            }
-            _ => act(self.0.as_fd(), path.name()),
+            Some(parent) if !parent.is_root() => act(self.open_folder(&parent)?.as_fd(), &name),
+            _ => act(self.0.as_fd(), &name),
         }
     }
 
     pub fn open_folder(&self, path: &WorkPath) -> Result<OwnedFd> {
-        self.open_raw(path, FOLDER)
+        self.open_raw(path, FOLDER, 0)
     }
 
     pub fn open_to_read(&self, path: &WorkPath) -> Result<(File, Metadata)> {
         self.open(path, OFlags::RDONLY)
-    }
-
-    /// Opens a regular file. A pipe or device could block the host, so it is refused.
-    pub(super) fn open(&self, path: &WorkPath, flags: OFlags) -> Result<(File, Metadata)> {
-        let file = File::from(self.open_raw(path, flags | OFlags::NONBLOCK | OFlags::NOCTTY)?);
-        let metadata = Metadata::of(&file)?;
-        match metadata.kind {
-            FileType::RegularFile => Ok((file, metadata)),
-            FileType::Directory => Err(Errno::ISDIR),
-            _ => Err(Errno::NOTSUP),
-        }
     }
 
     pub fn metadata(&self, path: &WorkPath) -> Result<Metadata> {
@@ -122,7 +79,7 @@ impl Tree {
             .map(Metadata::from)
     }
 
-    /// Visits each entry of a folder whose name is text.
+    /// Visits each entry of a folder.
     pub fn list(
         &self,
         path: &WorkPath,
@@ -130,7 +87,7 @@ impl Tree {
     ) -> Result<()> {
         for entry in fs::Dir::new(self.open_folder(path)?)? {
             let entry = entry?;
-            let Ok(name) = entry.file_name().to_str() else { continue };
+            let name = &*to_text(entry.file_name().to_bytes());
             if name == "." || name == ".." {
                 continue;
             }
@@ -146,45 +103,115 @@ impl Tree {
     pub fn read_link(&self, path: &WorkPath) -> Result<String> {
         let target =
             self.in_parent(path, |folder, name| fs::readlinkat(folder, name, Vec::new()))?;
-        target.into_string().map_err(|_| Errno::ILSEQ)
+        Ok(to_text(target.as_bytes()).into_owned())
     }
 
-    pub(super) fn make_folder(&self, path: &WorkPath) -> Result<()> {
-        self.in_parent(path, |folder, name| fs::mkdirat(folder, name, Mode::from_raw_mode(0o777)))
+    pub fn check_writable(&self, path: &WorkPath) -> Result<()> {
+        self.in_parent(path, |folder, name| {
+            fs::accessat(folder, name, Access::WRITE_OK, AtFlags::empty())
+        })
     }
 
-    /// The folders above a path that do not exist, outermost first.
-    pub(super) fn missing_parents(&self, path: &WorkPath) -> Vec<WorkPath> {
-        let mut missing: Vec<WorkPath> = path
-            .ancestors()
-            .take_while(|folder| self.metadata(folder) == Err(Errno::NOENT))
-            .collect();
-        missing.reverse();
-        missing
+    /// Whether it is certain, from one system call, that no link lies on this path.
+    pub fn is_plainly_linkless(&self, path: &WorkPath) -> bool {
+        #[cfg(target_os = "linux")]
+        return to_bytes(path.as_str()).is_ok_and(|bytes| {
+            let flags = OFlags::PATH | OFlags::CLOEXEC;
+            let no_links = fs::ResolveFlags::NO_SYMLINKS;
+            fs::openat2(&*self.0, &*bytes, flags, Mode::empty(), no_links).is_ok()
+        });
+        #[cfg(not(target_os = "linux"))]
+        return path.is_root();
+    }
+}
+
+/// Changing.
+impl Tree {
+    pub(in super::super) fn open(&self, path: &WorkPath, how: OFlags) -> Result<(File, Metadata)> {
+        self.open_with_mode(path, how, 0o666)
     }
 
-    pub(super) fn make_parents(&self, path: &WorkPath) -> Result<()> {
-        for folder in self.missing_parents(path) {
-            self.make_folder(&folder)?;
+    /// Opens a regular file. A pipe or device could block the host, so it is refused.
+    pub(in super::super) fn open_with_mode(
+        &self,
+        path: &WorkPath,
+        how: OFlags,
+        mode: u32,
+    ) -> Result<(File, Metadata)> {
+        let flags = how | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let mut opened = self.open_raw(path, flags, mode);
+        for _ in 0..MOST_WAITS_FOR_A_LEASE {
+            if !matches!(opened, Err(Errno::WOULDBLOCK)) {
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+            opened = self.open_raw(path, flags, mode);
+        }
+        let file = File::from(opened?);
+        let metadata = Metadata::of(&file)?;
+        match metadata.kind {
+            FileType::RegularFile => Ok((file, metadata)),
+            FileType::Directory => Err(Errno::ISDIR),
+            _ => Err(Errno::NOTSUP),
+        }
+    }
+
+    pub(in super::super) fn make_folder(&self, path: &WorkPath) -> Result<()> {
+        self.in_parent(path, |folder, name| fs::mkdirat(folder, name, mode_of(0o777)))
+    }
+
+    pub(in super::super) fn make_parents(&self, path: &WorkPath) -> Result<()> {
+        let is_missing = |folder: &WorkPath| self.metadata(folder) == Err(Errno::NOENT);
+        let missing: Vec<WorkPath> = path.ancestors().take_while(is_missing).collect();
+        for folder in missing.iter().rev() {
+            self.make_folder(folder)?;
         }
         Ok(())
     }
 
-    pub(super) fn remove_file(&self, path: &WorkPath) -> Result<()> {
+    pub(in super::super) fn remove_file(&self, path: &WorkPath) -> Result<()> {
         self.in_parent(path, |folder, name| fs::unlinkat(folder, name, AtFlags::empty()))
     }
 
-    pub(super) fn remove_folder(&self, path: &WorkPath) -> Result<()> {
+    pub(in super::super) fn remove_folder(&self, path: &WorkPath) -> Result<()> {
         self.in_parent(path, |folder, name| fs::unlinkat(folder, name, AtFlags::REMOVEDIR))
     }
 
-    pub(super) fn rename(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
+    pub(in super::super) fn rename(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
         self.in_parent(from, |old, old_name| {
             self.in_parent(to, |new, new_name| fs::renameat(old, old_name, new, new_name))
         })
     }
 
-    pub(super) fn link(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
+    /// Gives `NOTSUP` where the file system has no such rename, as NFS has not.
+    fn rename_with(&self, from: &WorkPath, to: &WorkPath, flags: RenameFlags) -> Result<()> {
+        let renamed = self.in_parent(from, |old, old_name| {
+            self.in_parent(to, |new, new_name| {
+                fs::renameat_with(old, old_name, new, new_name, flags)
+            })
+        });
+        if matches!(renamed, Err(Errno::INVAL | Errno::NOSYS)) {
+            Err(Errno::NOTSUP)
+        } else {
+            renamed
+        }
+    }
+
+    /// A rename that gives `EXIST` rather than replace anything.
+    pub(in super::super) fn rename_to_new(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
+        match self.rename_with(from, to, RenameFlags::NOREPLACE) {
+            Err(Errno::NOTSUP) if self.metadata(to).is_ok() => Err(Errno::EXIST),
+            Err(Errno::NOTSUP) => self.rename(from, to),
+            renamed => renamed,
+        }
+    }
+
+    /// Gives each of two paths what the other held, in one step.
+    pub(in super::super) fn exchange(&self, one: &WorkPath, other: &WorkPath) -> Result<()> {
+        self.rename_with(one, other, RenameFlags::EXCHANGE)
+    }
+
+    pub(in super::super) fn link(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
         self.in_parent(from, |old, old_name| {
             self.in_parent(to, |new, new_name| {
                 fs::linkat(old, old_name, new, new_name, AtFlags::empty())
@@ -192,29 +219,76 @@ impl Tree {
         })
     }
 
-    pub(super) fn symlink(&self, path: &WorkPath, target: &str) -> Result<()> {
-        self.in_parent(path, |folder, name| fs::symlinkat(target, folder, name))
+    /// Gives a file a second name in one of the host's own folders.
+    pub(in super::super) fn link_out(&self, path: &WorkPath, outside: &Path) -> Result<()> {
+        self.in_parent(path, |folder, name| {
+            fs::linkat(folder, name, fs::CWD, outside, AtFlags::empty())
+        })
     }
 
-    pub(super) fn set_times(&self, path: &WorkPath, times: &Timestamps) -> Result<()> {
+    pub(in super::super) fn link_in(&self, outside: &Path, path: &WorkPath) -> Result<()> {
+        self.in_parent(path, |folder, name| {
+            fs::linkat(fs::CWD, outside, folder, name, AtFlags::empty())
+        })
+    }
+
+    pub(in super::super) fn symlink(&self, path: &WorkPath, target: &str) -> Result<()> {
+        let target = to_bytes(target)?;
+        self.in_parent(path, |folder, name| fs::symlinkat(&*target, folder, name))
+    }
+
+    pub(in super::super) fn set_times(&self, path: &WorkPath, times: &Timestamps) -> Result<()> {
         self.in_parent(path, |folder, name| {
             fs::utimensat(folder, name, times, AtFlags::SYMLINK_NOFOLLOW)
         })
     }
 
-    /// Whether it is certain, from one system call, that no link lies on this path.
-    pub fn is_plainly_linkless(&self, path: &WorkPath) -> bool {
-        #[cfg(target_os = "linux")]
-        return fs::openat2(
-            &*self.0,
-            path.as_str(),
-            OFlags::PATH | OFlags::CLOEXEC,
-            Mode::empty(),
-            fs::ResolveFlags::NO_SYMLINKS,
-        )
-        .is_ok();
-        #[cfg(not(target_os = "linux"))]
-        return path.is_root();
+    pub(in super::super) fn set_mode(&self, path: &WorkPath, mode: u32) -> Result<()> {
+        match self.open_raw(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY, 0) {
+            // One's own file need not be readable, and `fchmod` takes no path descriptor.
+            #[cfg(target_os = "linux")]
+            Err(Errno::ACCESS) => {
+                use rustix::fd::AsRawFd;
+                let opened = self.open_raw(path, OFlags::PATH, 0)?;
+                if Metadata::of(&opened)?.is_link() {
+                    return Err(Errno::LOOP);
+                }
+                fs::chmod(format!("/proc/self/fd/{}", opened.as_raw_fd()), mode_of(mode))
+            }
+            opened => fs::fchmod(opened?, mode_of(mode)),
+        }
+    }
+
+    pub(in super::super) fn set_owner(&self, path: &WorkPath, owner: (u32, u32)) -> Result<()> {
+        let user = Some(Uid::from_raw(owner.0));
+        let group = Some(Gid::from_raw(owner.1));
+        self.in_parent(path, |folder, name| {
+            fs::chownat(folder, name, user, group, AtFlags::SYMLINK_NOFOLLOW)
+        })
+    }
+}
+
+/// How a layer of overlayfs says that it hides what is beneath it.
+impl Tree {
+    const OPAQUE: &str = "user.overlay.opaque";
+
+    pub(in super::super) fn make_whiteout(&self, path: &WorkPath) -> Result<()> {
+        self.in_parent(path, |_folder, _name| {
+            #[cfg(target_os = "linux")]
+            return fs::mknodat(_folder, _name, FileType::CharacterDevice, Mode::empty(), 0);
+            #[cfg(not(target_os = "linux"))]
+            return Err(Errno::NOTSUP);
+        })
+    }
+
+    pub(in super::super) fn make_opaque(&self, folder: &WorkPath) -> Result<()> {
+        fs::fsetxattr(self.open_folder(folder)?, Self::OPAQUE, b"y", fs::XattrFlags::empty())
+    }
+
+    pub(in super::super) fn is_opaque(&self, folder: &WorkPath) -> bool {
+        let Ok(folder) = self.open_folder(folder) else { return false };
+        let mut value = [0u8; 1];
+        fs::fgetxattr(folder, Self::OPAQUE, &mut value[..]).is_ok() && value == *b"y"
     }
 }
 
@@ -235,6 +309,7 @@ mod tests {
         assert!(tree.open_to_read(&path("real/file")).is_ok());
         assert!(tree.open_to_read(&path("to-file")).is_err());
         assert!(tree.open_to_read(&path("to-folder/file")).is_err());
+        assert!(tree.set_mode(&path("to-file"), 0o600).is_err());
         assert!(tree.remove_file(&path("to-folder/file")).is_err());
         assert!(tree.remove_file(&path("real/file")).is_ok());
     }

@@ -2,7 +2,7 @@
 
 use super::sys;
 use crate::capabilities::files::workspace::Metadata;
-use crate::capabilities::process::grant::Grant;
+use crate::capabilities::process::grant::{Grant, Origin};
 use crate::capabilities::process::reach::{Purpose, Reach};
 use crate::rules::confinement::Confinement;
 use landlock::{
@@ -10,9 +10,10 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, Scope,
 };
 use rustix::fs::{self, Mode, OFlags};
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 /// The first Landlock versions that cover truncation, signals, and sockets by path.
@@ -28,7 +29,7 @@ pub struct FileRules {
 }
 
 struct MountRule {
-    path: &'static CStr,
+    path: CString,
     rights: u64,
 }
 
@@ -41,8 +42,18 @@ impl FileRules {
         }
         let abi = ABI::from(version);
         let mut ruleset = deny_everything(version).map_err(io::Error::other)?;
+        let mut new_mounts =
+            if reach.level == Confinement::Full { rules_for_new_mounts(abi) } else { Vec::new() };
         for grant in &reach.grants {
-            ruleset = allow(ruleset, grant, abi)?;
+            if grant.origin == Origin::Draft {
+                let path = CString::new(grant.path.as_os_str().as_bytes())?;
+                new_mounts.push(MountRule {
+                    path,
+                    rights: rights_of(grant, grant.is_folder, abi).bits(),
+                });
+            } else {
+                ruleset = allow(ruleset, grant, abi)?;
+            }
         }
         // Python's multiprocessing keeps its semaphores there.
         if reach.level == Confinement::Basic
@@ -54,15 +65,13 @@ impl FileRules {
         let Some(ruleset) = Option::<OwnedFd>::from(ruleset) else {
             return Err(io::Error::other("Landlock made no ruleset"));
         };
-        let new_mounts =
-            if reach.level == Confinement::Full { rules_for_new_mounts(abi) } else { Vec::new() };
         Ok(Self { ruleset, new_mounts })
     }
 
     /// Runs after the fork.
     pub fn allow_new_mounts(&self) -> io::Result<()> {
         for rule in &self.new_mounts {
-            let opened = fs::open(rule.path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+            let opened = open_with_no_link(&rule.path)?;
             sys::landlock_add_rule(self.ruleset.as_fd(), opened.as_fd(), rule.rights)?;
         }
         Ok(())
@@ -86,24 +95,34 @@ fn deny_everything(version: i32) -> Result<RulesetCreated, RulesetError> {
 fn allow(ruleset: RulesetCreated, grant: &Grant, abi: ABI) -> io::Result<RulesetCreated> {
     let opened = fs::open(&grant.path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     let metadata = Metadata::of(&opened)?;
-    if grant.inode.is_some_and(|inode| inode != metadata.inode) {
+    if matches!(grant.origin, Origin::Workspace(inode) if inode != metadata.inode) {
         return Err(io::Error::other(format!(
             "{} was replaced while the command was starting",
             grant.path.display()
         )));
     }
+    let rights = rights_of(grant, metadata.is_folder(), abi);
+    ruleset.add_rule(PathBeneath::new(opened, rights)).map_err(io::Error::other)
+}
+
+fn rights_of(grant: &Grant, is_folder: bool, abi: ABI) -> BitFlags<AccessFs> {
     let granted = if grant.writable { write_rights(abi) } else { read_rights() };
-    let possible =
-        if metadata.is_folder() { AccessFs::from_all(abi) } else { AccessFs::from_file(abi) };
-    ruleset.add_rule(PathBeneath::new(opened, granted & possible)).map_err(io::Error::other)
+    let possible = if is_folder { AccessFs::from_all(abi) } else { AccessFs::from_file(abi) };
+    granted & possible
+}
+
+/// May run after the fork.
+pub fn open_with_no_link(path: &CStr) -> io::Result<OwnedFd> {
+    let flags = OFlags::PATH | OFlags::CLOEXEC;
+    Ok(fs::openat2(fs::CWD, path, flags, Mode::empty(), fs::ResolveFlags::NO_SYMLINKS)?)
 }
 
 fn rules_for_new_mounts(abi: ABI) -> Vec<MountRule> {
     vec![
-        MountRule { path: c"/", rights: AccessFs::ReadDir as u64 },
-        MountRule { path: c"/proc", rights: (read_rights() | AccessFs::WriteFile).bits() },
-        MountRule { path: c"/tmp", rights: write_rights(abi).bits() },
-        MountRule { path: c"/dev/shm", rights: write_rights(abi).bits() },
+        MountRule { path: c"/".into(), rights: AccessFs::ReadDir as u64 },
+        MountRule { path: c"/proc".into(), rights: (read_rights() | AccessFs::WriteFile).bits() },
+        MountRule { path: c"/tmp".into(), rights: write_rights(abi).bits() },
+        MountRule { path: c"/dev/shm".into(), rights: write_rights(abi).bits() },
     ]
 }
 

@@ -2,14 +2,14 @@
 //!
 //! The steps are worked out in the host, since a forked child may not allocate.
 
-use crate::capabilities::process::grant::Grant;
+use crate::capabilities::process::grant::{Grant, Hidden, Origin};
 use crate::capabilities::process::reach::Reach;
 use crate::rules::path::is_protected;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Both are empty and have no permissions. They are mounted over what is hidden.
 const BLANK_FOLDER: &CStr = c"/blank-folder";
@@ -29,15 +29,37 @@ const DEVICE_LINKS: [(&str, &CStr); 4] = [
 pub enum Step {
     Folder(CString),
     File(CString),
-    Link { target: &'static CStr, at: CString },
-    Tmpfs { at: CString, options: CString },
-    Bind { from: CString, at: CString, writable: bool, inode: Option<u64> },
+    Link {
+        target: &'static CStr,
+        at: CString,
+    },
+    Tmpfs {
+        at: CString,
+        options: CString,
+    },
+    Bind {
+        from: CString,
+        at: CString,
+        writable: bool,
+        origin: Origin,
+    },
+    /// Mounts a draft's layers over the workspace, where the later steps take their paths from.
+    Layers {
+        workspace: CString,
+        layers: CString,
+    },
     Proc(CString),
 }
 
 /// The steps for a command that starts in `folder`.
 pub fn plan(reach: &Reach, folder: &Path, temp_size: u64) -> io::Result<Vec<Step>> {
     let mut plan = Plan::default();
+    if let Some((workspace, layers)) = &reach.layers {
+        plan.steps.push(Step::Layers {
+            workspace: in_old_root(workspace)?,
+            layers: in_old_root(layers)?,
+        });
+    }
     plan.mount_system_folders(temp_size)?;
     plan.make_folders(folder)?;
     plan.mount_grants(reach)?;
@@ -73,7 +95,7 @@ impl<'a> Plan<'a> {
         grants.sort_by_key(|grant| (&grant.path, !grant.writable));
         grants.dedup_by_key(|grant| &grant.path);
 
-        let mut masked: Vec<&Path> = reach.hidden.iter().map(PathBuf::as_path).collect();
+        let mut masked: Vec<&Path> = reach.hidden.iter().map(|hidden| &*hidden.path).collect();
         for grant in &grants {
             if has_protected_name(&grant.path) {
                 masked.push(&grant.path);
@@ -86,7 +108,7 @@ impl<'a> Plan<'a> {
                 Some(outer) if already_covers(outer, grant) => continue,
                 // The outer mount shows this path, so its mount point exists.
                 Some(_) => {}
-                None => self.make_mount_point(&grant.path)?,
+                None => self.make_mount_point(grant)?,
             }
             self.bind(grant)?;
             if grant.writable {
@@ -119,12 +141,12 @@ impl<'a> Plan<'a> {
         self.bind(grant)
     }
 
-    fn hide(&mut self, hidden: &[PathBuf]) -> io::Result<()> {
-        let mut outermost: Vec<&Path> = hidden.iter().map(PathBuf::as_path).collect();
-        outermost.sort();
-        outermost.dedup_by(|inner, outer| inner.starts_with(outer));
-        for path in outermost {
-            self.cover(path, if path.is_dir() { BLANK_FOLDER } else { BLANK_FILE })?;
+    fn hide(&mut self, hidden: &[Hidden]) -> io::Result<()> {
+        let mut outermost: Vec<&Hidden> = hidden.iter().collect();
+        outermost.sort_by_key(|hidden| &hidden.path);
+        outermost.dedup_by(|inner, outer| inner.path.starts_with(&outer.path));
+        for hidden in outermost {
+            self.cover(&hidden.path, if hidden.is_folder { BLANK_FOLDER } else { BLANK_FILE })?;
         }
         Ok(())
     }
@@ -140,8 +162,9 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    fn make_mount_point(&mut self, path: &'a Path) -> io::Result<()> {
-        if path.is_dir() {
+    fn make_mount_point(&mut self, grant: &'a Grant) -> io::Result<()> {
+        let path = &*grant.path;
+        if grant.is_folder {
             return self.make_folders(path);
         }
         self.make_folders(path.parent().unwrap_or(path))?;
@@ -151,20 +174,25 @@ impl<'a> Plan<'a> {
 
     fn bind(&mut self, grant: &Grant) -> io::Result<()> {
         // A path of the host's choosing may be a link, which would lead astray from under `/old`.
-        let is_in_workspace = grant.inode.is_some();
+        let is_in_workspace = grant.origin != Origin::Host;
         let real = if is_in_workspace { grant.path.clone() } else { grant.path.canonicalize()? };
         self.steps.push(Step::Bind {
             from: in_old_root(&real)?,
             at: in_new_root(&grant.path)?,
             writable: grant.writable,
-            inode: grant.inode,
+            origin: grant.origin,
         });
         Ok(())
     }
 
     fn cover(&mut self, path: &Path, blank: &CStr) -> io::Result<()> {
         let at = in_new_root(path)?;
-        self.steps.push(Step::Bind { from: blank.into(), at, writable: false, inode: None });
+        self.steps.push(Step::Bind {
+            from: blank.into(),
+            at,
+            writable: false,
+            origin: Origin::Host,
+        });
         Ok(())
     }
 }

@@ -1,7 +1,9 @@
 //! The full level's namespaces: its own users, mounts, processes, network and IPC.
 
+use super::file_rules::open_with_no_link;
 use super::mounts::{self, Step};
 use super::sys;
+use crate::capabilities::process::grant::Origin;
 use crate::capabilities::process::reach::Reach;
 use rustix::fs::{self, Mode, OFlags};
 use rustix::io::Errno;
@@ -93,10 +95,16 @@ fn take_step(step: &Step) -> io::Result<()> {
             // A container may refuse this, and most tools run without it.
             let _ = mount::mount(c"proc", at.as_c_str(), c"proc", flags, options);
         }
-        Step::Bind { from, at, writable, inode } => {
+        Step::Layers { workspace, layers } => mount_layers(workspace, layers)?,
+        Step::Bind { from, at, writable, origin } => {
+            let judged = match origin {
+                Origin::Host => None,
+                Origin::Workspace(inode) => Some(*inode),
+                Origin::Draft => Some(fs::fstat(open_with_no_link(from)?)?.st_ino),
+            };
             mount::mount_bind_recursive(from.as_c_str(), at.as_c_str())?;
-            if let Some(judged) = inode
-                && *judged != fs::lstat(at.as_c_str())?.st_ino
+            if let Some(judged) = judged
+                && judged != fs::lstat(at.as_c_str())?.st_ino
             {
                 return Err(Errno::STALE.into());
             }
@@ -105,6 +113,17 @@ fn take_step(step: &Step) -> io::Result<()> {
             }
         }
     }
+    Ok(())
+}
+
+/// The folders get short names first, since a comma or colon in a path would split the options.
+fn mount_layers(workspace: &CStr, layers: &CStr) -> io::Result<()> {
+    for (from, at) in [(workspace, c"/real"), (layers, c"/layers")] {
+        fs::mkdir(at, Mode::RWXU)?;
+        mount::mount_bind(from, at)?;
+    }
+    let options = c"lowerdir=/layers/draft:/real,upperdir=/layers/top,workdir=/layers/work,userxattr,volatile";
+    mount::mount(c"overlay", workspace, c"overlay", NO_SUID_OR_DEVICES, options)?;
     Ok(())
 }
 

@@ -4,8 +4,9 @@ use super::context::Context;
 use super::report::Report;
 use super::report_files::ReportFiles;
 use super::{cargo, go, javascript, junit, pytest};
+use crate::capabilities::files::workspace::TemporaryFolder;
 use crate::capabilities::files::workspace::Workspace;
-use crate::capabilities::process::{Command, Finished, Reach, Scratch};
+use crate::capabilities::process::{Command, Finished, Reach};
 use crate::capabilities::test_runs::fingerprint::Fingerprint;
 use crate::capabilities::test_runs::plan::{Runner, Suite};
 use std::io;
@@ -35,8 +36,8 @@ pub struct SuiteRun<'a> {
     context: Context<'a>,
     build_folder: &'a Path,
     /// Read-only to the tests.
-    tools: Scratch,
-    reports: Scratch,
+    tools: TemporaryFolder,
+    reports: TemporaryFolder,
 }
 
 impl<'a> SuiteRun<'a> {
@@ -46,14 +47,14 @@ impl<'a> SuiteRun<'a> {
         named: &'a [String],
         build_folder: &'a Path,
     ) -> io::Result<Self> {
-        let tools = Scratch::new()?;
+        let tools = TemporaryFolder::new()?;
         for (name, source) in TOOLS {
             let path = tools.path().join(name);
             std::fs::write(&path, source)?;
             std::fs::set_permissions(&path, PermissionsExt::from_mode(0o500))?;
         }
         let context = Context { workspace, suite, named };
-        Ok(Self { context, build_folder, tools, reports: Scratch::new()? })
+        Ok(Self { context, build_folder, tools, reports: TemporaryFolder::new()? })
     }
 
     /// Adds this run's tools and reports to a reach.

@@ -1,0 +1,470 @@
+//! The files that a guest has open for writing, and what it last saw of those that it may change.
+
+use super::route::Route;
+use crate::capabilities::files::drafts::{check, check_is_file};
+use crate::capabilities::files::workspace::{
+    Content, Metadata, Shelf, digest_as_of, digest_whole, umask,
+};
+use crate::gate::budget::Budget;
+use crate::gate::fault::Fault;
+use crate::rules::edit::{Action, Edit, is_wholly_digested};
+use crate::rules::error::Error;
+use crate::rules::limits::Limit;
+use crate::rules::outcome::Halt;
+use crate::rules::path::WorkPath;
+use crate::rules::path_state::{PathKind, PathState};
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+use std::collections::{BTreeMap, HashMap};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+/// A file's new content, in the task's store.
+struct Staged {
+    name: String,
+    file: Arc<File>,
+    /// What it is to replace.
+    found: PathState,
+    /// The guest has only asked that the file exist, and may yet turn out to append to it.
+    is_only_made: bool,
+}
+
+/// All of a guest's handles to one path share this.
+pub(super) struct Writing {
+    /// `None` once the file has been removed or replaced, or its last writer has gone.
+    path: Option<WorkPath>,
+    pub handles: usize,
+    pub writers: usize,
+    /// The file as it is in the workspace or the draft. It is opened when it is needed.
+    current: Option<Content>,
+    /// Its size and time when it was last read.
+    read_at: Option<(u64, i128)>,
+    /// `None` until the guest changes it, so that opening a file is no change.
+    staged: Option<Staged>,
+    /// Who the file is while it is staged.
+    identity: Metadata,
+    pub mode: Option<u32>,
+    pub times: Option<(Option<i64>, Option<i64>)>,
+    /// It was put there empty, so that its name was taken, and nothing more has landed.
+    holds_its_place: bool,
+}
+
+pub(super) struct OpenFiles {
+    pub route: Route,
+    pub writing: HashMap<u64, Writing>,
+    pub by_path: BTreeMap<WorkPath, u64>,
+    last_id: u64,
+    /// What the guest last read or left at a path, and so what its next change there rests on.
+    pub seen: BTreeMap<WorkPath, PathState>,
+}
+
+impl OpenFiles {
+    pub fn new(route: Route) -> Self {
+        let (writing, by_path, seen) = Default::default();
+        Self { route, writing, by_path, last_id: 0, seen }
+    }
+
+    pub fn get(&mut self, id: u64) -> Result<&mut Writing, Errno> {
+        self.writing.get_mut(&id).ok_or(Errno::BADF)
+    }
+
+    pub fn remember(&mut self, path: &WorkPath, state: PathState) {
+        // A change through another of its names would look like someone else's.
+        if state.links > 1 {
+            self.seen.remove(path);
+        } else {
+            self.seen.insert(path.clone(), state);
+        }
+    }
+
+    pub fn forget(&mut self, path: &WorkPath) {
+        self.seen.remove(path);
+        let beneath = self.seen.range(path.child("\0")..).map(|(inner, _)| inner);
+        let beneath: Vec<WorkPath> =
+            beneath.take_while(|inner| inner.is_within(path)).cloned().collect();
+        for inner in beneath {
+            self.seen.remove(&inner);
+        }
+    }
+
+    /// What a change to a path takes to be there.
+    pub fn expected(&self, path: &WorkPath) -> Result<PathState, Fault> {
+        let files = self.route.files();
+        let now = files.state(path)?;
+        match self.seen.get(path) {
+            Some(seen) if !now.matches(seen) && !files.holds(path) => Ok(seen.clone()),
+            _ => Ok(now),
+        }
+    }
+
+    /// `how` holds any of `CREATE`, `EXCL` and `TRUNC`.
+    pub fn open(&mut self, path: &WorkPath, how: OFlags, budget: &Budget) -> Result<u64, Fault> {
+        let must_be_new = how.contains(OFlags::CREATE | OFlags::EXCL);
+        let id = match self.by_path.get(path) {
+            Some(_) if must_be_new => return Err(Errno::EXIST.into()),
+            Some(id) => *id,
+            None => self.begin(path, how, budget)?,
+        };
+        let writing = self.get(id)?;
+        writing.handles += 1;
+        writing.writers += 1;
+        if how.contains(OFlags::TRUNC)
+            && !must_be_new
+            && let Err(fault) = self.set_size(id, 0, budget)
+        {
+            self.abandon(id, budget);
+            self.writing.remove(&id);
+            return Err(fault);
+        }
+        Ok(id)
+    }
+
+    fn begin(&mut self, path: &WorkPath, how: OFlags, budget: &Budget) -> Result<u64, Fault> {
+        let files = self.route.files();
+        let mut staged = None;
+        let identity = match files.metadata(path) {
+            Ok(_) if how.contains(OFlags::CREATE | OFlags::EXCL) => return Err(Errno::EXIST.into()),
+            Ok(metadata) => {
+                check_is_file(&metadata)?;
+                files.check_writable(path)?;
+                metadata
+            }
+            Err(Errno::NOENT) if how.contains(OFlags::CREATE) => {
+                check(&files, path, &Action::MakeFolder)?;
+                files.check_writable(&path.parent().unwrap_or_default())?;
+                let new = staged.insert(self.new_staged(PathState::absent())?);
+                new.is_only_made = true;
+                Metadata { mode: 0o666 & !umask(), ..Metadata::of(&new.file)? }
+            }
+            Err(errno) => return Err(errno.into()),
+        };
+        drop(files);
+        self.last_id += 1;
+        let id = self.last_id;
+        let writing = Writing {
+            path: Some(path.clone()),
+            handles: 0,
+            writers: 0,
+            current: None,
+            read_at: None,
+            staged,
+            identity,
+            mode: None,
+            times: None,
+            holds_its_place: false,
+        };
+        self.writing.insert(id, writing);
+        self.by_path.insert(path.clone(), id);
+        if how.contains(OFlags::CREATE | OFlags::EXCL) {
+            self.take_the_name(id, path, budget)?;
+        }
+        Ok(id)
+    }
+
+    /// A file that must be new may be a lock, which others have to see at once.
+    fn take_the_name(&mut self, id: u64, path: &WorkPath, budget: &Budget) -> Result<(), Fault> {
+        let staged = self.get(id)?.staged.take().ok_or(Errno::BADF)?;
+        let edit = self.write_edit(path, &staged, None)?;
+        match self.route.take_if_free(edit, budget) {
+            Ok(left) => self.remember(path, left),
+            Err(fault) => {
+                self.by_path.remove(path);
+                self.writing.remove(&id);
+                return Err(fault);
+            }
+        }
+        self.get(id)?.holds_its_place = true;
+        Ok(())
+    }
+
+    fn new_staged(&self, found: PathState) -> Result<Staged, Fault> {
+        let (name, file) = self.route.store().new_file(Shelf::After).map_err(Fault::broken)?;
+        Ok(Staged { name, file: Arc::new(file), found, is_only_made: false })
+    }
+
+    fn current(&mut self, id: u64) -> Result<&Content, Errno> {
+        let writing = self.writing.get_mut(&id).ok_or(Errno::BADF)?;
+        if writing.current.is_none() {
+            let path = writing.path.as_ref().ok_or(Errno::BADF)?;
+            writing.current = Some(self.route.files().open(path)?);
+        }
+        writing.current.as_ref().ok_or(Errno::BADF)
+    }
+
+    pub fn digest(&mut self, id: u64) -> Result<String, Fault> {
+        match &self.get(id)?.staged {
+            Some(staged) => Ok(digest_as_of(&Content::Whole(staged.file.clone()), 0)?),
+            None => Ok(self.current(id)?.digest()?),
+        }
+    }
+
+    pub fn metadata(&mut self, id: u64) -> Result<Metadata, Errno> {
+        let writing = self.get(id)?;
+        let mode = writing.mode;
+        let modified = writing.times.and_then(|(_, modified)| modified);
+        let mut metadata = match &writing.staged {
+            Some(staged) => {
+                let Metadata { size, modified, changed, .. } = Metadata::of(&staged.file)?;
+                Metadata { size, modified, changed, ..writing.identity }
+            }
+            None => self.current(id)?.metadata()?,
+        };
+        metadata.mode = mode.unwrap_or(metadata.mode);
+        metadata.modified = modified.map_or(metadata.modified, i128::from);
+        Ok(metadata)
+    }
+
+    pub fn read_at(&mut self, id: u64, offset: u64, most: u64) -> Result<Vec<u8>, Fault> {
+        if let Some(staged) = &self.get(id)?.staged {
+            return Ok(Content::Whole(staged.file.clone()).read_at(offset, most)?);
+        }
+        let current = self.current(id)?;
+        let metadata = current.metadata()?;
+        let bytes = current.read_at(offset, most)?;
+        self.get(id)?.read_at = Some((metadata.size, metadata.modified));
+        Ok(bytes)
+    }
+
+    /// Gives the file a private copy, of its first `length` bytes at most.
+    fn stage(&mut self, id: u64, length: u64, budget: &Budget) -> Result<&mut Staged, Fault> {
+        if self.get(id)?.staged.is_none() {
+            let path = self.get(id)?.path.clone();
+            if let Some(path) = &path {
+                self.route.end_append(path)?;
+            }
+            let staged = match path.filter(|_| length == 0) {
+                Some(path) if self.get(id)?.read_at.is_none() => {
+                    self.new_staged(self.expected(&path)?)?
+                }
+                _ => self.copy_of_current(id, length, budget)?,
+            };
+            let writing = self.get(id)?;
+            writing.staged = Some(staged);
+            writing.current = None;
+            writing.read_at = None;
+        }
+        let writing = self.get(id)?;
+        writing.times = None;
+        let staged = writing.staged.as_mut().ok_or(Errno::BADF)?;
+        staged.is_only_made = false;
+        Ok(staged)
+    }
+
+    fn copy_of_current(&mut self, id: u64, length: u64, budget: &Budget) -> Result<Staged, Fault> {
+        let mut staged = self.new_staged(PathState::unknown())?;
+        let read_at = self.get(id)?.read_at;
+        let copy = self.route.store().path(&staged.name);
+        let current = self.current(id)?;
+        let metadata = current.metadata()?;
+        // If it has changed since the guest read it, what the guest writes rests on what is gone.
+        if read_at.is_none_or(|then| then == (metadata.size, metadata.modified)) {
+            staged.found = current.state()?;
+        }
+        if length > 0 {
+            budget.charge(Limit::Written, metadata.size)?;
+            let copied = current.copy_to(0, &staged.file, || budget.check().is_ok());
+            budget.check()?;
+            copied.map_err(Error::io("write", &copy)).map_err(Fault::broken)?;
+        }
+        self.get(id)?.identity = metadata;
+        Ok(staged)
+    }
+
+    /// The store's own disk is full, which ends the run, so that half a file is never closed.
+    fn cannot_stage(&self, name: &str, error: std::io::Error) -> Fault {
+        Fault::broken(Error::io("write", &self.route.store().path(name))(error))
+    }
+
+    pub fn write_at(
+        &mut self,
+        id: u64,
+        bytes: &[u8],
+        at: u64,
+        budget: &Budget,
+    ) -> Result<(), Fault> {
+        let staged = self.stage(id, u64::MAX, budget)?;
+        let Err(error) = staged.file.write_all_at(bytes, at) else { return Ok(()) };
+        let name = staged.name.clone();
+        Err(self.cannot_stage(&name, error))
+    }
+
+    pub fn set_size(&mut self, id: u64, size: u64, budget: &Budget) -> Result<(), Fault> {
+        let staged = self.stage(id, size, budget)?;
+        let Err(error) = staged.file.set_len(size) else { return Ok(()) };
+        let name = staged.name.clone();
+        Err(self.cannot_stage(&name, error))
+    }
+
+    pub fn append(&mut self, id: u64, bytes: &[u8], budget: &Budget) -> Result<(), Fault> {
+        let writing = self.get(id)?;
+        let is_rewritten = writing.staged.as_ref().is_some_and(|staged| !staged.is_only_made);
+        let Some(path) = writing.path.clone().filter(|_| !is_rewritten) else {
+            let size = self.metadata(id)?.size;
+            return self.write_at(id, bytes, size, budget);
+        };
+        // The file and its mode come before its bytes.
+        if writing.staged.is_some() || writing.mode.is_some() {
+            self.settle(id, budget)?;
+        }
+        let writing = self.get(id)?;
+        writing.current = None;
+        writing.read_at = None;
+        writing.times = None;
+        writing.holds_its_place = false;
+        self.seen.remove(&path);
+        self.route.append(&path, bytes, budget)
+    }
+
+    fn write_edit(
+        &self,
+        path: &WorkPath,
+        staged: &Staged,
+        mode: Option<u32>,
+    ) -> Result<Edit, Fault> {
+        let action = Action::Write {
+            content: staged.name.clone(),
+            size: Metadata::of(&staged.file)?.size,
+            digest: digest_whole(&staged.file)?,
+            mode,
+        };
+        Ok(Edit::new(path, staged.found.clone(), action))
+    }
+
+    /// Turns what has been done to an open file so far into edits. It can be written on afterwards.
+    pub fn settle(&mut self, id: u64, budget: &Budget) -> Result<(), Fault> {
+        let writing = self.get(id)?;
+        let Some(path) = writing.path.clone() else { return Ok(()) };
+        let mut mode = writing.mode.take();
+        let times = writing.times.take();
+        let staged = writing.staged.take();
+        writing.current = None;
+        writing.holds_its_place = false;
+        self.route.end_append(&path)?;
+        match staged {
+            // Appending nothing makes a file, and does no harm to one that someone else just made.
+            Some(staged) if staged.is_only_made => {
+                self.route.store().remove(&staged.name);
+                self.route.append(&path, &[], budget)?;
+                self.route.end_append(&path)?;
+                self.seen.remove(&path);
+            }
+            Some(staged) => {
+                let left =
+                    self.route.take(self.write_edit(&path, &staged, mode.take())?, budget)?;
+                self.remember(&path, left);
+            }
+            None => {}
+        }
+        if let Some(mode) = mode {
+            self.set(&path, Action::SetMode(mode), budget)?;
+        }
+        if let Some((accessed, modified)) = times {
+            self.set(&path, Action::SetTimes { accessed, modified }, budget)?;
+        }
+        Ok(())
+    }
+
+    /// Sets a mode or times, which rests on no earlier content.
+    pub fn set(&mut self, path: &WorkPath, action: Action, budget: &Budget) -> Result<(), Fault> {
+        let found = self.route.files().state(path)?;
+        // A large file's time is part of how it is known.
+        if let Some(seen) = self.seen.get_mut(path)
+            && seen.is_file()
+            && seen.matches(&found)
+            && !is_wholly_digested(seen.size)
+        {
+            seen.kind = PathKind::File(None);
+        }
+        self.route.take(Edit::new(path, found, action), budget)?;
+        Ok(())
+    }
+
+    /// The open files at or beneath a path.
+    pub fn ids_within(&self, path: &WorkPath) -> Vec<u64> {
+        let within = self.by_path.iter().filter(|(open, _)| open.is_within(path));
+        within.map(|(_, id)| *id).collect()
+    }
+
+    /// Says that the file at `from`, or in it, is now at `to`.
+    pub fn follow_move(&mut self, from: &WorkPath, to: &WorkPath) {
+        for id in self.ids_within(from) {
+            let Some(writing) = self.writing.get_mut(&id) else { continue };
+            let Some(old) = writing.path.take() else { continue };
+            let new = to.child(old.below(from).unwrap_or_default());
+            self.by_path.remove(&old);
+            self.by_path.insert(new.clone(), id);
+            writing.path = Some(new);
+        }
+    }
+
+    /// Parts an open file from its name. Its handles go on working, and nothing of it will land.
+    pub fn detach(&mut self, id: u64) -> Result<(), Fault> {
+        let writing = self.get(id)?;
+        if writing.staged.is_none() && writing.handles > 0 {
+            // If it cannot be opened, its handles say so when they are used.
+            let _ = self.current(id);
+        }
+        let Some(path) = self.get(id)?.path.take() else { return Ok(()) };
+        self.by_path.remove(&path);
+        self.route.end_append(&path)
+    }
+
+    /// Drops what has not landed of an open file, since its guest was stopped.
+    pub fn abandon(&mut self, id: u64, budget: &Budget) {
+        let Ok(writing) = self.get(id) else { return };
+        let empty_file = writing.path.clone().filter(|_| writing.holds_its_place);
+        if let Err(Fault::Halt(halt)) = self.detach(id) {
+            budget.halt(halt);
+        }
+        if let Some(path) = empty_file
+            && let Ok(found) = self.route.files().state(&path)
+            && found.is_file()
+            && found.size == 0
+        {
+            let _ = self.route.take(Edit::new(&path, found, Action::Remove), budget);
+        }
+    }
+
+    pub fn close(&mut self, id: u64, is_writer: bool, budget: &Budget) {
+        let Ok(writing) = self.get(id) else { return };
+        writing.handles -= 1;
+        writing.writers -= usize::from(is_writer);
+        let is_last_handle = writing.handles == 0;
+        if is_writer && writing.writers == 0 {
+            if budget.check().is_ok() {
+                self.settle_or_halt(id, budget);
+            }
+            self.abandon(id, budget);
+        }
+        if is_last_handle
+            && let Some(Writing { staged: Some(staged), .. }) = self.writing.remove(&id)
+        {
+            self.route.store().remove(&staged.name);
+        }
+    }
+
+    /// For where the guest cannot be told of a failure, as when it closes a file.
+    pub fn settle_or_halt(&mut self, id: u64, budget: &Budget) {
+        let Some(path) = self.writing.get(&id).and_then(|writing| writing.path.clone()) else {
+            return;
+        };
+        let real = self.route.ledger.workspace.absolute(&path);
+        let cannot_write = Error::io::<std::io::Error>("write", &real);
+        let halt = match self.settle(id, budget) {
+            Ok(()) => return,
+            Err(Fault::Halt(halt)) => halt,
+            Err(Fault::Os(errno)) => Halt::Broken(cannot_write(errno.into())),
+            Err(fault) => Halt::Broken(cannot_write(std::io::Error::other(fault.to_string()))),
+        };
+        budget.halt(halt);
+    }
+
+    /// For when the route changes, and with it the files that they were opened in.
+    pub fn reopen_all(&mut self) {
+        for writing in self.writing.values_mut().filter(|writing| writing.path.is_some()) {
+            writing.current = None;
+            writing.read_at = None;
+        }
+    }
+}

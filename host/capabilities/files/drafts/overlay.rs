@@ -1,0 +1,232 @@
+//! The workspace with edits laid over it, in memory. One with no edits is the real files.
+
+use crate::capabilities::files::workspace::{Content, Extent, Metadata, Tree, state_of};
+use crate::gate::paths::Visit;
+use crate::rules::path::WorkPath;
+use crate::rules::path_state::{PathKind, PathState};
+use rustix::fs::FileType;
+use rustix::io::Errno;
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+
+const LONGEST_NAME: usize = 255;
+
+/// A device and an inode.
+pub(super) type FileId = (u64, u64);
+
+#[derive(Clone)]
+pub(super) enum Node {
+    Absent,
+    /// It shows what is in the real folder at `real`, which is elsewhere if it was moved.
+    Folder {
+        real: Option<WorkPath>,
+        metadata: Metadata,
+    },
+    Link {
+        target: String,
+        metadata: Metadata,
+    },
+    File(FileId),
+}
+
+/// A file is apart from its names, since it may have several.
+#[derive(Clone)]
+pub(super) struct FileNode {
+    pub metadata: Metadata,
+    pub extents: Vec<Extent>,
+    /// Its digest, where that is known without reading it.
+    pub digest: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Overlay {
+    pub(super) real: Tree,
+    /// A path that is not here is decided by the nearest one above it that is.
+    pub(super) nodes: BTreeMap<WorkPath, Node>,
+    pub(super) files: HashMap<FileId, FileNode>,
+    pub(super) inodes_made: u64,
+}
+
+pub(super) enum Place<'a> {
+    Real(WorkPath),
+    Own(&'a Node),
+    /// A file of the overlay's, under any of its names.
+    File(FileId, &'a FileNode),
+}
+
+impl Overlay {
+    pub fn new(real: Tree) -> Self {
+        Self { real, nodes: BTreeMap::new(), files: HashMap::new(), inodes_made: 0 }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
+    /// Never gives an absent node, or a file as a node.
+    pub(super) fn place(&self, path: &WorkPath) -> Result<Place<'_>, Errno> {
+        if self.is_empty() {
+            return Ok(Place::Real(path.clone()));
+        }
+        if path.name().len() > LONGEST_NAME {
+            return Err(Errno::NAMETOOLONG);
+        }
+        match self.nodes.get(path) {
+            Some(Node::Absent) => return Err(Errno::NOENT),
+            Some(Node::File(id)) => return Ok(Place::File(*id, &self.files[id])),
+            Some(node) => return Ok(Place::Own(node)),
+            None => {}
+        }
+        let real = self.real_path_beneath(path)?;
+        if !self.files.is_empty()
+            && let Ok(metadata) = self.real.metadata(&real)
+            && metadata.links > 1
+            && let Some(file) = self.files.get(&(metadata.device, metadata.inode))
+        {
+            return Ok(Place::File((metadata.device, metadata.inode), file));
+        }
+        Ok(Place::Real(real))
+    }
+
+    fn real_path_beneath(&self, path: &WorkPath) -> Result<WorkPath, Errno> {
+        for folder in path.ancestors() {
+            return match self.nodes.get(&folder) {
+                None => continue,
+                Some(Node::Folder { real: Some(real), .. }) => {
+                    Ok(real.child(path.below(&folder).unwrap_or_default()))
+                }
+                Some(Node::Folder { real: None, .. } | Node::Absent) => Err(Errno::NOENT),
+                Some(Node::Link { .. }) => Err(Errno::LOOP),
+                Some(Node::File(_)) => Err(Errno::NOTDIR),
+            };
+        }
+        Ok(path.clone())
+    }
+
+    /// The nodes inside a folder, at any depth.
+    pub(super) fn nodes_beneath<'a>(
+        &'a self,
+        folder: &'a WorkPath,
+    ) -> impl Iterator<Item = (&'a WorkPath, &'a Node)> {
+        // Paths sort as text, so those inside a folder are together, and none sorts before this.
+        let first = folder.child("\0");
+        self.nodes.range(first..).take_while(move |(path, _)| path.is_within(folder))
+    }
+
+    /// Whether a path shows anything but the real thing at that path.
+    pub fn holds(&self, path: &WorkPath) -> bool {
+        !matches!(self.place(path), Ok(Place::Real(real)) if real == *path)
+    }
+
+    pub fn metadata(&self, path: &WorkPath) -> Result<Metadata, Errno> {
+        match self.place(path)? {
+            Place::Real(real) => self.real.metadata(&real),
+            Place::Own(Node::Folder { metadata, .. } | Node::Link { metadata, .. }) => {
+                Ok(*metadata)
+            }
+            Place::Own(Node::Absent | Node::File(_)) => Err(Errno::NOENT),
+            Place::File(_, file) => Ok(file.metadata),
+        }
+    }
+
+    pub fn list(&self, path: &WorkPath, visit: &mut Visit<'_>) -> Result<(), Errno> {
+        let real = match self.place(path)? {
+            Place::Real(real) => Some(real),
+            Place::Own(Node::Folder { real, .. }) => real.clone(),
+            Place::Own(_) => return Err(Errno::LOOP),
+            Place::File(..) => return Err(Errno::NOTDIR),
+        };
+        if let Some(real) = real {
+            self.real.list(&real, |name, kind| {
+                let is_covered = !self.is_empty() && self.nodes.contains_key(&path.child(name));
+                if is_covered { Ok(()) } else { visit(name, kind) }
+            })?;
+        }
+        for (inner, node) in self.nodes_beneath(path) {
+            let Some(name) = inner.below(path).filter(|rest| !rest.contains('/')) else { continue };
+            match node {
+                Node::Absent => {}
+                Node::Folder { .. } => visit(name, FileType::Directory)?,
+                Node::Link { .. } => visit(name, FileType::Symlink)?,
+                Node::File(_) => visit(name, FileType::RegularFile)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn entries(&self, folder: &WorkPath) -> Result<Vec<(WorkPath, FileType)>, Errno> {
+        let mut entries = Vec::new();
+        self.list(folder, &mut |name, kind| {
+            entries.push((folder.child(name), kind));
+            Ok(())
+        })?;
+        entries.sort_by(|(one, _), (other, _)| one.cmp(other));
+        Ok(entries)
+    }
+
+    pub fn check_is_empty(&self, folder: &WorkPath) -> Result<(), Errno> {
+        self.list(folder, &mut |_, _| Err(Errno::NOTEMPTY))
+    }
+
+    pub fn read_link(&self, path: &WorkPath) -> Result<String, Errno> {
+        match self.place(path)? {
+            Place::Real(real) => self.real.read_link(&real),
+            Place::Own(Node::Link { target, .. }) => Ok(target.clone()),
+            Place::Own(_) | Place::File(..) => Err(Errno::INVAL),
+        }
+    }
+
+    pub fn open(&self, path: &WorkPath) -> Result<Content, Errno> {
+        match self.place(path)? {
+            Place::Real(real) => Ok(Content::whole(self.real.open_to_read(&real)?.0)),
+            Place::Own(Node::Folder { .. }) => Err(Errno::ISDIR),
+            Place::Own(_) => Err(Errno::LOOP),
+            Place::File(_, file) => {
+                Ok(Content::pieced(self.real.clone(), file.extents.clone(), file.metadata))
+            }
+        }
+    }
+
+    pub fn state(&self, path: &WorkPath) -> io::Result<PathState> {
+        match self.place(path) {
+            Ok(Place::Real(real)) => state_of(&self.real, &real),
+            Ok(Place::Own(Node::Folder { metadata, .. })) => {
+                Ok(metadata.as_state(PathKind::Folder))
+            }
+            Ok(Place::Own(Node::Link { target, metadata })) => {
+                Ok(metadata.as_state(PathKind::Link(target.clone())))
+            }
+            Ok(Place::File(_, FileNode { digest: Some(digest), metadata, .. })) => {
+                Ok(metadata.as_state(PathKind::File(Some(digest.clone()))))
+            }
+            Ok(Place::File(..)) => self.open(path)?.state(),
+            Ok(Place::Own(_)) | Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => {
+                Ok(PathState::absent())
+            }
+            Err(errno) => Err(errno.into()),
+        }
+    }
+
+    /// Whether this user may change a file, or what is in a folder.
+    pub fn check_writable(&self, path: &WorkPath) -> Result<(), Errno> {
+        if let Place::Real(real) = self.place(path)? {
+            return self.real.check_writable(&real);
+        }
+        if self.metadata(path)?.mode & 0o222 == 0 && !rustix::process::geteuid().is_root() {
+            return Err(Errno::ACCESS);
+        }
+        Ok(())
+    }
+
+    pub fn is_plainly_linkless(&self, path: &WorkPath) -> bool {
+        self.is_empty() && self.real.is_plainly_linkless(path)
+    }
+
+    /// The folders above a path that do not exist, outermost first.
+    pub fn missing_parents(&self, path: &WorkPath) -> Vec<WorkPath> {
+        let is_missing = |folder: &WorkPath| self.metadata(folder) == Err(Errno::NOENT);
+        let mut missing: Vec<WorkPath> = path.ancestors().take_while(is_missing).collect();
+        missing.reverse();
+        missing
+    }
+}

@@ -1,0 +1,121 @@
+//! A guest's private folder, and its null device. Like its memory they are its own, so they need no
+//! entry, are no change, and go when it does. What it puts there counts against its limits.
+
+use super::changes::{Request, View};
+use super::workspace::{Metadata, TemporaryFolder, Tree, timestamps};
+use crate::gate::Gate;
+use crate::gate::budget::Budget;
+use crate::gate::fault::Fault;
+use crate::rules::limits::Limit;
+use crate::rules::path::WorkPath;
+use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
+use std::fs::File;
+use std::sync::OnceLock;
+
+/// The name that always leads to the scratch folder.
+pub const SCRATCH: &str = ".subharness-scratch";
+const TMP: &str = "tmp";
+const NULL: &str = "dev/null";
+/// What a guest with no workspace is given. Some languages start in the first, so that is the one
+/// where nothing can be made.
+pub const OWN_FOLDERS: [&str; 3] = ["dev", TMP, SCRATCH];
+
+pub enum Place {
+    Workspace,
+    /// With the path inside it.
+    Scratch(WorkPath),
+    Null,
+}
+
+/// A guest sees the workspace as `/`, so `/tmp` and `/dev/null` are its own only where the
+/// workspace has no use for those names.
+pub fn place_of(gate: &Gate, view: Option<&View>, path: &WorkPath) -> Place {
+    let (first, rest) = path.as_str().split_once('/').unwrap_or((path.as_str(), ""));
+    let exists =
+        |path: &WorkPath| view.is_some_and(|view| view.changes().files().metadata(path).is_ok());
+    if first == SCRATCH {
+        return Place::Scratch(WorkPath::ROOT.child(rest));
+    }
+    if path.as_str() == NULL && !exists(path) {
+        return Place::Null;
+    }
+    if first != TMP {
+        return Place::Workspace;
+    }
+    let tmp = WorkPath::ROOT.child(TMP);
+    let reaches_it = |(scope, writable): (&WorkPath, bool)| {
+        scope.is_within(&tmp) || (writable && scope.is_root())
+    };
+    if gate.whitelist().scopes().any(reaches_it) || exists(&tmp) {
+        return Place::Workspace;
+    }
+    Place::Scratch(WorkPath::ROOT.child(rest))
+}
+
+pub fn null_metadata() -> Metadata {
+    Metadata {
+        kind: FileType::CharacterDevice,
+        size: 0,
+        links: 1,
+        mode: 0o666,
+        owner: (0, 0),
+        device: 0,
+        inode: 0,
+        accessed: 0,
+        modified: 0,
+        changed: 0,
+    }
+}
+
+/// It is made when it is first used.
+#[derive(Default)]
+pub struct Scratch(OnceLock<(Tree, TemporaryFolder)>);
+
+impl Scratch {
+    pub fn tree(&self) -> Result<&Tree, Fault> {
+        if let Some((tree, _)) = self.0.get() {
+            return Ok(tree);
+        }
+        let folder = TemporaryFolder::new()?;
+        let tree = Tree::open_root(folder.path())?;
+        Ok(&self.0.get_or_init(|| (tree, folder)).0)
+    }
+
+    pub fn open(&self, path: &WorkPath, how: OFlags, budget: &Budget) -> Result<File, Fault> {
+        let tree = self.tree()?;
+        if how.contains(OFlags::CREATE) && tree.metadata(path).is_err() {
+            budget.charge(Limit::Files, 1)?;
+        }
+        Ok(tree.open(path, how)?.0)
+    }
+
+    /// It takes no links, so none can lead out. Any other path in `request` is inside it too.
+    pub fn edit(
+        &self,
+        path: &WorkPath,
+        request: &Request<'_>,
+        budget: &Budget,
+    ) -> Result<(), Fault> {
+        let tree = self.tree()?;
+        match *request {
+            Request::MakeFolder => {
+                tree.make_folder(path)?;
+                budget.charge(Limit::Files, 1)?;
+            }
+            Request::RemoveFile => tree.remove_file(path)?,
+            Request::RemoveFolder => tree.remove_folder(path)?,
+            Request::SetTimes(accessed, modified) => {
+                tree.set_times(path, &timestamps(accessed, modified))?
+            }
+            // Its own mode is what keeps other users out.
+            Request::SetMode(_) if path.is_root() => return Err(Errno::PERM.into()),
+            Request::SetMode(mode) => tree.set_mode(path, mode)?,
+            Request::MoveFrom(from, _) => tree.rename(from, path)?,
+            Request::Symlink(_) | Request::LinkFrom(_) | Request::Made(_) => {
+                return Err(Errno::PERM.into());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,205 @@
+//! The bytes of a file, whether it is a real one or is pieced together by a draft.
+
+use super::metadata::Metadata;
+use super::tree::Tree;
+use crate::gate::journaled::short_digest;
+use crate::rules::edit::is_wholly_digested;
+use crate::rules::path::WorkPath;
+use crate::rules::path_state::{PathKind, PathState};
+use crate::system::threads::lock;
+use rustix::fs::FileType;
+use rustix::io::Errno;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+const DIGESTED_START: u64 = 64 << 10;
+/// A copy checks between pieces of this size whether it is to go on.
+const PIECE: u64 = 16 << 20;
+
+#[derive(Clone, PartialEq)]
+pub enum Source {
+    Real(WorkPath),
+    Kept(PathBuf),
+}
+
+/// A stretch of a file.
+#[derive(Clone)]
+pub struct Extent {
+    pub source: Source,
+    pub offset: u64,
+    pub length: u64,
+}
+
+pub enum Content {
+    Whole(Arc<File>),
+    Pieced(Box<Pieced>),
+}
+
+/// It keeps one source open at a time, since a file may have been appended to thousands of times.
+pub struct Pieced {
+    real: Tree,
+    extents: Vec<Extent>,
+    metadata: Metadata,
+    open: Mutex<Option<(Source, Arc<File>)>>,
+}
+
+impl Pieced {
+    fn open(&self, source: &Source) -> io::Result<Arc<File>> {
+        let mut open = lock(&self.open);
+        if let Some((opened, file)) = &*open
+            && opened == source
+        {
+            return Ok(file.clone());
+        }
+        let file = Arc::new(match source {
+            Source::Real(path) => self.real.open_to_read(path)?.0,
+            Source::Kept(path) => File::open(path)?,
+        });
+        *open = Some((source.clone(), file.clone()));
+        Ok(file)
+    }
+}
+
+impl Content {
+    pub fn whole(file: File) -> Self {
+        Self::Whole(Arc::new(file))
+    }
+
+    pub fn pieced(real: Tree, extents: Vec<Extent>, metadata: Metadata) -> Self {
+        Self::Pieced(Box::new(Pieced { real, extents, metadata, open: Mutex::default() }))
+    }
+
+    pub fn metadata(&self) -> Result<Metadata, Errno> {
+        match self {
+            Self::Whole(file) => Metadata::of(file),
+            Self::Pieced(pieced) => Ok(pieced.metadata),
+        }
+    }
+
+    /// The file that holds the byte at an offset, where it is in that, and how many follow it there.
+    fn locate(&self, mut offset: u64) -> io::Result<Option<(Arc<File>, u64, u64)>> {
+        let pieced = match self {
+            Self::Whole(file) => return Ok(Some((file.clone(), offset, u64::MAX))),
+            Self::Pieced(pieced) => pieced,
+        };
+        for extent in &pieced.extents {
+            if offset < extent.length {
+                let file = pieced.open(&extent.source)?;
+                return Ok(Some((file, extent.offset + offset, extent.length - offset)));
+            }
+            offset -= extent.length;
+        }
+        Ok(None)
+    }
+
+    /// Reads from an offset, until it has this many bytes or the file ends.
+    pub fn read_at(&self, offset: u64, most: u64) -> io::Result<Vec<u8>> {
+        let wanted = most.min(self.metadata()?.size.saturating_sub(offset));
+        let mut bytes = vec![0; wanted as usize];
+        let mut filled = 0;
+        while filled < bytes.len() {
+            let Some((file, at, held)) = self.locate(offset + filled as u64)? else { break };
+            let end = filled + held.min((bytes.len() - filled) as u64) as usize;
+            match file.read_at(&mut bytes[filled..end], at)? {
+                0 => break,
+                length => filled += length,
+            }
+        }
+        bytes.truncate(filled);
+        Ok(bytes)
+    }
+
+    /// Copies from an offset to the end, inside the kernel where that can be done. `go_on` is asked
+    /// between pieces.
+    pub fn copy_to(
+        &self,
+        mut offset: u64,
+        mut copy: &File,
+        go_on: impl Fn() -> bool,
+    ) -> io::Result<()> {
+        while let Some((file, at, held)) = self.locate(offset)? {
+            (&*file).seek(SeekFrom::Start(at))?;
+            let copied = io::copy(&mut (&*file).take(held.min(PIECE)), &mut copy)?;
+            if copied == 0 {
+                break;
+            }
+            if !go_on() {
+                return Err(Errno::CANCELED.into());
+            }
+            offset += copied;
+        }
+        Ok(())
+    }
+
+    /// What a read is recorded by. A draft's file has no time that would come out the same again.
+    pub fn digest(&self) -> io::Result<String> {
+        let modified = match self {
+            Self::Whole(file) => Metadata::of(file)?.modified,
+            Self::Pieced(_) => 0,
+        };
+        digest_as_of(self, modified)
+    }
+
+    pub fn state(&self) -> io::Result<PathState> {
+        let metadata = self.metadata()?;
+        let mut digest = None;
+        if is_wholly_digested(metadata.size) || matches!(self, Self::Whole(_)) {
+            digest = Some(self.digest()?);
+        }
+        Ok(metadata.as_state(PathKind::File(digest)))
+    }
+
+    /// Whether a stretch of this holds what a stretch of another does.
+    pub fn holds(&self, at: u64, other: &Self, offset: u64, length: u64) -> io::Result<bool> {
+        let mut compared = 0;
+        while compared < length {
+            let wanted = (length - compared).min(1 << 20);
+            let own = self.read_at(at + compared, wanted)?;
+            if own.len() as u64 != wanted || own != other.read_at(offset + compared, wanted)? {
+                return Ok(false);
+            }
+            compared += wanted;
+        }
+        Ok(true)
+    }
+}
+
+/// The digest that a file with this content has when it was last changed at this time.
+pub fn digest_as_of(content: &Content, modified: i128) -> io::Result<String> {
+    let size = content.metadata()?.size;
+    let mut hasher = blake3::Hasher::new();
+    if is_wholly_digested(size) {
+        hasher.update(&content.read_at(0, size)?);
+    } else {
+        hasher.update(&content.read_at(0, DIGESTED_START)?);
+        hasher.update(&size.to_le_bytes()).update(&modified.to_le_bytes());
+    }
+    Ok(short_digest(&hasher))
+}
+
+/// The digest of every byte, which for a small file is its usual one.
+pub fn digest_whole(mut file: &File) -> io::Result<String> {
+    file.rewind()?;
+    Ok(short_digest(blake3::Hasher::new().update_reader(file)?))
+}
+
+pub fn state_of(tree: &Tree, path: &WorkPath) -> io::Result<PathState> {
+    let metadata = match tree.metadata(path) {
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(PathState::absent()),
+        found => found?,
+    };
+    match metadata.kind {
+        FileType::Directory => Ok(metadata.as_state(PathKind::Folder)),
+        FileType::Symlink => Ok(metadata.as_state(PathKind::Link(tree.read_link(path)?))),
+        FileType::RegularFile => match tree.open_to_read(path) {
+            Ok((file, _)) => Content::whole(file).state(),
+            Err(Errno::ACCESS) => Ok(metadata.as_state(PathKind::File(None))),
+            Err(Errno::NOENT) => Ok(PathState::absent()),
+            Err(errno) => Err(errno.into()),
+        },
+        _ => Err(Errno::NOTSUP.into()),
+    }
+}

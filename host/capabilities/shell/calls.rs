@@ -1,0 +1,165 @@
+//! The shell's calls, for the WIT, the generalist and test runs alike.
+
+use super::launcher::{Launcher, Ran};
+use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
+use crate::capabilities::bounds::at_most;
+use crate::capabilities::env::Env;
+use crate::capabilities::files::Files;
+use crate::capabilities::files::drafts::Drafted;
+use crate::capabilities::process::{Command, Finished, Toolchains};
+use crate::gate::fault::Fault;
+use crate::gate::{Gate, Permit};
+use crate::rules::call::Call;
+use crate::rules::confinement::Confinement;
+use crate::rules::entry::Entry;
+use crate::rules::limits::Limit;
+use crate::rules::outcome::Halt;
+use crate::rules::path::WorkPath;
+use crate::store::settings::Settings;
+use async_trait::async_trait;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// How many of a command's changes that were not kept are named on its stderr.
+const MOST_NAMED: usize = 20;
+/// Linux takes no longer argument, and a person could not read one.
+const LONGEST_COMMAND: usize = 100_000;
+
+const TOOL: ToolSpec = ToolSpec {
+    name: "sh",
+    does: "Run a shell command in the workspace. It has no network.",
+    opened_by: |entry| *entry == Entry::Shell,
+    arguments: &[Argument::text("command")],
+};
+
+#[derive(Clone)]
+pub struct Shell {
+    settings: Arc<Settings>,
+    files: Files,
+    /// `None` for a run that starts no process, such as a replay.
+    launcher: Option<Arc<Launcher>>,
+}
+
+impl Shell {
+    pub fn new(settings: Arc<Settings>, files: Files, level: Option<Confinement>) -> Self {
+        let mut launcher = None;
+        if let Some((changes, level)) = files.changes().zip(level) {
+            launcher = Some(Launcher::new(settings.clone(), changes.clone(), level));
+        }
+        Self { settings, files, launcher }
+    }
+
+    pub async fn run(
+        &self,
+        gate: &Gate,
+        line: &str,
+        stdin: Option<String>,
+    ) -> Result<Finished, Fault> {
+        at_most("the command", line, LONGEST_COMMAND)?;
+        gate.budget().fit(Limit::Response, stdin.as_ref().map_or(0, String::len))?;
+        let variables = self.variables(gate).await?;
+        let call = Call::Shell { command: line.to_owned(), stdin: stdin.clone() };
+        let effect = |permit| self.start(permit, gate, line, stdin, variables);
+        let Ran { mut finished, edits, sensitive } =
+            self.files.lend(gate, gate.pass(call, effect)).await?;
+        for path in sensitive {
+            gate.report_sensitive(path);
+        }
+        if let Some(name) = edits {
+            finished.stderr += &self.take_edits(gate, &name).await?;
+        }
+        Ok(finished)
+    }
+
+    /// Puts each change that a command made on its stage through the gate, as a call of its own.
+    /// Gives a line for those that were not kept.
+    async fn take_edits(&self, gate: &Gate, name: &str) -> Result<String, Fault> {
+        let store =
+            self.files.changes().ok_or_else(|| Fault::failed("this run has no files"))?.store();
+        let Some(made) = Drafted::load(&store, name).map_err(Fault::broken)? else {
+            return Err(Halt::NeedsLook(
+                "what one of its commands changed is no longer kept".into(),
+            )
+            .into());
+        };
+        let mut refused: Vec<WorkPath> = Vec::new();
+        let mut lines = String::new();
+        for edit in &made.edits {
+            // A new `.git` is one denial, and not one for each file in it.
+            if refused.iter().rev().take(MOST_NAMED).any(|folder| edit.path.is_within(folder)) {
+                continue;
+            }
+            match self.files.take_from_command(gate, edit).await {
+                Ok(()) => {}
+                Err(Fault::Halt(halt)) => return Err(halt.into()),
+                Err(fault) => {
+                    if refused.len() < MOST_NAMED {
+                        lines += &format!(
+                            "subharness: the change to {} was not kept: {fault}\n",
+                            edit.path
+                        );
+                    }
+                    refused.push(edit.path.clone());
+                }
+            }
+        }
+        Ok(lines)
+    }
+
+    /// What a process gets beside its clean environment. Reading each one is a call.
+    pub(in crate::capabilities) async fn variables(
+        &self,
+        gate: &Gate,
+    ) -> Result<Vec<(String, String)>, Fault> {
+        Env::new(self.settings.clone()).all(gate).await
+    }
+
+    /// Whether a command line in this run would find a program of this name.
+    pub fn has_command(&self, gate: &Gate, name: &str) -> bool {
+        let Some(changes) = self.files.changes() else { return false };
+        gate.whitelist().covers(&Entry::Shell)
+            && Toolchains::find(&self.settings, &changes.workspace().root).which(name).is_some()
+    }
+
+    /// Runs a guest's own test command. What it changes on a stage is dropped, as for any tests.
+    pub(in crate::capabilities) async fn run_as_tests(
+        &self,
+        permit: Permit,
+        gate: &Gate,
+        line: &str,
+        variables: Vec<(String, String)>,
+    ) -> Result<Finished, Fault> {
+        let ran = self.start(permit, gate, line, None, variables).await?;
+        for path in ran.sensitive {
+            gate.report_sensitive(path);
+        }
+        Ok(ran.finished)
+    }
+
+    async fn start(
+        &self,
+        permit: Permit,
+        gate: &Gate,
+        line: &str,
+        stdin: Option<String>,
+        variables: Vec<(String, String)>,
+    ) -> Result<Ran, Fault> {
+        let launcher =
+            self.launcher.as_ref().ok_or_else(|| Fault::failed("this run starts no process"))?;
+        let command = Command { line: line.to_owned(), stdin, variables, folder: PathBuf::new() };
+        launcher.run(permit, gate, command).await
+    }
+}
+
+#[async_trait]
+impl BeltTool for Shell {
+    fn spec(&self) -> &'static ToolSpec {
+        &TOOL
+    }
+
+    async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
+        let Finished { status, stdout, stderr, .. } =
+            self.run(gate, arguments.text("command"), None).await?;
+        Ok(format!("exit status {status}\n{stdout}{stderr}"))
+    }
+}

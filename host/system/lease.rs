@@ -1,0 +1,41 @@
+//! Asking the kernel who else has a file open, through Linux's leases.
+//!
+//! They work only on one's own files, and not on every file system. Where they do not, the answer
+//! is that nobody has.
+
+#![allow(unsafe_code, reason = "rustix has no leases")]
+
+use std::fs::File;
+
+/// Whether another open of this file may write to it. This one must be for reading only.
+pub fn is_open_for_writing(file: &File) -> bool {
+    let is_busy = is_refused(file, libc::F_RDLCK.into());
+    is_refused(file, libc::F_UNLCK.into());
+    is_busy
+}
+
+/// Makes every other open of this file wait until this one is closed. False if it is open already.
+pub fn hold(file: &File) -> bool {
+    !is_refused(file, libc::F_WRLCK.into())
+}
+
+#[cfg(target_os = "linux")]
+fn is_refused(file: &File, lease: libc::c_int) -> bool {
+    use std::os::fd::AsRawFd;
+    /// It has this number on every architecture, and `libc` names it only on some.
+    const F_SETSIG: libc::c_int = 10;
+
+    // An open that has to wait sends the holder a signal, and the usual one would end the process.
+    // SAFETY: the descriptor is open, and this command takes an integer and touches no memory.
+    if unsafe { libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) } != 0 {
+        return false;
+    }
+    // SAFETY: as above.
+    let status = unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, lease) };
+    status != 0 && std::io::Error::last_os_error().kind() == std::io::ErrorKind::WouldBlock
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_refused(_: &File, _: libc::c_int) -> bool {
+    false
+}
