@@ -30,8 +30,10 @@ pub const WIT: Files = files!(
     ]
 );
 
-const RUST: Files =
-    files!("sdk/rust/src", ["lib.rs", "capabilities.rs", "export.rs", "verdicts.rs", "web.rs"]);
+const RUST: Files = files!(
+    "sdk/rust/src",
+    ["lib.rs", "capabilities.rs", "export.rs", "modes.rs", "verdicts.rs", "web.rs"]
+);
 const RUST_MANIFEST: &str = include_str!("../../sdk/rust/Cargo.toml.in");
 
 pub(super) const PYTHON: Files = files!(
@@ -40,6 +42,7 @@ pub(super) const PYTHON: Files = files!(
         "subharness/__init__.py",
         "subharness/_arguments.py",
         "subharness/_entry.py",
+        "subharness/_files.py",
         "subharness/_host.py",
         "subharness/_http.py",
         "subharness/_stdlib.py",

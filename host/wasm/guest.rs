@@ -127,6 +127,10 @@ impl Guest {
         &self.own_files.files
     }
 
+    pub fn own_files_mut(&mut self) -> &mut Files {
+        &mut self.own_files.files
+    }
+
     /// Ends the run, and stops the guest where it stands.
     pub fn trap(&self, halt: Halt) -> wasmtime::Error {
         self.gate.budget().halt(halt);

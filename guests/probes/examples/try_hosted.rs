@@ -4,6 +4,7 @@ use probes::hosted;
 
 probes::probe!(|step| match step.text(0) {
     "model" => hosted::model(step),
+    "mode" | "chmod" => hosted::mode(step),
     "sql" => hosted::sql(step),
     "ask" => hosted::ask(step),
     "call" => hosted::call(step),

@@ -1,6 +1,6 @@
 use crate::{Answer, Step};
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use subharness::{Value, json};
 
 pub fn act(step: &Step<'_>) -> Option<Answer> {
@@ -18,6 +18,12 @@ pub fn act(step: &Step<'_>) -> Option<Answer> {
         "read-link" => fs::read_link(path).map(|target| json!(target)),
         "write" => done(fs::write(path, other)),
         "append" => done(append()),
+        "write-at" => done(write_at(path, other, step.number(3))),
+        "write-new" => done(fs::File::create_new(path).and_then(|file| put(&file, other))),
+        "begin-writing" => done(fs::File::create(path).and_then(|file| leave_open(file, other))),
+        "open-to-write" => {
+            done(fs::File::options().write(true).open(path).and_then(|file| leave_open(file, "")))
+        }
         "open" => fs::File::open(path).map(|_| json!("opened")),
         "touch" => {
             done(fs::File::open(path).and_then(|file| file.set_modified(std::time::UNIX_EPOCH)))
@@ -34,4 +40,20 @@ pub fn act(step: &Step<'_>) -> Option<Answer> {
         _ => return None,
     };
     Some(answer.map_err(Into::into))
+}
+
+fn put(mut file: &fs::File, text: &str) -> io::Result<()> {
+    file.write_all(text.as_bytes())
+}
+
+fn write_at(path: &str, text: &str, offset: u64) -> io::Result<()> {
+    let mut file = fs::File::options().write(true).open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    put(&file, text)
+}
+
+fn leave_open(file: fs::File, text: &str) -> io::Result<()> {
+    put(&file, text)?;
+    std::mem::forget(file);
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::{Answer, Step};
 use serde_json::json;
-use subharness::{memory, shell};
+use subharness::{memory, modes, shell};
 
 pub fn shell(step: &Step<'_>) -> Answer {
     let shell::Finished { status, stdout, stderr, cut } = match step.0[2].as_str() {
@@ -14,6 +14,14 @@ pub fn shell(step: &Step<'_>) -> Answer {
 
 pub fn model(step: &Step<'_>) -> Answer {
     Ok(subharness::model::ask(step.text(1))?.into())
+}
+
+/// A mode is in octal.
+pub fn mode(step: &Step<'_>) -> Answer {
+    if step.text(0) == "chmod" {
+        return Ok(modes::set(step.text(1), u32::from_str_radix(step.text(2), 8)?)?.into());
+    }
+    Ok(format!("{:o}", modes::get(step.text(1))?).into())
 }
 
 pub fn sql(step: &Step<'_>) -> Answer {

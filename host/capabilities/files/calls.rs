@@ -3,7 +3,7 @@
 use super::changes::{Changes, View};
 use super::open_file::{Backing, OpenFile};
 use super::scratch::{Place, Scratch, null_metadata, place_of};
-use super::workspace::Metadata;
+use super::workspace::{Metadata, umask};
 use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
 use crate::gate::fault::Fault;
@@ -16,6 +16,8 @@ use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 use std::sync::Arc;
 
+/// No guest sets a set-id or sticky bit.
+pub(super) const PLAIN_BITS: u32 = 0o777;
 /// What a listed name costs in memory, beside its own bytes.
 const LISTING_OVERHEAD: usize = 64;
 
@@ -25,6 +27,9 @@ pub struct Files {
     view: Option<View>,
     /// Only a guest's own file calls have one. A guard or a model's tool means the workspace.
     scratch: Option<Arc<Scratch>>,
+    /// What a new file or folder gets, where that is not what the host's umask gives.
+    new_file_mode: Option<u32>,
+    pub(super) new_folder_mode: Option<u32>,
 }
 
 /// A folder's visible entries, sorted so that a run does not depend on the disk's order.
@@ -59,12 +64,18 @@ pub enum Opened {
 
 impl Files {
     pub fn new(changes: Option<Arc<Changes>>) -> Self {
-        Self { view: changes.map(View::new), scratch: None }
+        let view = changes.map(View::new);
+        Self { view, scratch: None, new_file_mode: None, new_folder_mode: None }
     }
 
     /// The same files, with a new scratch folder and a null device.
     pub fn for_a_guest(&self) -> Self {
-        Self { view: self.view.clone(), scratch: Some(Arc::default()) }
+        Self { scratch: Some(Arc::default()), ..self.clone() }
+    }
+
+    pub fn give_new(&mut self, file: u32, folder: u32) {
+        self.new_file_mode = Some(file & PLAIN_BITS).filter(|mode| *mode != 0o666 & !umask());
+        self.new_folder_mode = Some(folder & PLAIN_BITS).filter(|mode| *mode != 0o777 & !umask());
     }
 
     pub(in crate::capabilities) fn changes(&self) -> Option<&Arc<Changes>> {
@@ -221,7 +232,7 @@ impl Files {
         let backing = match self.place(gate, path) {
             Place::Workspace => return Ok(None),
             Place::Scratch(inside) => {
-                let opened = self.scratch()?.open(&inside, how, gate.budget());
+                let opened = self.scratch()?.open(&inside, how, self.new_file_mode, gate.budget());
                 Backing::Scratch(Arc::new(opened?))
             }
             Place::Null if how.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),
@@ -287,7 +298,8 @@ impl Files {
             return Ok(file);
         }
         let effect = |permit| async move {
-            let handle = self.view()?.open_to_write(&permit, gate, path, how)?;
+            let handle =
+                self.view()?.open_to_write(&permit, gate, path, how, self.new_file_mode)?;
             let file = OpenFile::new(Backing::Writing(handle), path, gate.budget())?;
             Ok(Observed { value: file, digest: None })
         };

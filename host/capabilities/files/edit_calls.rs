@@ -1,6 +1,6 @@
 //! The file calls whose change is over when they return.
 
-use super::calls::Files;
+use super::calls::{Files, PLAIN_BITS};
 use super::changes::Request;
 use super::open_file::{Backing, OpenFile};
 use super::scratch::Place;
@@ -14,8 +14,6 @@ use crate::rules::path::WorkPath;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-/// No guest sets a set-id or sticky bit.
-const PLAIN_BITS: u32 = 0o777;
 const PIECE: u64 = 1 << 20;
 
 /// In nanoseconds since 1970. `None` leaves a time as it is.
@@ -32,7 +30,8 @@ impl Files {
         if gate.shows(path) && self.look(gate, path).await.is_ok() {
             return Err(Errno::EXIST.into());
         }
-        self.edit(gate, Call::MakeFolder { path: path.clone() }, path, Request::MakeFolder).await
+        let request = Request::MakeFolder(self.new_folder_mode);
+        self.edit(gate, Call::MakeFolder { path: path.clone() }, path, request).await
     }
 
     pub async fn remove_file(&self, gate: &Gate, path: &WorkPath) -> Result<(), Fault> {

@@ -82,12 +82,23 @@ impl Scratch {
         Ok(&self.0.get_or_init(|| (tree, folder)).0)
     }
 
-    pub fn open(&self, path: &WorkPath, how: OFlags, budget: &Budget) -> Result<File, Fault> {
+    pub fn open(
+        &self,
+        path: &WorkPath,
+        how: OFlags,
+        new_mode: Option<u32>,
+        budget: &Budget,
+    ) -> Result<File, Fault> {
         let tree = self.tree()?;
-        if how.contains(OFlags::CREATE) && tree.metadata(path).is_err() {
+        let is_new = how.contains(OFlags::CREATE) && tree.metadata(path).is_err();
+        if is_new {
             budget.charge(Limit::Files, 1)?;
         }
-        Ok(tree.open(path, how)?.0)
+        let (file, _) = tree.open(path, how)?;
+        if is_new && let Some(mode) = new_mode {
+            tree.set_mode(path, mode)?;
+        }
+        Ok(file)
     }
 
     /// It takes no links, so none can lead out. Any other path in `request` is inside it too.
@@ -99,8 +110,11 @@ impl Scratch {
     ) -> Result<(), Fault> {
         let tree = self.tree()?;
         match *request {
-            Request::MakeFolder => {
+            Request::MakeFolder(mode) => {
                 tree.make_folder(path)?;
+                if let Some(mode) = mode {
+                    tree.set_mode(path, mode)?;
+                }
                 budget.charge(Limit::Files, 1)?;
             }
             Request::RemoveFile => tree.remove_file(path)?,

@@ -37,4 +37,9 @@ impl modes::Host for Guest {
     async fn umask(&mut self) -> Result<u32> {
         Ok(umask())
     }
+
+    async fn give_new(&mut self, file: u32, folder: u32) -> Result<()> {
+        self.own_files_mut().give_new(file, folder);
+        Ok(())
+    }
 }

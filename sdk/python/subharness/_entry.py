@@ -11,7 +11,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from . import _values
+from . import _files, _values
 from ._host import CloserLook, Incomplete, interface
 
 _OWN_FOLDER = os.path.dirname(__file__)
@@ -22,6 +22,7 @@ def perform(load: Callable[[], types.ModuleType], file: str, input: str) -> Any:
     wit = interface("types")
     # The snapshot holds the generator's state from the day that it was built.
     random.seed()
+    _files.start()
     try:
         return wit.Ending_Done(_values.dumps(_call(load(), file, json.loads(input))))
     except CloserLook as reason:

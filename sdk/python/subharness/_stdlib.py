@@ -14,7 +14,7 @@ import zoneinfo
 from collections.abc import Iterable
 from typing import Any
 
-from . import _http
+from . import _files, _http
 
 # These act when they are imported, or are only for a desktop or for Python's own tests.
 _SKIPPED = {
@@ -94,6 +94,7 @@ def _keep_time_zones() -> None:
 
 def prepare() -> None:
     """Call this first, while the snapshot is being made."""
+    _files.install()
     _http.install()
     preload(sorted(sys.stdlib_module_names))
     _keep_time_zones()

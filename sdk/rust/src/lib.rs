@@ -13,6 +13,7 @@
 mod capabilities;
 #[doc(hidden)]
 pub mod export;
+pub mod modes;
 pub mod verdicts;
 pub mod web;
 

@@ -98,13 +98,19 @@ impl OpenFiles {
         }
     }
 
-    /// `how` holds any of `CREATE`, `EXCL` and `TRUNC`.
-    pub fn open(&mut self, path: &WorkPath, how: OFlags, budget: &Budget) -> Result<u64, Fault> {
+    /// `how` holds any of `CREATE`, `EXCL` and `TRUNC`. Only a new file gets `new_mode`.
+    pub fn open(
+        &mut self,
+        path: &WorkPath,
+        how: OFlags,
+        new_mode: Option<u32>,
+        budget: &Budget,
+    ) -> Result<u64, Fault> {
         let must_be_new = how.contains(OFlags::CREATE | OFlags::EXCL);
         let id = match self.by_path.get(path) {
             Some(_) if must_be_new => return Err(Errno::EXIST.into()),
             Some(id) => *id,
-            None => self.begin(path, how, budget)?,
+            None => self.begin(path, how, new_mode, budget)?,
         };
         let writing = self.get(id)?;
         writing.handles += 1;
@@ -120,7 +126,13 @@ impl OpenFiles {
         Ok(id)
     }
 
-    fn begin(&mut self, path: &WorkPath, how: OFlags, budget: &Budget) -> Result<u64, Fault> {
+    fn begin(
+        &mut self,
+        path: &WorkPath,
+        how: OFlags,
+        new_mode: Option<u32>,
+        budget: &Budget,
+    ) -> Result<u64, Fault> {
         let files = self.route.files();
         let mut staged = None;
         let identity = match files.metadata(path) {
@@ -148,9 +160,9 @@ impl OpenFiles {
             writers: 0,
             current: None,
             read_at: None,
+            mode: new_mode.filter(|_| staged.is_some()),
             staged,
             identity,
-            mode: None,
             times: None,
             holds_its_place: false,
         };
@@ -165,7 +177,8 @@ impl OpenFiles {
     /// A file that must be new may be a lock, which others have to see at once.
     fn take_the_name(&mut self, id: u64, path: &WorkPath, budget: &Budget) -> Result<(), Fault> {
         let staged = self.get(id)?.staged.take().ok_or(Errno::BADF)?;
-        let edit = self.write_edit(path, &staged, None)?;
+        let mode = self.get(id)?.mode.take();
+        let edit = self.write_edit(path, &staged, mode)?;
         match self.route.take_if_free(edit, budget) {
             Ok(left) => self.remember(path, left),
             Err(fault) => {

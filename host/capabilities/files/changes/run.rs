@@ -94,10 +94,6 @@ impl Changes {
 
     /// Turns what has been written to open files into edits, for something that is about to look at
     /// the files from outside the guest.
-    pub fn settle(&self, budget: &Budget) -> Result<(), Halt> {
-        self.settle_within(&WorkPath::ROOT, budget)
-    }
-
     pub fn settle_within(&self, path: &WorkPath, budget: &Budget) -> Result<(), Halt> {
         let mut open = self.open();
         for id in open.ids_within(path) {

@@ -22,7 +22,8 @@ pub struct View(Arc<Changes>);
 
 /// A change that is over once it is made.
 pub enum Request<'a> {
-    MakeFolder,
+    /// With its mode, if that is not the usual one.
+    MakeFolder(Option<u32>),
     RemoveFile,
     RemoveFolder,
     SetTimes(Option<i64>, Option<i64>),
@@ -191,13 +192,14 @@ impl View {
         gate: &Gate,
         path: &WorkPath,
         how: OFlags,
+        new_mode: Option<u32>,
     ) -> Result<FileHandle, Fault> {
         self.0.count(path, gate.budget())?;
         let mut open = self.0.open();
         if how.contains(OFlags::CREATE) {
             self.make_scope_folders(&mut open, gate, path)?;
         }
-        let id = open.open(path, how, gate.budget())?;
+        let id = open.open(path, how, new_mode, gate.budget())?;
         Ok(self.handle(gate, id, true))
     }
 
@@ -230,7 +232,7 @@ impl View {
                 return Err(Errno::NOTDIR.into());
             }
             (Request::RemoveFolder, _) => Action::Remove,
-            (Request::MakeFolder, _) => Action::MakeFolder,
+            (Request::MakeFolder(_), _) => Action::MakeFolder,
             (Request::Symlink(target), _) => Action::Symlink { target: (*target).to_owned() },
             (Request::LinkFrom(from), _) => {
                 open.forget(from);
@@ -254,6 +256,9 @@ impl View {
         let found = open.route.files().state(path)?;
         open.route.take(Edit::new(path, found, action), budget)?;
         open.forget(path);
+        if let Request::MakeFolder(Some(mode)) = request {
+            set_mode(open, path, *mode, budget)?;
+        }
         Ok(())
     }
 
