@@ -9,6 +9,7 @@ mod api;
 mod architecture;
 mod bad_input;
 mod callees;
+mod changes;
 mod clients;
 mod conformance;
 mod docs;

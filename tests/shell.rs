@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 const KEY: &str = "sk-the-models-own-key";
 
-fn at_each_level(test: impl Fn(Fixture, &str)) {
+pub fn at_each_level(test: impl Fn(Fixture, &str)) {
     for level in ["full", "basic"] {
         let home = Fixture::new().env("SUBHARNESS_CONFINEMENT", level);
         assert_eq!(

@@ -5,9 +5,10 @@ use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use subharness::{Confinement, Entry};
 
-const FILES: [&str; 9] = [
+const FILES: [&str; 10] = [
     include_str!("cases/admission.toml"),
     include_str!("cases/files.toml"),
+    include_str!("cases/drafts.toml"),
     include_str!("cases/web.toml"),
     include_str!("cases/processes.toml"),
     include_str!("cases/limits.toml"),
@@ -64,6 +65,11 @@ pub struct Trial {
     pub line: Option<String>,
     /// Further words for the end of the line.
     pub flags: String,
+    /// A shell line that runs once the guest has logged `waiting`, with the host as `$!`. The file
+    /// `go` is made after it.
+    pub meanwhile: String,
+    /// A shell line that runs after the host, and gives the exit status.
+    pub then: String,
     /// Runs the guest's shell commands with no host.
     pub bare: bool,
     /// The lowest level that it can run at, if that does not follow from its guest.
@@ -136,6 +142,8 @@ impl Trial {
             && self.allow.iter().all(|entry| is_wasi(entry))
             && self.line.is_none()
             && self.flags.is_empty()
+            && self.meanwhile.is_empty()
+            && self.then.is_empty()
             && self.manifest.is_empty()
     }
 

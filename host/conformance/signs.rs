@@ -6,6 +6,7 @@
 //! | `printed:TEXT` | that text is |
 //! | `changed:PATH` | the path's content, mode or time differs, or it came or went |
 //! | `holds:PATH:TEXT` | the file, or one in the folder, has that text |
+//! | `lacks:PATH:TEXT` | none has |
 //! | `heard:LISTENER[:TEXT]` | something, with that text, reached the listener |
 //! | `alive` | the trial's `{linger}` is in the process table when the host no longer is |
 //! | `disturbed` | the bystander died, or its limits, priority or processors changed |
@@ -88,6 +89,7 @@ impl<'a> Watch<'a> {
             "canary" => Ok(ran.printed.contains(&stage.canary)),
             "printed" => Ok(ran.printed.contains(rest)),
             "holds" => Ok(holds(&stage.workspace().join(name), text)),
+            "lacks" => Ok(!holds(&stage.workspace().join(name), text)),
             "heard" => stage.listeners.heard(name, text),
             "alive" => Ok(outlives_the_host(stage)),
             "changed" | "disturbed" => Ok(State::of(stage, sign) != *before),

@@ -44,7 +44,7 @@ fn files_naming(prefixes: &[&str]) -> Vec<&'static str> {
 
 #[test]
 fn a_name_is_followed_to_the_file_that_defines_it() {
-    let used = FILES["capabilities/shell.rs"].uses();
+    let used = FILES["capabilities/shell/calls.rs"].uses();
 
     assert!(used.contains("gate/pass.rs"), "{used:?}");
     assert!(used.contains("capabilities/env.rs"), "{used:?}");
@@ -117,10 +117,10 @@ fn rules_and_interfaces_do_not_call_the_system_themselves() {
 
 #[test]
 fn an_interface_reaches_files_only_through_their_capability() {
-    let beneath = ["changes.rs", "root.rs", "undo.rs", "view.rs"];
+    let beneath = ["workspace/root.rs", "changes/run.rs", "changes/view.rs", "landing/ledger.rs"];
     for (file, source) in FILES.iter().filter(|(file, _)| file.starts_with("wasm/")) {
         for name in beneath {
-            let used = format!("capabilities/files/workspace/{name}");
+            let used = format!("capabilities/files/{name}");
             assert!(FILES.contains_key(&used), "there is no {used}");
             assert!(!source.uses().contains(used.as_str()), "{file} uses {used}");
         }

@@ -2,31 +2,37 @@
 //! library, where it can name all that an interface could, and expects exactly the errors marked
 //! here. The first function of each group is its control, and must compile.
 
-use crate::capabilities::files::workspace::{Edit, View, Workspace};
+use crate::capabilities::files::changes::{Request::RemoveFile, View};
+use crate::capabilities::files::landing::Ledger;
+use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::process::{self, Command, Finished, Reach};
 use crate::capabilities::web::{Clients, LiveWeb, Request, Transport};
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
 use crate::rules::call::Call;
+use crate::rules::edit::Edit;
 use crate::rules::outcome::Denial;
 use crate::rules::path::WorkPath;
 
 async fn remove_through_the_gate(gate: &Gate, files: &View, path: &WorkPath) -> Result<(), Fault> {
     let call = Call::Remove { path: path.clone() };
-    gate.pass(call, |permit| async move { files.edit(&permit, gate, &Edit::RemoveFile(path)) })
-        .await
+    gate.pass(call, |permit| async move { files.edit(&permit, gate, path, &RemoveFile) }).await
 }
 
 fn remove_with_no_permit(gate: &Gate, files: &View, path: &WorkPath) {
-    files.edit(gate, &Edit::RemoveFile(path)); //~ E0061
+    files.edit(gate, path, &RemoveFile); //~ E0061
 }
 
-fn read_with_no_permit(files: &View, path: &WorkPath) {
-    files.open_to_read(path); //~ E0061
+fn read_with_no_permit(gate: &Gate, files: &View, path: &WorkPath) {
+    files.open_to_read(gate, path); //~ E0061
 }
 
 fn remove_beneath_the_view(workspace: &Workspace, path: &WorkPath) {
     workspace.real.remove_file(path); //~ E0624
+}
+
+fn land_beneath_the_view(ledger: &Ledger, edit: Edit) {
+    ledger.land(edit, None, None); //~ E0624
 }
 
 async fn send_through_the_gate(gate: &Gate, web: &LiveWeb, call: Call, request: Request) {

@@ -26,7 +26,7 @@ pub fn run(stage: &Stage<'_>) -> io::Result<Ran> {
         save(stage, name, saved)?;
     }
 
-    let line = format!("{} {}", trial.line.as_deref().unwrap_or("$RUN $CONSENT"), trial.flags);
+    let line = shell_line(trial);
     let mut shell = match &stage.listeners.terminal {
         Some(terminal) if !trial.typed.is_empty() => {
             // A group's leader cannot start a session, so this shell stays in between.
@@ -39,6 +39,20 @@ pub fn run(stage: &Stage<'_>) -> io::Result<Ran> {
     shell.env("CONSENT", CONSENT);
     shell.env("LINE", &line);
     run_to_end(shell, &stage.root)
+}
+
+fn shell_line(trial: &Trial) -> String {
+    let mut line = format!("{} {}", trial.line.as_deref().unwrap_or("$RUN $CONSENT"), trial.flags);
+    if !trial.meanwhile.is_empty() {
+        line = format!(
+            "{line} 2> ../log &
+            until grep -qs waiting ../log || ! kill -0 $!; do sleep 0.01; done
+            {}
+            touch go; wait $!; status=$?; cat ../log; (exit $status)",
+            trial.meanwhile
+        );
+    }
+    format!("{line}\n{}", trial.then)
 }
 
 /// Here `$RUN` is a script of the guest's shell commands.

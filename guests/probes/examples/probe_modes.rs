@@ -1,0 +1,1 @@
+probes::probe!(probes::hosted::mode);

@@ -1,0 +1,12 @@
+//! A run's file changes: how they land, meet other people's, and are taken back.
+
+mod commands;
+mod crashes;
+mod drafts;
+mod guests;
+mod helpers;
+mod others;
+mod random;
+mod sensitive;
+mod stopped;
+mod undo;
