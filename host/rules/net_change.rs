@@ -23,8 +23,8 @@ impl NetChange {
         match (&self.before, &self.after) {
             (None, None) => false,
             (Some(before), Some(after)) => {
-                let modes = before.mode.zip(after.mode);
-                before.id != after.id || modes.is_some_and(|(before, after)| before != after)
+                // A file that moved with its folder has no known mode until one is set.
+                before.id != after.id || (after.mode.is_some() && before.mode != after.mode)
             }
             _ => true,
         }
@@ -36,10 +36,14 @@ fn version_of(state: &PathState, path: &WorkPath) -> Option<Version> {
     match &state.kind {
         PathKind::Absent | PathKind::Folder => None,
         PathKind::Link(target) => Some(Version { id: format!("link to {target}"), mode: None }),
-        PathKind::File(Some(digest)) => Some(Version { id: digest.clone(), mode }),
+        PathKind::File(Some(digest)) => Some(Version { id: id_of(digest, state.size), mode }),
         PathKind::File(None) => Some(Version { mode, ..as_found_at(path) }),
         PathKind::Unknown => Some(Version { id: format!("unknown at {path}"), mode: None }),
     }
+}
+
+fn id_of(digest: &str, size: u64) -> String {
+    format!("{size} bytes of {digest}")
 }
 
 fn as_found_at(path: &WorkPath) -> Version {
@@ -47,13 +51,17 @@ fn as_found_at(path: &WorkPath) -> Version {
 }
 
 #[derive(Default)]
-struct Paths(BTreeMap<WorkPath, NetChange>);
+struct Paths {
+    changes: BTreeMap<WorkPath, NetChange>,
+    /// Paths with the same number here are names of one file.
+    linked: BTreeMap<WorkPath, usize>,
+}
 
 impl Paths {
     /// What a path holds by now. `found` counts only if no edit has touched the path yet.
     fn at(&mut self, path: &WorkPath, found: Option<Version>) -> &mut Option<Version> {
         let untouched = || NetChange { before: found.clone(), after: found };
-        &mut self.0.entry(path.clone()).or_insert_with(untouched).after
+        &mut self.changes.entry(path.clone()).or_insert_with(untouched).after
     }
 
     fn add(&mut self, number: usize, edit: &Edit) {
@@ -63,8 +71,8 @@ impl Paths {
         let left = match &edit.action {
             Action::MakeFolder | Action::Remove => None,
             Action::Symlink { .. } | Action::Restore { .. } => version_of(&edit.leaves(), path),
-            Action::Write { digest, mode, .. } => {
-                Some(Version { id: digest.clone(), mode: mode.or(held_mode) })
+            Action::Write { digest, size, mode, .. } => {
+                Some(Version { id: id_of(digest, *size), mode: mode.or(held_mode) })
             }
             Action::Append(_) | Action::Cut { .. } => {
                 Some(Version { id: format!("left by edit {number}"), mode: held_mode })
@@ -74,14 +82,41 @@ impl Paths {
                     let old = from.child(name);
                     let version = self.at(&old, Some(as_found_at(&old))).take();
                     *self.at(&path.child(name), None) = version;
+                    self.move_name(&old, &path.child(name));
                 }
+                self.move_name(from, path);
                 self.at(from, version_of(moved, from)).take()
             }
-            Action::Link { from, linked } => self.at(from, version_of(linked, from)).clone(),
+            Action::Link { from, linked } => {
+                let file = *self.linked.entry(from.clone()).or_insert(number);
+                self.linked.insert(path.clone(), file);
+                self.at(from, version_of(linked, from)).clone()
+            }
             Action::SetMode(mode) => held.map(|version| Version { mode: Some(*mode), ..version }),
             Action::SetTimes { .. } => held,
         };
+        if left.is_none() {
+            self.linked.remove(path);
+        } else if edit.source().is_none() {
+            for name in self.names_of(path) {
+                *self.at(&name, None) = left.clone();
+            }
+        }
         *self.at(path, None) = left;
+    }
+
+    fn move_name(&mut self, from: &WorkPath, to: &WorkPath) {
+        self.linked.remove(to);
+        if let Some(file) = self.linked.remove(from) {
+            self.linked.insert(to.clone(), file);
+        }
+    }
+
+    /// All that the edits have linked with a path.
+    fn names_of(&self, path: &WorkPath) -> Vec<WorkPath> {
+        let Some(file) = self.linked.get(path) else { return Vec::new() };
+        let names = self.linked.iter().filter(|(_, other)| *other == file);
+        names.map(|(name, _)| name.clone()).collect()
     }
 }
 
@@ -91,8 +126,8 @@ pub fn net_changes<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> BTreeMap<Wo
     for (number, edit) in edits.into_iter().enumerate() {
         paths.add(number, edit);
     }
-    paths.0.retain(|_, change| change.is_a_change());
-    paths.0
+    paths.changes.retain(|_, change| change.is_a_change());
+    paths.changes
 }
 
 pub fn changed_files<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<WorkPath> {
@@ -106,7 +141,7 @@ mod tests {
 
     #[test]
     fn a_path_counts_unless_it_is_a_folder_or_is_back_as_it_was() {
-        let file = json!({ "kind": { "file": "old" }, "mode": 0o644 });
+        let file = json!({ "kind": { "file": "old" }, "size": 1, "mode": 0o644 });
         let folder = json!({ "kind": "folder" });
         let write =
             |digest: &str| json!({ "write": { "content": "", "size": 1, "digest": digest } });

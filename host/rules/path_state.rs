@@ -47,7 +47,10 @@ impl PathState {
     pub fn matches(&self, other: &Self) -> bool {
         match (&self.kind, &other.kind) {
             (PathKind::Unknown, _) => false,
-            (PathKind::File(Some(digest)), PathKind::File(Some(other))) => digest == other,
+            // A small file can be made to have a large one's digest, which covers only its start.
+            (PathKind::File(Some(digest)), PathKind::File(Some(others))) => {
+                digest == others && self.size == other.size
+            }
             (PathKind::File(_), PathKind::File(_)) => self.size == other.size,
             (kind, other) => kind == other,
         }

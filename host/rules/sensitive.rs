@@ -53,7 +53,7 @@ fn folded_names(path: &str) -> Vec<String> {
 }
 
 impl Sensitive {
-    fn patterns(&self) -> impl Iterator<Item = &str> {
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
         KNOWN.into_iter().chain(self.more.iter().map(WorkPath::as_str))
     }
 

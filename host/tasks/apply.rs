@@ -6,7 +6,7 @@
 use super::stored_changes::{FileReport, open_ledger, owner_of_draft};
 use crate::capabilities::files::drafts::{Drafted, KEPT_DRAFT, OnConflict};
 use crate::capabilities::files::landing::{NotLanded, conflicts_of, land_all};
-use crate::capabilities::files::workspace::Store;
+use crate::capabilities::files::workspace::{Store, with_link_targets};
 use crate::capabilities::notes;
 use crate::rules::edit::{Action, is_wholly_digested};
 use crate::rules::error::{Error, ErrorKind, Result};
@@ -201,6 +201,7 @@ pub fn apply(settings: &Settings, task: &str, force: bool) -> Result<FileReport>
     outcome.files.dedup();
 
     let workspace = task.meta()?.workspace;
+    let sensitive = with_link_targets(settings.sensitive(), workspace.as_deref());
     let id = &task.id;
     let applying = Applying {
         workspace,
@@ -218,7 +219,6 @@ pub fn apply(settings: &Settings, task: &str, force: bool) -> Result<FileReport>
             .with_help("run the program again"),
     })?;
     let mut report = FileReport::new(&task, files, replaced);
-    let sensitive = settings.sensitive();
     report.sensitive =
         report.files.iter().filter(|path| sensitive.contains(path)).cloned().collect();
     Ok(report)

@@ -3,7 +3,7 @@
 use super::apply::Applying;
 use super::assignment::Parent;
 use crate::capabilities::files::drafts::{Draft, Drafted, KEPT_DRAFT, Mark, Overlay, diff};
-use crate::capabilities::files::workspace::{Store, Workspace};
+use crate::capabilities::files::workspace::{Store, Workspace, with_link_targets};
 use crate::rules::error::{Error, Result};
 use crate::rules::landing::Landing;
 use crate::rules::net_change::changed_files;
@@ -76,7 +76,7 @@ impl<'a> Drafting<'a> {
         let drafted = draft.since(self.start);
         outcome.files = changed_files(&drafted.edits);
         outcome.sensitive.clear();
-        outcome.call_out(&settings.sensitive());
+        outcome.call_out(&with_link_targets(settings.sensitive(), meta.workspace.as_deref()));
         if !is_own {
             let Some(task) = self.task else { return Ok(()) };
             return draft.save_part(&task.id, self.start).map_err(Halt::Broken);
@@ -106,7 +106,7 @@ impl<'a> Drafting<'a> {
                 .map_err(Halt::Broken)?;
         }
         let files = self.draft.start().zip(self.draft.files());
-        let sensitive = settings.sensitive();
+        let sensitive = with_link_targets(settings.sensitive(), self.meta.workspace.as_deref());
         let describe = move || {
             let mut text = String::new();
             if let Some((before, after)) = files {

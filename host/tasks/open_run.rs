@@ -5,6 +5,7 @@ use super::assignment::Assignment;
 use super::cancel::cancelled_elsewhere;
 use crate::capabilities::files::changes::Changes;
 use crate::capabilities::files::drafts::Draft;
+use crate::capabilities::files::workspace::with_link_targets;
 use crate::capabilities::outside::Outside;
 use crate::capabilities::test_runs::Tester;
 use crate::capabilities::{Capabilities, Resources};
@@ -66,10 +67,11 @@ impl<'a> OpenRun<'a> {
             None => Fence::default(),
         };
         let parents_budget = assignment.parent.map(|parent| parent.budget.clone());
+        let sensitive = assignment.services.settings.sensitive();
         let keeper = Gatekeeper::new(GateSetup {
             whitelist: parts.whitelist,
             fence,
-            sensitive: assignment.services.settings.sensitive(),
+            sensitive: with_link_targets(sensitive, meta.workspace.as_deref()),
             mode: meta.mode,
             landing: meta.landing,
             approver: parts.approver,
@@ -125,6 +127,6 @@ impl<'a> OpenRun<'a> {
         }
         outcome.files.sort();
         outcome.files.dedup();
-        outcome.call_out(&self.assignment.services.settings.sensitive());
+        outcome.call_out(self.keeper.gate(Actor::Program).sensitive());
     }
 }

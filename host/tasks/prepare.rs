@@ -55,6 +55,7 @@ pub async fn plan(
     if let Some(root) = &workspace {
         Workspace::open(root, services.home())?;
     }
+    let mut stays_in_a_draft = true;
     if job.reach(program).runs_native_code() {
         let level = services.confinement_for(program.name(), job.unconfined).await?;
         if level == Confinement::None && job.is_preview {
@@ -62,15 +63,19 @@ pub async fn plan(
             let help = "use Linux 6.2 or later, or run it on a copy of the workspace";
             return Err(Error::new(ErrorKind::Unconfined, message).with_help(help));
         }
+        // At the basic level, a command can still set the mode or time of a real file.
+        stays_in_a_draft = level == Confinement::Full;
     }
     let agreed = consent::seek(services, program, job, workspace.as_deref(), executor).await?;
     let mut landing = job.landing();
     if landing.is_direct() && program.manifest().atomic {
         landing = Landing::Atomic;
     }
-    // Nothing that a preview is let do lasts, so there is nothing to ask about.
+    // Nothing that a preview is let do lasts, so there is nothing to ask about. Where something
+    // might, a stored approval holds as it was given.
+    let is_as_approved = !stays_in_a_draft && agreed.basis.can_be_revoked();
     let mut mode = agreed.mode;
-    if job.is_preview && job.mode != Some(Mode::Never) {
+    if job.is_preview && !is_as_approved && job.mode != Some(Mode::Never) {
         mode = Mode::Always;
     }
     Ok(Meta {

@@ -2,7 +2,7 @@
 
 use crate::capabilities::files::drafts::{Draft, Drafted, KEPT_DRAFT, OnConflict, Overlay, diff};
 use crate::capabilities::files::landing::{Edits, Ledger, rewind, try_on};
-use crate::capabilities::files::workspace::{Store, Workspace};
+use crate::capabilities::files::workspace::{Store, Workspace, with_link_targets};
 use crate::gate::journal::{History, Journal};
 use crate::rules::edit::Edit;
 use crate::rules::error::Result;
@@ -114,7 +114,8 @@ pub fn diff_of(settings: &Settings, task: &Task) -> Result<String> {
     if let Some(changes) = StoredChanges::of(&settings.home, task)? {
         let mut after = changes.as_found.clone();
         try_on(&mut after, &changes.store, &changes.current, OnConflict::Force);
-        text += &diff(&changes.as_found, &after, &changes.current, &settings.sensitive());
+        let sensitive = with_link_targets(settings.sensitive(), task.meta()?.workspace.as_deref());
+        text += &diff(&changes.as_found, &after, &changes.current, &sensitive);
     }
     for child in task.children()? {
         if !child.meta()?.relations.shares_draft {

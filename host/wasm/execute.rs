@@ -56,7 +56,7 @@ pub async fn execute(
     };
     if has_finished {
         let (files, gate) = store.data().files();
-        let _ = files.settle(gate);
+        files.finish(gate);
     }
     let remains = Remains::of(store.into_data());
     if let Some(halt) = budget.halted() {

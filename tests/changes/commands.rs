@@ -106,3 +106,25 @@ fn a_missing_write_path_with_a_dot_in_its_name_is_a_folder() {
         }
     });
 }
+
+#[test]
+fn a_stored_prompt_holds_in_a_preview_where_a_command_could_touch_a_real_file() {
+    at_each_level(|home, level| {
+        let home = home.saved("job", "probe", &["bash"], "prompt");
+
+        let ran = home.json(&["run", "job", "--preview", "--input", r#"{"do": [["sh", "ls"]]}"#]);
+
+        ran.exits(if level == "full" { 0 } else { 1 });
+    });
+}
+
+#[test]
+fn two_names_that_a_command_gives_a_file_keep_its_mode() {
+    at_each_level(|home, level| {
+        let steps = json!([["sh", "echo x > a; chmod 755 a; ln a b"]]);
+
+        home.probe_with(&["bash"], "atomic = true", steps).always().run().exits(0);
+
+        assert_eq!([mode(&home, "a"), mode(&home, "b")], [0o755; 2], "{level}");
+    });
+}

@@ -47,6 +47,36 @@ fn a_preview_needs_no_mode_shows_a_diff_and_lands_only_on_apply() {
 }
 
 #[test]
+fn moving_a_folder_away_and_back_hides_no_mode() {
+    let home = Fixture::new().file("d/inner/a", "").file("d/b", "");
+    home.sh("chmod 700 d/inner; chmod 600 d/b");
+    let steps = json!([
+        ["rename", "d", "away"],
+        ["chmod", "away/inner", "777"],
+        ["chmod", "away/b", "666"],
+        ["rename", "away", "d"]
+    ]);
+
+    let ran = home.probe_with(&["write"], "", steps).with(&["--yes", "--preview"]).run().exits(0);
+
+    ran.says("mode d/inner/ 700 -> 777").says("mode d/b 600 -> 666");
+}
+
+#[test]
+fn a_small_file_cannot_pass_for_a_large_one_that_it_replaces() {
+    let home = Fixture::new();
+    home.sh("truncate -s 2M large; touch -d @0 large");
+    // What a large file's digest is taken of: its start, its size and its time.
+    let forged = format!("{}\0\0 {}", "\0".repeat(64 << 10), "\0".repeat(21));
+    home.write("forged", forged);
+    let steps = json!([["rename", "forged", "large"]]);
+
+    let ran = home.probe_with(&["write"], "", steps).with(&["--yes", "--preview"]).run().exits(0);
+
+    assert_eq!(ran.json["files"], json!(["forged", "large"]));
+}
+
+#[test]
 fn at_a_terminal_the_diff_is_coloured_and_a_guests_escapes_stay_text() {
     let home = workspace().env("TERM", "xterm");
     let program = home.program("probe", &["write"], "");

@@ -159,6 +159,10 @@ def run(input):
         with os.fdopen(descriptor, 'w') as file:
             file.write('whole')
         shutil.move(name, f'from-{place}')
+    with tempfile.NamedTemporaryFile('w', delete=False) as file:
+        print('before', file=file, flush=True)
+        os.replace(file.name, 'moved-while-open')
+        print('after', file=file)
     with open(os.devnull, 'w') as null:
         print('nothing', file=null)
     return found

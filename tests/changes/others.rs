@@ -79,6 +79,55 @@ fn a_rewrite_that_meets_someone_elses_is_a_conflict_and_both_are_kept() {
 }
 
 #[test]
+fn nothing_that_a_run_does_in_between_hides_such_a_conflict() {
+    let rewrite = json!(["write", "a", "ours"]);
+    let nothing = json!(["read", "other"]);
+    for (before, after, last) in [
+        (json!(["sh", "true"]), nothing.clone(), &rewrite),
+        (nothing.clone(), json!(["sh", "true"]), &rewrite),
+        (json!(["chmod", "a", "600"]), nothing.clone(), &rewrite),
+        (nothing.clone(), json!(["chmod", "a", "600"]), &rewrite),
+        (nothing.clone(), json!(["touch", "a"]), &rewrite),
+        (nothing.clone(), nothing.clone(), &json!(["write-at", "a", "o", 0])),
+    ] {
+        for (flags, set_up) in [(&[][..], "true"), (&["--atomic"], "true"), (&[], "ln a b")] {
+            let home = Fixture::new().file("a", "old").file("other", "");
+            home.sh(set_up);
+            // File times are too coarse to tell its work from a command's that is any nearer.
+            let person = someone_who(&home, "sleep 0.05; printf new > a; sleep 0.05");
+            let steps = json!([["read", "a"], before, visit(&person), after, last]);
+            let run = home.probe_with(&["write", "bash", "web:127.0.0.1"], "", steps.clone());
+
+            let ran = run.always().with(flags).run();
+
+            assert_eq!(ran.json["stop"], "conflict", "{flags:?} {set_up} {steps}");
+            assert_eq!(home.read("a"), "new");
+        }
+    }
+}
+
+#[test]
+fn what_a_runs_own_command_or_other_name_changed_is_no_conflict() {
+    for between in [
+        json!(["sh", "echo more >> d/a"]),
+        json!(["sh", "rm d/a"]),
+        json!(["sh", "rm -r d; mv staged d"]),
+        json!(["write", "b", "by its other name"]),
+        json!(["append", "b", "by its other name"]),
+    ] {
+        for flags in [&[][..], &["--atomic"]] {
+            let home = Fixture::new().file("d/a", "old").file("staged/a", "staged");
+            home.sh("ln d/a b; sleep 0.05");
+            let steps = json!([["read", "d/a"], between, ["write", "d/a", "ours"]]);
+
+            home.probe_with(&["write", "bash"], "", steps).always().with(flags).run().exits(0);
+
+            assert_eq!(home.read("d/a"), "ours", "{flags:?} {between}");
+        }
+    }
+}
+
+#[test]
 fn with_no_record_a_file_that_cannot_be_put_back_still_has_its_copy() {
     let home = Fixture::new().file("a", "the only copy");
     let home = home.file("../tmp/.keep", "");

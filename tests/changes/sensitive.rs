@@ -32,6 +32,27 @@ fn so_is_one_that_a_command_makes_on_the_real_files() {
 }
 
 #[test]
+fn a_link_or_a_move_does_not_hide_such_a_change() {
+    let by_another_name = json!([["link", ".envrc", "t"], ["write", "t", "new"], ["remove", "t"]]);
+    for (steps, expected) in [
+        (by_another_name, ".envrc"),
+        (json!([["write", ".mcp.json", "new"]]), "shared/mcp"),
+        (json!([["write", "shared/settings.json", "new"]]), "shared/settings.json"),
+        (json!([["sh", "mv staged .vscode"]]), ".vscode/tasks.json"),
+    ] {
+        for flags in [&[][..], &["--atomic"]] {
+            let home = Fixture::new().file(".envrc", "old").file("staged/tasks.json", "");
+            home.sh("mkdir shared; ln -s shared/mcp .mcp.json; ln -s shared .claude; sleep 0.05");
+            let run = home.probe_with(&["write", "bash"], "", steps.clone());
+
+            let ran = run.always().with(flags).run().exits(0);
+
+            assert_eq!(ran.json["sensitive"], json!([expected]), "{flags:?}");
+        }
+    }
+}
+
+#[test]
 fn under_prompt_it_gets_its_own_question_also_from_a_command_in_a_draft() {
     let by_the_guest = json!([["write", "a", "x"], ["write", ".mcp.json", "x"], ["sh", "true"]]);
     let by_a_command = json!([["sh", "echo x > a"], ["sh", "echo x > .mcp.json"]]);

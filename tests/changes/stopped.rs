@@ -114,6 +114,22 @@ fn when_an_mcp_client_leaves() {
 }
 
 #[test]
+fn after_a_command_was_shown_the_open_files() {
+    let home = workspace();
+    let server = Server::silent();
+    let mut steps = steps(&server);
+    steps.as_array_mut().unwrap().insert(3, json!(["sh", "cat half made > seen"]));
+    let host = home.probe_with(&["write", "bash", "web:127.0.0.1"], "", steps).always().start();
+    wait_for_the_guest(&server);
+
+    signal(&host, Signal::TERM);
+
+    assert_eq!(Ran::of(host).exits(130).json["files"], json!(["whole"]));
+    assert_eq!(home.sh("cat seen; rm seen"), "nene");
+    assert_each_file_is_whole(&home);
+}
+
+#[test]
 fn a_file_that_is_still_open_at_a_good_ending_lands() {
     let home = workspace();
 

@@ -158,3 +158,27 @@ fn moving_a_huge_file_or_appending_to_one_costs_only_what_changed() {
         assert_eq!(home.sh(facts), before);
     }
 }
+
+#[test]
+fn a_time_that_the_run_set_does_not_hide_a_later_edit_to_a_large_file() {
+    let home = Fixture::new().file("large", "old");
+    home.probe(&["write"], json!([["fill", "large", 512], ["touch", "large"]])).exits(0);
+    home.sh("printf theirs | dd of=large bs=1 seek=1500000 conv=notrunc status=none");
+
+    home.json(&["undo", "last"]).exits(1).says("large changed after the task");
+
+    assert!(home.read("large").contains("theirs"));
+}
+
+#[test]
+fn taking_lines_out_of_a_shared_log_leaves_no_copies_of_it() {
+    let home = Fixture::new().file("log", "old\n");
+    let person = someone_who(&home, "echo theirs >> log");
+    let turn = [json!(["append", "log", "ours\n"]), visit(&person)];
+    home.probe(&WRITE_AND_WEB, json!([turn.clone(), turn.clone(), turn].concat())).exits(0);
+
+    home.json(&["undo", "last"]).exits(0);
+
+    assert_eq!(home.read("log"), "old\ntheirs\ntheirs\ntheirs\n");
+    assert!(!is_kept_with_a_task(&home, "theirs"));
+}

@@ -92,6 +92,13 @@ impl Files {
         Ok(changes.settle_within(path, gate.budget())?)
     }
 
+    /// Lands the files that a guest left open when it ended of its own accord.
+    pub fn finish(&self, gate: &Gate) {
+        if let Some(changes) = self.changes() {
+            changes.finish(gate.budget());
+        }
+    }
+
     /// Drops what has not landed of the open files, whose guest has been stopped.
     pub fn abandon(&self, gate: &Gate) {
         if let Some(changes) = self.changes() {
@@ -106,11 +113,10 @@ impl Files {
         call: impl Future<Output = Result<T, Fault>>,
     ) -> Result<T, Fault> {
         self.settle(gate)?;
-        let answer = call.await;
-        if let Some(changes) = self.changes() {
-            changes.forget_what_was_seen();
+        match self.changes() {
+            Some(changes) => changes.lend(call).await,
+            None => call.await,
         }
-        answer
     }
 
     pub(super) fn place(&self, gate: &Gate, path: &WorkPath) -> Place {
@@ -233,7 +239,7 @@ impl Files {
             Place::Workspace => return Ok(None),
             Place::Scratch(inside) => {
                 let opened = self.scratch()?.open(&inside, how, self.new_file_mode, gate.budget());
-                Backing::Scratch(Arc::new(opened?))
+                Backing::Scratch(opened?)
             }
             Place::Null if how.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),
             Place::Null => Backing::Null,

@@ -3,7 +3,7 @@
 use super::calls::{Files, PLAIN_BITS};
 use super::changes::Request;
 use super::open_file::{Backing, OpenFile};
-use super::scratch::Place;
+use super::scratch::{Place, ScratchFile};
 use super::workspace::timestamps;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::Observed;
@@ -55,10 +55,10 @@ impl Files {
         times: Times,
     ) -> Result<(), Fault> {
         let Times { accessed, modified } = times;
-        match &file.backing {
+        match file.backing() {
             // For a file that is open for writing, this is part of the call that opened it.
             Backing::Writing(handle) => Ok(handle.set_times(accessed, modified)?),
-            Backing::Scratch(file) => {
+            Backing::Scratch(ScratchFile { file, .. }) => {
                 Ok(rustix::fs::futimens(file, &timestamps(accessed, modified))?)
             }
             Backing::Reading(_) | Backing::Null => self.set_times(gate, &file.path, times).await,
@@ -73,9 +73,11 @@ impl Files {
 
     pub async fn set_mode_of(&self, gate: &Gate, file: &OpenFile, mode: u32) -> Result<(), Fault> {
         let mode = mode & PLAIN_BITS;
-        match &file.backing {
+        match file.backing() {
             Backing::Writing(handle) => Ok(handle.set_mode(mode)?),
-            Backing::Scratch(file) => Ok(rustix::fs::fchmod(file, Mode::from_raw_mode(mode as _))?),
+            Backing::Scratch(ScratchFile { file, .. }) => {
+                Ok(rustix::fs::fchmod(file, Mode::from_raw_mode(mode as _))?)
+            }
             Backing::Reading(_) | Backing::Null => self.set_mode(gate, &file.path, mode).await,
         }
     }
@@ -133,6 +135,9 @@ impl Files {
             file.write(&source.read_at(offset, PIECE)?, Some(offset))?;
         }
         self.set_mode_of(gate, &file, metadata.mode).await?;
+        if let Some(moved_to) = self.scratch()?.writers_of(metadata.inode) {
+            moved_to.get_or_init(|| file);
+        }
         self.remove_file(gate, from).await
     }
 

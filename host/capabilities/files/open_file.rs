@@ -1,25 +1,24 @@
 //! A file that a guest has open. Reading and writing it are part of the call that opened it.
 
 use super::changes::{FileHandle, Reading};
-use super::scratch::null_metadata;
+use super::scratch::{ScratchFile, null_metadata};
 use super::workspace::{Content, Metadata};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::path::WorkPath;
 use rustix::io::Errno;
-use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 pub(super) enum Backing {
     Reading(Reading),
     Writing(FileHandle),
-    Scratch(Arc<File>),
+    Scratch(ScratchFile),
     Null,
 }
 
 pub struct OpenFile {
-    pub(super) backing: Backing,
+    backing: Backing,
     pub(super) path: WorkPath,
     budget: Arc<Budget>,
     size_at_open: u64,
@@ -39,6 +38,15 @@ impl OpenFile {
         Ok(file)
     }
 
+    pub(super) fn backing(&self) -> &Backing {
+        if let Backing::Scratch(scratch) = &self.backing
+            && let Some(moved_to) = scratch.moved_to.get()
+        {
+            return &moved_to.backing;
+        }
+        &self.backing
+    }
+
     pub fn path(&self) -> &WorkPath {
         &self.path
     }
@@ -48,24 +56,26 @@ impl OpenFile {
     }
 
     pub fn metadata(&self) -> Result<Metadata, Errno> {
-        match &self.backing {
+        match self.backing() {
             Backing::Reading(Reading::Content(content)) => content.metadata(),
             Backing::Reading(Reading::Shared(handle)) | Backing::Writing(handle) => {
                 handle.metadata()
             }
-            Backing::Scratch(file) => Metadata::of(file),
+            Backing::Scratch(ScratchFile { file, .. }) => Metadata::of(file),
             Backing::Null => Ok(null_metadata()),
         }
     }
 
     /// Reads until it has this many bytes or the file ends.
     pub fn read_at(&self, offset: u64, most: u64) -> Result<Vec<u8>, Fault> {
-        match &self.backing {
+        match self.backing() {
             Backing::Reading(Reading::Content(content)) => Ok(content.read_at(offset, most)?),
             Backing::Reading(Reading::Shared(handle)) | Backing::Writing(handle) => {
                 handle.read_at(offset, most)
             }
-            Backing::Scratch(file) => Ok(Content::Whole(file.clone()).read_at(offset, most)?),
+            Backing::Scratch(ScratchFile { file, .. }) => {
+                Ok(Content::Whole(file.clone()).read_at(offset, most)?)
+            }
             Backing::Null => Ok(Vec::new()),
         }
     }
@@ -75,13 +85,13 @@ impl OpenFile {
         let length = bytes.len() as u64;
         // Bytes that are appended make a file longer by no more than is charged for them.
         let end = offset.map_or(0, |offset| offset.saturating_add(length));
-        let written = match &self.backing {
+        let written = match self.backing() {
             Backing::Reading(_) => Err(Errno::BADF.into()),
             Backing::Null => Ok(()),
             Backing::Writing(handle) => {
                 self.charge(length, end).and_then(|()| handle.write(bytes, offset))
             }
-            Backing::Scratch(file) => {
+            Backing::Scratch(ScratchFile { file, .. }) => {
                 self.charge(length, end)?;
                 Ok(file.write_all_at(bytes, offset.unwrap_or(Metadata::of(file)?.size))?)
             }
@@ -91,10 +101,10 @@ impl OpenFile {
 
     pub fn set_size(&self, size: u64) -> Result<(), Fault> {
         self.charge(size.saturating_sub(self.metadata()?.size), size)?;
-        let resized = match &self.backing {
+        let resized = match self.backing() {
             Backing::Reading(_) | Backing::Null => Err(Errno::INVAL.into()),
             Backing::Writing(handle) => handle.set_size(size),
-            Backing::Scratch(file) => Ok(file.set_len(size)?),
+            Backing::Scratch(ScratchFile { file, .. }) => Ok(file.set_len(size)?),
         };
         self.end_run_on_halt(resized)
     }

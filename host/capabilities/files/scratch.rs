@@ -2,16 +2,19 @@
 //! entry, are no change, and go when it does. What it puts there counts against its limits.
 
 use super::changes::{Request, View};
+use super::open_file::OpenFile;
 use super::workspace::{Metadata, TemporaryFolder, Tree, timestamps};
 use crate::gate::Gate;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::limits::Limit;
 use crate::rules::path::WorkPath;
+use crate::system::threads::lock;
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
+use std::collections::HashMap;
 use std::fs::File;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 /// The name that always leads to the scratch folder.
 pub const SCRATCH: &str = ".subharness-scratch";
@@ -68,27 +71,39 @@ pub fn null_metadata() -> Metadata {
     }
 }
 
-/// It is made when it is first used.
+/// Where a file's writers write once it has been moved into the workspace.
+pub(super) type MovedTo = OnceLock<OpenFile>;
+
+pub(super) struct ScratchFile {
+    pub file: Arc<File>,
+    pub moved_to: Arc<MovedTo>,
+}
+
 #[derive(Default)]
-pub struct Scratch(OnceLock<(Tree, TemporaryFolder)>);
+pub struct Scratch {
+    /// It is made when it is first used.
+    folder: OnceLock<(Tree, TemporaryFolder)>,
+    /// What the writers of each file share, by its inode.
+    writers: Mutex<HashMap<u64, Weak<MovedTo>>>,
+}
 
 impl Scratch {
     pub fn tree(&self) -> Result<&Tree, Fault> {
-        if let Some((tree, _)) = self.0.get() {
+        if let Some((tree, _)) = self.folder.get() {
             return Ok(tree);
         }
         let folder = TemporaryFolder::new()?;
         let tree = Tree::open_root(folder.path())?;
-        Ok(&self.0.get_or_init(|| (tree, folder)).0)
+        Ok(&self.folder.get_or_init(|| (tree, folder)).0)
     }
 
-    pub fn open(
+    pub(super) fn open(
         &self,
         path: &WorkPath,
         how: OFlags,
         new_mode: Option<u32>,
         budget: &Budget,
-    ) -> Result<File, Fault> {
+    ) -> Result<ScratchFile, Fault> {
         let tree = self.tree()?;
         let is_new = how.contains(OFlags::CREATE) && tree.metadata(path).is_err();
         if is_new {
@@ -98,7 +113,20 @@ impl Scratch {
         if is_new && let Some(mode) = new_mode {
             tree.set_mode(path, mode)?;
         }
-        Ok(file)
+        let mut moved_to = Arc::default();
+        if how.contains(OFlags::RDWR) {
+            let inode = Metadata::of(&file)?.inode;
+            moved_to = self.writers_of(inode).unwrap_or(moved_to);
+            let mut writers = lock(&self.writers);
+            writers.retain(|_, shared| shared.strong_count() > 0);
+            writers.insert(inode, Arc::downgrade(&moved_to));
+        }
+        Ok(ScratchFile { file: Arc::new(file), moved_to })
+    }
+
+    /// `None` if nothing has the file open for writing.
+    pub(super) fn writers_of(&self, inode: u64) -> Option<Arc<MovedTo>> {
+        lock(&self.writers).get(&inode)?.upgrade()
     }
 
     /// It takes no links, so none can lead out. Any other path in `request` is inside it too.

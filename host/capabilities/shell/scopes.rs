@@ -59,33 +59,41 @@ fn is_meant_as_a_file(name: &str, line: &str) -> bool {
 pub fn sensitive_changed_since(gate: &Gate, workspace: &Workspace, since: i64) -> Vec<WorkPath> {
     let tree = &workspace.real;
     let mut changed = BTreeSet::new();
-    let mut pending = writable_scopes(gate, workspace);
-    while let Some(path) = pending.pop() {
+    // With each path goes the time since which a change to it counts.
+    let scopes = writable_scopes(gate, workspace);
+    let mut pending: Vec<(WorkPath, i64)> = scopes.into_iter().map(|path| (path, since)).collect();
+    while let Some((path, mut since)) = pending.pop() {
         if gate.budget().check().is_err() || changed.len() >= MOST_LISTED {
             break;
         }
+        if gate.sensitive().contains(&path) {
+            let Ok(found) = tree.metadata(&path) else { continue };
+            let is_new = nanos(found.changed) >= since;
+            if !found.is_folder() {
+                changed.extend(is_new.then_some(path));
+                continue;
+            }
+            // A folder that was moved here brings files that have not themselves changed.
+            if is_new && found.modified != found.changed {
+                since = i64::MIN;
+            }
+        }
         // Git rewrites the rest of a repository all the time, and runs none of it.
-        if folded(path.name()) == ".git"
-            && tree.metadata(&path).is_ok_and(|found| found.is_folder())
-        {
-            pending.extend([path.child("config"), path.child("hooks")]);
+        if folded(path.name()) == ".git" {
+            pending.extend([(path.child("config"), since), (path.child("hooks"), since)]);
             continue;
         }
-        let listed = tree.list(&path, |name, kind| {
+        let _ = tree.list(&path, |name, kind| {
             let inner = path.child(name);
             let is_skipped = PACKAGE_FOLDERS.contains(&name) || name.ends_with(".sample");
             if !is_skipped
                 && (kind.is_dir() || gate.sensitive().contains(&inner))
                 && !workspace.fence.contains(&inner)
             {
-                pending.push(inner);
+                pending.push((inner, since));
             }
             Ok(())
         });
-        let is_new = || tree.metadata(&path).is_ok_and(|found| nanos(found.changed) >= since);
-        if listed.is_err() && gate.sensitive().contains(&path) && is_new() {
-            changed.insert(path);
-        }
     }
     changed.into_iter().collect()
 }

@@ -8,6 +8,7 @@ mod catch_up;
 mod open_files;
 mod route;
 mod run;
+mod seen;
 mod view;
 
 pub use run::Changes;

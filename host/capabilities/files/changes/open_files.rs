@@ -1,18 +1,20 @@
-//! The files that a guest has open for writing, and what it last saw of those that it may change.
+//! The files that a guest has open for writing.
 
 use super::route::Route;
+use super::seen::Seen;
 use crate::capabilities::files::drafts::{check, check_is_file};
+use crate::capabilities::files::landing::{Undo, Why};
 use crate::capabilities::files::workspace::{
     Content, Metadata, Shelf, digest_as_of, digest_whole, umask,
 };
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
-use crate::rules::edit::{Action, Edit, is_wholly_digested};
+use crate::rules::edit::{Action, Edit};
 use crate::rules::error::Error;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
-use crate::rules::path_state::{PathKind, PathState};
+use crate::rules::path_state::PathState;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::collections::{BTreeMap, HashMap};
@@ -48,6 +50,8 @@ pub(super) struct Writing {
     pub times: Option<(Option<i64>, Option<i64>)>,
     /// It was put there empty, so that its name was taken, and nothing more has landed.
     holds_its_place: bool,
+    /// The ledger's numbers for what landed of a rewrite before the guest had finished it.
+    landed_early: Vec<usize>,
 }
 
 pub(super) struct OpenFiles {
@@ -55,8 +59,7 @@ pub(super) struct OpenFiles {
     pub writing: HashMap<u64, Writing>,
     pub by_path: BTreeMap<WorkPath, u64>,
     last_id: u64,
-    /// What the guest last read or left at a path, and so what its next change there rests on.
-    pub seen: BTreeMap<WorkPath, PathState>,
+    pub seen: Seen,
 }
 
 impl OpenFiles {
@@ -69,33 +72,20 @@ impl OpenFiles {
         self.writing.get_mut(&id).ok_or(Errno::BADF)
     }
 
-    pub fn remember(&mut self, path: &WorkPath, state: PathState) {
-        // A change through another of its names would look like someone else's.
-        if state.links > 1 {
-            self.seen.remove(path);
-        } else {
-            self.seen.insert(path.clone(), state);
-        }
-    }
-
-    pub fn forget(&mut self, path: &WorkPath) {
-        self.seen.remove(path);
-        let beneath = self.seen.range(path.child("\0")..).map(|(inner, _)| inner);
-        let beneath: Vec<WorkPath> =
-            beneath.take_while(|inner| inner.is_within(path)).cloned().collect();
-        for inner in beneath {
-            self.seen.remove(&inner);
-        }
-    }
-
     /// What a change to a path takes to be there.
     pub fn expected(&self, path: &WorkPath) -> Result<PathState, Fault> {
         let files = self.route.files();
         let now = files.state(path)?;
-        match self.seen.get(path) {
-            Some(seen) if !now.matches(seen) && !files.holds(path) => Ok(seen.clone()),
-            _ => Ok(now),
+        Ok(self.seen.outdated(&files, path, &now).unwrap_or(now))
+    }
+
+    /// For just before an open file's bytes change.
+    fn forget_other_names(&mut self, id: u64) -> Result<(), Errno> {
+        let Metadata { links, inode, .. } = self.get(id)?.identity;
+        if links > 1 {
+            self.seen.forget_names_of(inode);
         }
+        Ok(())
     }
 
     /// `how` holds any of `CREATE`, `EXCL` and `TRUNC`. Only a new file gets `new_mode`.
@@ -165,6 +155,7 @@ impl OpenFiles {
             identity,
             times: None,
             holds_its_place: false,
+            landed_early: Vec::new(),
         };
         self.writing.insert(id, writing);
         self.by_path.insert(path.clone(), id);
@@ -180,7 +171,7 @@ impl OpenFiles {
         let mode = self.get(id)?.mode.take();
         let edit = self.write_edit(path, &staged, mode)?;
         match self.route.take_if_free(edit, budget) {
-            Ok(left) => self.remember(path, left),
+            Ok(left) => self.seen.remember(path, left),
             Err(fault) => {
                 self.by_path.remove(path);
                 self.writing.remove(&id);
@@ -281,6 +272,12 @@ impl OpenFiles {
             copied.map_err(Error::io("write", &copy)).map_err(Fault::broken)?;
         }
         self.get(id)?.identity = metadata;
+        // It may have read the file by another handle.
+        if let (None, Some(path)) = (read_at, self.get(id)?.path.clone())
+            && let Some(seen) = self.seen.outdated(&self.route.files(), &path, &staged.found)
+        {
+            staged.found = seen;
+        }
         Ok(staged)
     }
 
@@ -325,7 +322,8 @@ impl OpenFiles {
         writing.read_at = None;
         writing.times = None;
         writing.holds_its_place = false;
-        self.seen.remove(&path);
+        self.seen.forget(&path);
+        self.forget_other_names(id)?;
         self.route.append(&path, bytes, budget)
     }
 
@@ -360,12 +358,13 @@ impl OpenFiles {
                 self.route.store().remove(&staged.name);
                 self.route.append(&path, &[], budget)?;
                 self.route.end_append(&path)?;
-                self.seen.remove(&path);
+                self.seen.forget(&path);
             }
             Some(staged) => {
                 let left =
                     self.route.take(self.write_edit(&path, &staged, mode.take())?, budget)?;
-                self.remember(&path, left);
+                self.forget_other_names(id)?;
+                self.seen.remember(&path, left);
             }
             None => {}
         }
@@ -380,15 +379,18 @@ impl OpenFiles {
 
     /// Sets a mode or times, which rests on no earlier content.
     pub fn set(&mut self, path: &WorkPath, action: Action, budget: &Budget) -> Result<(), Fault> {
-        let found = self.route.files().state(path)?;
-        // A large file's time is part of how it is known.
-        if let Some(seen) = self.seen.get_mut(path)
-            && seen.is_file()
-            && seen.matches(&found)
-            && !is_wholly_digested(seen.size)
-        {
-            seen.kind = PathKind::File(None);
+        let files = self.route.files();
+        let found = files.state(path)?;
+        // This hides when the file was last changed, so it is settled now whose change that was.
+        if self.seen.get(path).is_some_and(PathState::is_file) {
+            let expected = self.seen.outdated(&files, path, &found).unwrap_or(found.clone());
+            let is_current = expected.matches(&found);
+            self.seen.remember(path, expected);
+            if is_current && matches!(action, Action::SetTimes { .. }) {
+                self.seen.forget_the_time(path);
+            }
         }
+        drop(files);
         self.route.take(Edit::new(path, found, action), budget)?;
         Ok(())
     }
@@ -427,8 +429,13 @@ impl OpenFiles {
     pub fn abandon(&mut self, id: u64, budget: &Budget) {
         let Ok(writing) = self.get(id) else { return };
         let empty_file = writing.path.clone().filter(|_| writing.holds_its_place);
+        let landed_early = std::mem::take(&mut writing.landed_early);
         if let Err(Fault::Halt(halt)) = self.detach(id) {
             budget.halt(halt);
+        }
+        if !landed_early.is_empty() {
+            let ledger = &*self.route.ledger;
+            Undo::of(&[ledger], |landed| landed_early.contains(&landed.number)).run(Why::PutBack);
         }
         if let Some(path) = empty_file
             && let Ok(found) = self.route.files().state(&path)
@@ -446,7 +453,7 @@ impl OpenFiles {
         let is_last_handle = writing.handles == 0;
         if is_writer && writing.writers == 0 {
             if budget.check().is_ok() {
-                self.settle_or_halt(id, budget);
+                self.finish(id, budget);
             }
             self.abandon(id, budget);
         }
@@ -457,20 +464,41 @@ impl OpenFiles {
         }
     }
 
-    /// For where the guest cannot be told of a failure, as when it closes a file.
-    pub fn settle_or_halt(&mut self, id: u64, budget: &Budget) {
+    /// Settles a file that the guest is still writing. If it is then stopped, that is taken back.
+    pub fn settle_early(&mut self, id: u64, budget: &Budget) {
+        let is_staged = self.get(id).is_ok_and(|writing| writing.staged.is_some());
+        let first = self.route.ledger.count();
+        self.settle_or_halt(id, budget);
+        let numbers = first..self.route.ledger.count();
+        if is_staged && let Ok(writing) = self.get(id) {
+            writing.landed_early.extend(numbers);
+        }
+    }
+
+    /// Settles a file that the guest has done with.
+    pub fn finish(&mut self, id: u64, budget: &Budget) {
+        if self.settle_or_halt(id, budget)
+            && let Ok(writing) = self.get(id)
+        {
+            writing.landed_early.clear();
+        }
+    }
+
+    /// For where the guest cannot be told of a failure. Says whether there was none.
+    fn settle_or_halt(&mut self, id: u64, budget: &Budget) -> bool {
         let Some(path) = self.writing.get(&id).and_then(|writing| writing.path.clone()) else {
-            return;
+            return true;
         };
         let real = self.route.ledger.workspace.absolute(&path);
         let cannot_write = Error::io::<std::io::Error>("write", &real);
         let halt = match self.settle(id, budget) {
-            Ok(()) => return,
+            Ok(()) => return true,
             Err(Fault::Halt(halt)) => halt,
             Err(Fault::Os(errno)) => Halt::Broken(cannot_write(errno.into())),
             Err(fault) => Halt::Broken(cannot_write(std::io::Error::other(fault.to_string()))),
         };
         budget.halt(halt);
+        false
     }
 
     /// For when the route changes, and with it the files that they were opened in.

@@ -3,9 +3,10 @@
 use super::catch_up::AlreadyLanded;
 use super::open_files::OpenFiles;
 use super::route::{Route, Way};
+use super::seen::Seen;
 use crate::capabilities::files::drafts::{Draft, Mark, Overlay};
 use crate::capabilities::files::landing::{Ledger, rewind};
-use crate::capabilities::files::workspace::{Store, Workspace};
+use crate::capabilities::files::workspace::{Store, Workspace, now_in_nanos};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::gate::timeline::StandIn;
@@ -98,9 +99,19 @@ impl Changes {
         let mut open = self.open();
         for id in open.ids_within(path) {
             budget.check()?;
-            open.settle_or_halt(id, budget);
+            open.settle_early(id, budget);
         }
         budget.halted().map_or(Ok(()), Err)
+    }
+
+    /// Lands the files that a guest left open when it ended of its own accord.
+    pub fn finish(&self, budget: &Budget) {
+        let mut open = self.open();
+        for id in open.ids_within(&WorkPath::ROOT) {
+            if budget.check().is_ok() {
+                open.finish(id, budget);
+            }
+        }
     }
 
     /// Drops what has not landed of the open files, whose guest has been stopped.
@@ -109,15 +120,29 @@ impl Changes {
         for id in open.ids_within(&WorkPath::ROOT) {
             open.abandon(id, budget);
         }
-        open.seen.clear();
+        open.seen = Seen::default();
     }
 
-    /// For after a command, a callee or a tool, whose changes to the real files are the run's own.
-    pub fn forget_what_was_seen(&self) {
-        let mut open = self.open();
-        if !matches!(open.route.way, Way::Drafted { .. }) {
-            open.seen.clear();
+    /// Waits for a command, a callee or a tool, whose changes to the files are the run's own.
+    pub async fn lend<T>(&self, call: impl Future<Output = T>) -> T {
+        let start = now_in_nanos();
+        let marked = self.draft().map(|draft| (draft.mark(), draft));
+        let answer = call.await;
+        let open = &mut *self.open();
+        if let Some((mark, draft)) = marked {
+            for edit in draft.since(mark).edits {
+                open.seen.forget(&edit.path);
+                if let Some((from, _)) = edit.source() {
+                    open.seen.forget(from);
+                }
+            }
+        } else if matches!(open.route.way, Way::Direct) {
+            open.seen.was_lent_since(start);
+        } else {
+            // It was not run again, so nothing shows when it did its work.
+            open.seen = Seen::default();
         }
+        answer
     }
 
     /// For a closer look that a recovered run meets again. The real files were put back the first time.

@@ -118,9 +118,9 @@ impl View {
         let found = self.look(path);
         let mut open = self.0.open();
         if found == Err(Errno::NOENT) && may_change(gate, path) {
-            open.remember(path, PathState::absent());
-        } else if open.seen.get(path).is_some_and(PathState::is_absent) {
-            open.seen.remove(path);
+            open.seen.remember(path, PathState::absent());
+        } else {
+            open.seen.forget_if_missing(path);
         }
         found
     }
@@ -166,7 +166,7 @@ impl View {
         let may_change = may_change(gate, path);
         let content = match open.route.files().open(path) {
             Err(Errno::NOENT) if may_change => {
-                open.remember(path, PathState::absent());
+                open.seen.remember(path, PathState::absent());
                 return Err(Errno::NOENT.into());
             }
             opened => opened?,
@@ -177,7 +177,7 @@ impl View {
             if let PathKind::File(known) = &state.kind {
                 digest = known.clone();
             }
-            open.remember(path, state);
+            open.seen.remember(path, state);
         }
         if digest.is_none() && gate.needs_digests() {
             digest = Some(content.digest()?);
@@ -235,7 +235,7 @@ impl View {
             (Request::MakeFolder(_), _) => Action::MakeFolder,
             (Request::Symlink(target), _) => Action::Symlink { target: (*target).to_owned() },
             (Request::LinkFrom(from), _) => {
-                open.forget(from);
+                open.seen.forget(from);
                 let linked = existing(open, from)?;
                 Action::Link { from: (*from).clone(), linked }
             }
@@ -244,7 +244,7 @@ impl View {
             }
             (Request::Made(edit), _) => {
                 self.make_scope_folders(open, gate, path)?;
-                open.forget(path);
+                open.seen.forget(path);
                 open.route.take((*edit).clone(), budget)?;
                 return Ok(());
             }
@@ -255,7 +255,7 @@ impl View {
         check(&open.route.files(), path, &action)?;
         let found = open.route.files().state(path)?;
         open.route.take(Edit::new(path, found, action), budget)?;
-        open.forget(path);
+        open.seen.forget(path);
         if let Request::MakeFolder(Some(mode)) = request {
             set_mode(open, path, *mode, budget)?;
         }
@@ -286,6 +286,10 @@ impl View {
                 inside.extend(path.below(from).map(str::to_owned));
             }
         }
+        let mut seen = None;
+        if open.seen.get(from).is_some_and(PathState::is_file) {
+            seen = Some(open.seen.outdated(&files, from, &moved).unwrap_or(moved.clone()));
+        }
         drop(files);
         self.make_scope_folders(open, gate, to)?;
         let action = Action::Move { from: from.clone(), moved, inside };
@@ -294,10 +298,11 @@ impl View {
             open.detach(id)?;
         }
         open.route.take(Edit::new(to, open.expected(to)?, action), budget)?;
-        let seen = open.seen.get(from).cloned();
-        open.forget(from);
-        open.forget(to);
-        open.seen.extend(seen.filter(PathState::is_file).map(|seen| (to.clone(), seen)));
+        open.seen.forget(from);
+        open.seen.forget(to);
+        if let Some(seen) = seen {
+            open.seen.remember(to, seen);
+        }
         open.follow_move(from, to);
         Ok(())
     }
@@ -315,7 +320,7 @@ impl View {
         }
         for folder in missing {
             self.0.count(&folder, gate.budget())?;
-            open.forget(&folder);
+            open.seen.forget(&folder);
             open.route
                 .take(Edit::new(&folder, PathState::absent(), Action::MakeFolder), gate.budget())?;
         }
@@ -356,11 +361,9 @@ fn remove_file(open: &mut OpenFiles, path: &WorkPath, budget: &Budget) -> Result
         return Err(Errno::ISDIR.into());
     }
     // That a file was once missing says nothing about the one that the guest now asks to remove.
-    if open.seen.get(path).is_some_and(PathState::is_absent) {
-        open.forget(path);
-    }
+    open.seen.forget_if_missing(path);
     open.route.take(Edit::new(path, open.expected(path)?, Action::Remove), budget)?;
-    open.forget(path);
+    open.seen.forget(path);
     Ok(())
 }
 

@@ -68,13 +68,26 @@ impl Diff<'_> {
     fn add_folders(&mut self, edits: &[Edit], changes: &BTreeMap<WorkPath, NetChange>) {
         let spoken_for: BTreeSet<WorkPath> = changes.keys().flat_map(WorkPath::ancestors).collect();
         let mut paths = BTreeSet::new();
+        let mut given_a_mode = BTreeSet::new();
         for edit in edits {
-            paths.insert(&edit.path);
-            if let Action::Move { from, .. } = &edit.action {
-                paths.insert(from);
+            paths.insert(edit.path.clone());
+            match &edit.action {
+                Action::SetMode(_) if edit.found.is_folder() => {
+                    given_a_mode.insert(edit.path.clone());
+                }
+                Action::Move { from, moved, .. } if moved.is_folder() => {
+                    paths.insert(from.clone());
+                    let follow = |path: WorkPath| match path.below(from) {
+                        Some(rest) => edit.path.child(rest),
+                        None => path,
+                    };
+                    given_a_mode = given_a_mode.into_iter().map(follow).collect();
+                }
+                _ => {}
             }
         }
-        for path in paths {
+        paths.extend(given_a_mode);
+        for path in &paths {
             let mode_in = |files: &Overlay| {
                 files.metadata(path).ok().filter(|found| found.is_folder()).map(|found| found.mode)
             };

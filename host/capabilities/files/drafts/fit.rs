@@ -2,7 +2,7 @@
 
 use super::overlay::Overlay;
 use crate::capabilities::files::workspace::{Content, Store};
-use crate::rules::edit::{Action, Edit};
+use crate::rules::edit::{Action, Edit, is_wholly_digested};
 use crate::rules::path_state::PathState;
 use std::io;
 
@@ -94,6 +94,10 @@ fn is_as_found(
             files.open(&edit.path)?.holds(*at, &appended, bytes.offset, bytes.length)?
         }
         Action::Cut { .. } => false,
+        // A new time would hide a change to a large file that has kept its size.
+        Action::SetTimes { .. } if now.size == found.size && !is_wholly_digested(now.size) => {
+            now.matches(found)
+        }
         Action::SetMode(_) | Action::SetTimes { .. } if now.is_file() => found.is_file(),
         Action::Move { moved: state, .. } | Action::Link { linked: state, .. } => {
             now.matches(found) && source.matches(state)

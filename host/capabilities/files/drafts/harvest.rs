@@ -3,7 +3,7 @@
 use super::overlay::Overlay;
 use super::stage::Stage;
 use crate::capabilities::files::workspace::{
-    Content, Metadata, Shelf, Store, Tree, digest_whole, nanos, umask,
+    CLOCK_TICK, Content, Metadata, Shelf, Store, Tree, digest_whole, nanos, umask,
 };
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
@@ -16,8 +16,6 @@ use rustix::fs::FileType;
 use rustix::io::Errno;
 use std::collections::BTreeSet;
 
-/// File times are coarser than the clock, by up to this many nanoseconds.
-const CLOCK_TICK: i64 = 20_000_000;
 /// A path may be removed, made, and given a mode and a time.
 const MOST_EDITS_FOR_A_PATH: usize = 4;
 
@@ -165,8 +163,7 @@ impl Walk<'_> {
         now: &Metadata,
         was: Option<Metadata>,
     ) -> Result<(), Fault> {
-        self.changed.set_mode(path, 0o600)?;
-        let content = Content::whole(self.changed.open_to_read(path)?.0);
+        let content = self.open_whatever_its_mode(path, now.mode)?;
         let mode = now.mode & 0o777;
         let mut found = if was.is_some() { self.found(path)? } else { PathState::absent() };
         let has_other_mode = was.is_none_or(|was| was.mode & 0o777 != mode);
@@ -190,6 +187,17 @@ impl Walk<'_> {
             self.add(path, found, times)?;
         }
         Ok(())
+    }
+
+    /// The mode is put back, since the file may have another name that is still to be read.
+    fn open_whatever_its_mode(&self, path: &WorkPath, mode: u32) -> Result<Content, Errno> {
+        let mut opened = self.changed.open_to_read(path);
+        if matches!(opened, Err(Errno::ACCESS)) {
+            self.changed.set_mode(path, 0o400)?;
+            opened = self.changed.open_to_read(path);
+            self.changed.set_mode(path, mode & 0o777)?;
+        }
+        Ok(Content::whole(opened?.0))
     }
 
     fn keep(&self, content: &Content, size: u64, mode: Option<u32>) -> Result<Action, Fault> {

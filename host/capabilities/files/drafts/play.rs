@@ -2,7 +2,7 @@
 
 use super::overlay::{FileId, FileNode, Node, Overlay, Place};
 use crate::capabilities::files::workspace::{Extent, Metadata, Source, Store, now_in_nanos, umask};
-use crate::rules::edit::{Action, Edit};
+use crate::rules::edit::{Action, Edit, is_wholly_digested};
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::FileType;
@@ -106,7 +106,13 @@ impl Overlay {
                 let added = kept(store, &bytes.content, bytes.offset, bytes.length);
                 self.file_to_change(path)?.append(added);
             }
-            Action::Cut { at, bytes, .. } => self.file_to_change(path)?.cut(*at, bytes.length),
+            Action::Cut { at, bytes, modified } => {
+                let file = self.file_to_change(path)?;
+                file.cut(*at, bytes.length);
+                if file.metadata.size == *at {
+                    file.metadata.modified = (*modified).into();
+                }
+            }
             Action::Move { from, .. } => self.move_node(from, path)?,
             Action::Link { from, .. } => {
                 let node = self.adopt(from)?;
@@ -125,7 +131,27 @@ impl Overlay {
                 self.restore(path, state, kept(store, content, 0, state.size))?;
             }
         }
+        self.note_digest(edit);
         Ok(())
+    }
+
+    /// A real file that is moved or given a mode still shows the real bytes. It stays known by those
+    /// that the edit found, so that a later change to them is seen to be someone else's.
+    fn note_digest(&mut self, edit: &Edit) {
+        let Some(Node::File(id)) = self.nodes.get(&edit.path) else { return };
+        let Some(file) = self.files.get_mut(id) else { return };
+        let found = match &edit.action {
+            Action::SetTimes { .. } if !is_wholly_digested(file.metadata.size) => {
+                file.digest = None;
+                return;
+            }
+            Action::SetMode(_) | Action::SetTimes { .. } => &edit.found,
+            Action::Move { moved: state, .. } | Action::Link { linked: state, .. } => state,
+            _ => return,
+        };
+        if let (None, PathKind::File(digest)) = (&file.digest, &found.kind) {
+            file.digest = digest.clone();
+        }
     }
 
     fn new_metadata(&mut self, kind: FileType, mode: u32) -> Result<Metadata, Errno> {

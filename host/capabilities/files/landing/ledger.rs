@@ -11,8 +11,10 @@ use crate::gate::record::Record;
 use crate::rules::edit::{Edit, FolderTime};
 use crate::rules::error::Result;
 use crate::rules::path::WorkPath;
+use crate::rules::path_state::PathState;
 use crate::system::disk;
 use crate::system::threads::lock;
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -95,6 +97,11 @@ impl Ledger {
         self.state().edits.clone()
     }
 
+    /// The number that the next edit will have.
+    pub fn count(&self) -> usize {
+        self.state().edits.all.len()
+    }
+
     pub fn changed_files(&self) -> Vec<WorkPath> {
         self.state().edits.changed_files()
     }
@@ -149,9 +156,16 @@ impl Ledger {
             kept: kept.as_deref(),
             must_keep: true,
             budget,
+            is_half_made: Cell::new(false),
         };
         let left = match landing.perform() {
             Ok(left) => left,
+            Err(fault) if landing.is_half_made.get() => {
+                let left = PathState::unknown();
+                // The disk may be full. An edit with no ending is found to be unknown just the same.
+                let _ = self.record(state, &Record::Edited { number: *number, left, folders });
+                return Err(fault);
+            }
             Err(fault) => {
                 if let Some(kept) = kept {
                     self.store.remove(kept);

@@ -1,22 +1,24 @@
-//! One edit, made in the real workspace. If it fails, the path is as it was.
+//! One edit, made in the real workspace. If it fails, the path is as it was, or it says so.
 //!
 //! A file's new bytes are written beside it and renamed over it, so that nobody sees half of them.
 //! Where a new inode would lose something (a second name, the owner, an attribute, or the later
 //! writes of a process that has the file open), they are written in place instead.
 
 use super::contention::{conflict, hold, swap_in, take_out, writers_leave};
-use crate::capabilities::files::workspace::{Content, Metadata, Store, Tree, timestamps};
+use crate::capabilities::files::workspace::{Content, Metadata, Store, Tree, state_of, timestamps};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::edit::{Action, Edit, KeptBytes};
-use crate::rules::error::Error;
+use crate::rules::error::{Error, ErrorKind};
 use crate::rules::limits::Limit;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 pub(super) struct Landing<'a> {
@@ -31,6 +33,8 @@ pub(super) struct Landing<'a> {
     pub must_keep: bool,
     /// What pays for a copy.
     pub budget: Option<&'a Budget>,
+    /// Set when it fails in place and cannot put the old bytes back, so that `kept` is their only copy.
+    pub is_half_made: Cell<bool>,
 }
 
 /// The name beside a path that one edit uses.
@@ -60,6 +64,7 @@ impl Landing<'_> {
             Action::SetMode(mode) => tree.set_mode(path, *mode)?,
             Action::SetTimes { accessed, modified } => {
                 tree.set_times(path, &timestamps(*accessed, *modified))?;
+                return Ok(state_of(tree, path)?);
             }
             Action::Restore { state, content } => self.restore(state, content.as_deref())?,
             Action::Cut { at, bytes, modified } => self.cut(*at, bytes, *modified)?,
@@ -172,14 +177,27 @@ impl Landing<'_> {
             return Err(conflict(path));
         }
         if let Err(error) = overwrite(&file, bytes) {
-            if let Some(kept) = kept {
-                overwrite(&file, &self.open(kept)?)?;
+            let Some(kept) = kept else { return Err(error.into()) };
+            if !self.open(kept).is_ok_and(|old| overwrite(&file, &old).is_ok()) {
+                return Err(self.half_made(kept, error));
             }
+            let _ = rustix::fs::futimens(&*file, &timestamps(None, Some(self.edit.found.modified)));
             return Err(error.into());
         }
         // Only its owner may set these, and the bytes are what matters.
         let _ = attributes.give_to(self.tree, path, &file);
         Ok(content.state()?)
+    }
+
+    fn half_made(&self, kept: &str, cause: io::Error) -> Fault {
+        self.is_half_made.set(true);
+        self.store.outlive_the_run();
+        let message = format!(
+            "{} could be neither changed nor put back ({cause}); the bytes that it lacks are in {}",
+            self.edit.path,
+            self.store.path(kept).display()
+        );
+        Fault::broken(Error::new(ErrorKind::Io, message).with_help("copy them back by hand"))
     }
 
     fn restore(&self, state: &PathState, content: Option<&str>) -> Result<(), Fault> {
@@ -245,20 +263,32 @@ impl Landing<'_> {
         if content.metadata()?.size != self.edit.found.size {
             return Err(conflict(path));
         }
-        match kept.filter(|_| !is_last) {
-            Some(kept) => {
-                let mut rest = self.store.open(kept).map_err(Fault::broken)?;
-                rest.seek(SeekFrom::Start(bytes.length))?;
-                (&*file).seek(SeekFrom::Start(at))?;
-                let moved = io::copy(&mut rest.take(self.edit.found.size - end), &mut &*file)?;
-                file.set_len(at + moved)?;
-            }
-            None => {
-                file.set_len(at)?;
-                let _ = rustix::fs::futimens(&*file, &timestamps(None, Some(modified)));
-            }
+        if let Err(error) = move_up(&file, end, at) {
+            return Err(match kept {
+                Some(kept) => self.half_made(kept, error),
+                None => error.into(),
+            });
+        }
+        if content.metadata()?.size == at {
+            let _ = rustix::fs::futimens(&*file, &timestamps(None, Some(modified)));
         }
         Ok(())
+    }
+}
+
+/// Moves a file's end to an earlier offset. A process that keeps the file open may still be adding to
+/// it, so the file is cut straight after a read that found no more.
+fn move_up(mut file: &File, mut from: u64, to: u64) -> io::Result<()> {
+    let mut piece = vec![0; 64 << 10];
+    let mut end = file.seek(SeekFrom::Start(to))?;
+    loop {
+        let length = file.read_at(&mut piece, from)?;
+        if length == 0 {
+            return file.set_len(end);
+        }
+        file.write_all(&piece[..length])?;
+        from += length as u64;
+        end += length as u64;
     }
 }
 

@@ -13,6 +13,7 @@ use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::io::Errno;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -264,6 +265,12 @@ impl Reversal<'_> {
         undone: &mut Undone,
     ) -> Result<(), Fault> {
         let store = &self.ledger.store;
+        // A later time is someone else's, and may be all that shows their change to a large file.
+        if matches!(reversal.action, Action::SetTimes { .. })
+            && files.state(&reversal.path)?.modified != reversal.found.modified
+        {
+            return Ok(());
+        }
         let is_holder = removes_a_holder(self.landed, reversal);
         let conflict = if is_holder { OnConflict::Stop } else { self.conflict };
         let (edits, is_forced) = match fit(files, store, reversal, conflict)? {
@@ -316,10 +323,24 @@ impl Reversal<'_> {
         let beside = beside(&edit.path, &self.landed.id());
         // An undo that was killed may have left this.
         let _ = tree.remove_file(&beside);
-        let kept = kept.as_deref();
-        let must_keep = is_forced;
-        Landing { tree, store, edit, beside, kept, must_keep, budget: None }.perform()?;
-        if let Some(kept) = kept.filter(|_| is_forced) {
+        let landing = Landing {
+            tree,
+            store,
+            edit,
+            beside,
+            kept: kept.as_deref(),
+            must_keep: is_forced,
+            budget: None,
+            is_half_made: Cell::new(false),
+        };
+        let performed = landing.perform();
+        // A log that two have written in turns would else get a copy of its end for each line.
+        let is_a_plain_cut = matches!(edit.action, Action::Cut { .. }) && !is_forced;
+        if let Some(kept) = landing.kept.filter(|_| is_a_plain_cut && !landing.is_half_made.get()) {
+            store.remove(kept);
+        }
+        performed?;
+        if let Some(kept) = landing.kept.filter(|_| is_forced) {
             undone.replaced.push((edit.path.clone(), store.path(kept)));
         }
         Ok(())

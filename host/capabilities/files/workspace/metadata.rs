@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
+/// File times are coarser than the clock, by up to this many nanoseconds.
+pub const CLOCK_TICK: i64 = 20_000_000;
 
 /// Times are nanoseconds since 1970.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,6 +1,7 @@
 //! The one folder that a program can see, and the folder where a task keeps contents.
 
 mod content;
+mod linked;
 mod metadata;
 mod names;
 mod root;
@@ -8,7 +9,8 @@ mod store;
 mod tree;
 
 pub use content::{Content, Extent, Source, digest_as_of, digest_whole, state_of};
-pub use metadata::{Metadata, nanos, now_in_nanos, timestamps, umask};
+pub use linked::with_link_targets;
+pub use metadata::{CLOCK_TICK, Metadata, nanos, now_in_nanos, timestamps, umask};
 pub use root::{Workspace, locate};
 pub use store::{Shelf, Store, TemporaryFolder};
 pub use tree::Tree;
