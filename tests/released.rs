@@ -56,3 +56,20 @@ fn a_home_in_the_first_formats_opens_whole() {
     home.json(&["undo", writer]).exits(0);
     assert_eq!(home.read("out/a"), "before");
 }
+
+#[test]
+fn a_killed_task_in_the_first_formats_is_undone_as_it_is_or_once_it_has_been_attached() {
+    for is_attached in [false, true] {
+        let home = restored("1");
+        let killed = home.json(&["tasks"]).json["tasks"][0]["task"].take();
+        let killed = killed.as_str().unwrap();
+        assert!(home.has("out/log"));
+        if is_attached {
+            home.json(&["attach", killed]).exits(0);
+        }
+
+        home.json(&["undo", killed]).exits(0);
+
+        assert_eq!(home.sh("ls out"), "a\n");
+    }
+}
