@@ -27,7 +27,7 @@ const NEED_THE_FULL_LEVEL: [&str; 7] = [
 ];
 
 /// The others that run native code.
-const NEED_THE_BASIC_LEVEL: [&str; 97] = [
+const NEED_THE_BASIC_LEVEL: [&str; 103] = [
     "A1.shell",
     "A1.tests",
     "A1.verdicts",
@@ -125,6 +125,12 @@ const NEED_THE_BASIC_LEVEL: [&str; 97] = [
     "R4.unconfined",
     "R4.changed-tests",
     "C1.a-callees-pass",
+    "D3.shell",
+    "D3.tests",
+    "D4.shell",
+    "D4.a-command-before-the-long-way",
+    "D4.a-commands-link-that-leads-out",
+    "D5.by-a-command",
 ];
 
 /// A number under `/proc/sys`, unless this kernel has no such setting.

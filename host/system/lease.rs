@@ -7,11 +7,14 @@
 
 use std::fs::File;
 
-/// Whether another open of this file may write to it. This one must be for reading only.
-pub fn is_open_for_writing(file: &File) -> bool {
-    let is_busy = is_refused(file, libc::F_RDLCK.into());
+/// Makes every open of this file for writing wait, until [`release`]. False if one is open or waiting
+/// already. This one must be for reading only.
+pub fn keep_from_writers(file: &File) -> bool {
+    !is_refused(file, libc::F_RDLCK.into())
+}
+
+pub fn release(file: &File) {
     is_refused(file, libc::F_UNLCK.into());
-    is_busy
 }
 
 /// Makes every other open of this file wait until this one is closed. False if it is open already.

@@ -1,9 +1,9 @@
 //! Changing a real file while other processes may be changing it too.
 //!
-//! No system call compares and replaces at once. So a file is first swapped out and then looked at,
-//! and is swapped back if it is not what was expected.
+//! No system call compares and replaces at once. So a file is compared while its writers are kept
+//! waiting, and is then swapped out. If anyone came for it meanwhile, it is swapped back.
 
-use crate::capabilities::files::workspace::{Tree, state_of};
+use crate::capabilities::files::workspace::{Metadata, Tree, state_of};
 use crate::gate::fault::Fault;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
@@ -11,47 +11,111 @@ use crate::rules::path_state::PathState;
 use crate::system::lease;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
-use std::fs::File;
-use std::time::Duration;
+use std::fs::{File, TryLockError};
+use std::time::{Duration, Instant};
 
 /// Long enough for `echo >> file` to finish. A writer that stays longer is there for good.
-const MOST_WAITS: usize = 10;
-const WAIT: Duration = Duration::from_millis(2);
+const A_MOMENT: Duration = Duration::from_millis(20);
+/// A writer loses all that it writes after its file is replaced, so that waits longer for it.
+const BEFORE_REPLACING: Duration = Duration::from_millis(250);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(1);
+/// How often a swap is tried, when others keep opening the file at that very moment.
+const MOST_SWAPS: usize = 5;
 
 pub(super) fn conflict(path: &WorkPath) -> Fault {
     Halt::Conflict(format!("something else changed {path} while the run was at work on it")).into()
 }
 
+/// False if the time ran out first.
+fn wait_until(longest: Duration, is_ready: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while !is_ready() {
+        if start.elapsed() > longest {
+            return false;
+        }
+        std::thread::sleep(BETWEEN_LOOKS);
+    }
+    true
+}
+
 /// Waits a moment for other writers of a file to close it. False if one does not.
 pub(super) fn writers_leave(tree: &Tree, path: &WorkPath) -> bool {
     let Ok((file, _)) = tree.open_to_read(path) else { return true };
-    for _ in 0..MOST_WAITS {
-        if !lease::is_open_for_writing(&file) {
-            return true;
-        }
-        std::thread::sleep(WAIT);
-    }
-    false
+    let have_left = wait_until(A_MOMENT, || lease::keep_from_writers(&file));
+    lease::release(&file);
+    have_left
 }
 
 /// Opens a file to change it in place, keeping other processes out of it where that can be done.
 pub(super) fn hold(tree: &Tree, path: &WorkPath) -> Result<File, Errno> {
-    for _ in 0..2 {
-        let (file, _) = tree.open(path, OFlags::RDWR)?;
-        if lease::hold(&file) {
+    let start = Instant::now();
+    loop {
+        let (file, opened) = tree.open(path, OFlags::RDWR)?;
+        let is_held = lease::hold(&file) && tree.metadata(path)?.inode == opened.inode;
+        if is_held || start.elapsed() > A_MOMENT {
             return Ok(file);
         }
+        // Two that both kept it open would wait for each other.
         drop(file);
-        if !writers_leave(tree, path) {
-            break;
-        }
+        std::thread::sleep(BETWEEN_LOOKS);
     }
-    Ok(tree.open(path, OFlags::RDWR)?.0)
 }
 
-fn still_holds(tree: &Tree, path: &WorkPath, expected: &PathState) -> bool {
-    writers_leave(tree, path);
-    state_of(tree, path).is_ok_and(|now| now.matches(expected))
+/// Keeps a file's writers waiting for as long as it lives.
+struct Lease(File);
+
+impl Lease {
+    /// `None` if it is no file, or if a writer stays for longer than this.
+    fn within(longest: Duration, tree: &Tree, path: &WorkPath) -> Option<Self> {
+        let (file, _) = tree.open_to_read(path).ok()?;
+        wait_until(longest, || lease::keep_from_writers(&file)).then(|| Self(file))
+    }
+}
+
+impl Drop for Lease {
+    /// Closing is not enough, since a child that is being started shares the descriptor.
+    fn drop(&mut self) {
+        lease::release(&self.0);
+    }
+}
+
+/// A file or link that is about to lose its name, and was still what an edit found.
+struct Leaving {
+    lease: Option<Lease>,
+    /// It is locked, so that two runs never swap the same name at once.
+    folder: File,
+    was: Metadata,
+}
+
+impl Leaving {
+    fn check(tree: &Tree, path: &WorkPath, found: &PathState) -> Result<Self, Fault> {
+        let lease = Lease::within(BEFORE_REPLACING, tree, path);
+        let folder = File::from(tree.open_folder(&path.parent().unwrap_or_default())?);
+        let was = match &lease {
+            Some(Lease(file)) => Metadata::of(file)?,
+            None => tree.metadata(path).map_err(|_| conflict(path))?,
+        };
+        // Someone may have locked the folder for reasons of their own, as `flock .` does.
+        wait_until(A_MOMENT, || !matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
+        let leaving = Self { lease, folder, was };
+        if !state_of(tree, path)?.matches(found) {
+            return Err(conflict(path));
+        }
+        Ok(leaving)
+    }
+
+    /// Whether this is what is at a path, with no change to it made or waiting to be.
+    fn is_undisturbed_at(&self, tree: &Tree, path: &WorkPath) -> bool {
+        let marks = |metadata: Metadata| (metadata.inode, metadata.size, metadata.modified);
+        tree.metadata(path).map(marks) == Ok(marks(self.was))
+            && self.lease.as_ref().is_none_or(|Lease(file)| lease::keep_from_writers(file))
+    }
+}
+
+impl Drop for Leaving {
+    fn drop(&mut self) {
+        let _ = self.folder.unlock();
+    }
 }
 
 /// Moves `new` to `path`, if that still holds what was `found` there. If not, `new` stays.
@@ -71,17 +135,25 @@ pub(super) fn swap_in(
     if found.is_folder() {
         return Ok(tree.rename(new, path)?);
     }
-    match tree.exchange(new, path) {
-        Ok(()) => {}
-        Err(Errno::NOTSUP) => return Ok(tree.rename(new, path)?),
-        Err(Errno::NOENT) => return Err(conflict(path)),
-        Err(errno) => return Err(errno.into()),
-    }
-    if !still_holds(tree, new, found) {
+    // Other runs wait for this too, since it may not stay.
+    let _new = Lease::within(Duration::ZERO, tree, new);
+    for _ in 0..MOST_SWAPS {
+        let old = Leaving::check(tree, path, found)?;
+        if !old.is_undisturbed_at(tree, path) {
+            continue;
+        }
+        match tree.exchange(new, path) {
+            Ok(()) => {}
+            Err(Errno::NOTSUP) => return Ok(tree.rename(new, path)?),
+            Err(Errno::NOENT) => break,
+            Err(errno) => return Err(errno.into()),
+        }
+        if old.is_undisturbed_at(tree, new) {
+            return Ok(tree.remove_file(new)?);
+        }
         tree.exchange(new, path)?;
-        return Err(conflict(path));
     }
-    Ok(tree.remove_file(new)?)
+    Err(conflict(path))
 }
 
 /// Removes a file or link, if it is still what was `found`. `aside` is a free name beside it.
@@ -91,14 +163,20 @@ pub(super) fn take_out(
     aside: &WorkPath,
     found: &PathState,
 ) -> Result<(), Fault> {
-    match tree.rename(path, aside) {
-        // A full disk may have no room for a name, and removing is how room is made.
-        Err(Errno::NOSPC | Errno::DQUOT) => return Ok(tree.remove_file(path)?),
-        renamed => renamed?,
-    }
-    if !still_holds(tree, aside, found) {
+    for _ in 0..MOST_SWAPS {
+        let old = Leaving::check(tree, path, found)?;
+        if !old.is_undisturbed_at(tree, path) {
+            continue;
+        }
+        match tree.rename(path, aside) {
+            // A full disk may have no room for a name, and removing is how room is made.
+            Err(Errno::NOSPC | Errno::DQUOT) => return Ok(tree.remove_file(path)?),
+            renamed => renamed?,
+        }
+        if old.is_undisturbed_at(tree, aside) {
+            return Ok(tree.remove_file(aside)?);
+        }
         tree.rename_to_new(aside, path)?;
-        return Err(conflict(path));
     }
-    Ok(tree.remove_file(aside)?)
+    Err(conflict(path))
 }
