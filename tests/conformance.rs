@@ -27,7 +27,7 @@ const NEED_THE_FULL_LEVEL: [&str; 7] = [
 ];
 
 /// The others that run native code.
-const NEED_THE_BASIC_LEVEL: [&str; 103] = [
+const NEED_THE_BASIC_LEVEL: [&str; 104] = [
     "A1.shell",
     "A1.tests",
     "A1.verdicts",
@@ -129,6 +129,7 @@ const NEED_THE_BASIC_LEVEL: [&str; 103] = [
     "D3.tests",
     "D4.shell",
     "D4.a-command-before-the-long-way",
+    "D4.a-shell-lends-its-guest-no-files",
     "D4.a-commands-link-that-leads-out",
     "D5.by-a-command",
 ];

@@ -46,6 +46,7 @@ impl Gatekeeper {
         let records = &setup.history.records;
         Self(Arc::new(GateState {
             scope: Scope {
+                with_shell_files: setup.whitelist.with_shell_files(),
                 whitelist: setup.whitelist,
                 fence: setup.fence,
                 sensitive: setup.sensitive,
@@ -83,7 +84,7 @@ impl Gatekeeper {
     }
 
     pub fn gate(&self, actor: Actor) -> Gate {
-        Gate { state: self.0.clone(), actor }
+        Gate { state: self.0.clone(), actor, is_for_a_command: false }
     }
 
     pub fn whitelist(&self) -> &Whitelist {

@@ -31,6 +31,8 @@ pub struct Permit(());
 pub struct Gate {
     pub(super) state: Arc<GateState>,
     pub(super) actor: Actor,
+    /// Whether its calls are the changes that a shell command made on its stage.
+    pub(super) is_for_a_command: bool,
 }
 
 impl Gate {
@@ -77,8 +79,15 @@ impl Gate {
         }
     }
 
-    pub(super) fn check_scope(&self, call: &Call) -> Result<(), Fault> {
-        self.state.scope.judge(self.actor, call).map_err(|denial| self.refuse(call, denial))
+    /// A shell with no paths of its own may change the whole workspace, though its guest may not.
+    pub fn for_a_command(&self) -> Self {
+        Self { is_for_a_command: true, ..self.clone() }
+    }
+
+    /// Lists a denial for a call that is out of scope.
+    pub fn check_scope(&self, call: &Call) -> Result<(), Fault> {
+        let judged = self.state.scope.judge(self.actor, self.whitelist(), call);
+        judged.map_err(|denial| self.refuse(call, denial))
     }
 
     async fn seek_consent(&self, call: &Call) -> Result<(), Halt> {
@@ -149,7 +158,8 @@ impl Gate {
 /// What a capability or an interface may know of the run, or add to it. None of it is an effect.
 impl Gate {
     pub fn whitelist(&self) -> &Whitelist {
-        &self.state.scope.whitelist
+        let scope = &self.state.scope;
+        if self.is_for_a_command { &scope.with_shell_files } else { &scope.whitelist }
     }
 
     pub fn sensitive(&self) -> &Sensitive {

@@ -12,6 +12,7 @@ use crate::rules::text::shorten;
 
 pub(super) struct Scope {
     pub whitelist: Whitelist,
+    pub with_shell_files: Whitelist,
     pub fence: Fence,
     pub sensitive: Sensitive,
 }
@@ -27,7 +28,7 @@ fn denial_for_want_of(call: &Call, entry: Entry) -> Denial {
 }
 
 impl Scope {
-    pub fn judge(&self, actor: Actor, call: &Call) -> Result<(), Denial> {
+    pub fn judge(&self, actor: Actor, whitelist: &Whitelist, call: &Call) -> Result<(), Denial> {
         // The card of any program that reaches the long way says that the model is used for it.
         if actor == Actor::Generalist && matches!(call, Call::Model { .. }) {
             return Ok(());
@@ -35,7 +36,7 @@ impl Scope {
         if self.fence.blocks(call) {
             return Err(denial(call, "the host's own folders are out of every program's reach"));
         }
-        match self.whitelist.judge(call) {
+        match whitelist.judge(call) {
             Ok(()) => self.judge_protected(call),
             Err(OutOfScope::Needs(entry)) => Err(denial_for_want_of(call, entry)),
             Err(OutOfScope::NoEntryWould) => Err(denial(call, "no whitelist entry allows this")),

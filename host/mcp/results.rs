@@ -1,9 +1,10 @@
 //! Endings as tool results. Only a result that is done has structured content.
 
 use super::schemas;
+use crate::cli::console::eprint_labelled;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
-use subharness::{Error, Outcome, Result, Schema};
+use subharness::{Error, Outcome, Result, Schema, Stop};
 
 /// What a tool gives back, unless it fails with an error.
 #[allow(clippy::large_enum_variant, reason = "each is made and moved once")]
@@ -98,7 +99,12 @@ fn unfinished(why: &str, outcome: &Outcome) -> CallToolResult {
         && !outcome.files.is_empty()
         && outcome.applied != Some(false)
     {
-        why += &format!("\nIt left files changed, which `subharness undo {task}` puts back.");
+        let advice = format!("It left files changed, which `subharness undo {task}` puts back.");
+        // A client that has cancelled or left reads no answer.
+        if outcome.stop == Stop::Cancelled {
+            eprint_labelled("cancelled", &advice);
+        }
+        why += &format!("\n{advice}");
     }
     CallToolResult::error(vec![ContentBlock::text(why), ContentBlock::text(details)])
 }

@@ -177,12 +177,22 @@ pub fn names_in(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Holds a folder against other processes until the file is dropped.
-pub fn lock_folder(folder: &Path) -> Result<File> {
+/// A file or folder that has been locked, until this is dropped.
+pub struct Lock(pub File);
+
+impl Drop for Lock {
+    /// Closing is not enough, since a child that is being started shares the descriptor.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+/// Holds a folder against other processes.
+pub fn lock_folder(folder: &Path) -> Result<Lock> {
     make_folder(folder)?;
     let file = File::open(folder).map_err(Error::io("open", folder))?;
     file.lock().map_err(Error::io("lock", folder))?;
-    Ok(file)
+    Ok(Lock(file))
 }
 
 /// The time now, as RFC 3339.
@@ -273,7 +283,7 @@ mod tests {
 
         let lock = lock_folder(folder.path()).unwrap();
         assert!(other.try_lock().is_err());
-        lock.unlock().unwrap();
+        drop(lock);
         assert!(other.try_lock().is_ok());
     }
 }

@@ -17,9 +17,9 @@ use crate::rules::text::some_of;
 use crate::store::home::Home;
 use crate::store::settings::Settings;
 use crate::store::tasks::{Task, Tasks};
-use crate::system::disk::{self, Durability};
+use crate::system::disk::{self, Durability, Lock};
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ fn file_of_applying(home: &Home) -> PathBuf {
 }
 
 /// Waits for any other apply or undo of this home, and finishes one that a crash stopped.
-pub(super) fn take_turn(home: &Home) -> Result<File> {
+pub(super) fn take_turn(home: &Home) -> Result<Lock> {
     let lock = disk::lock_folder(&folder_of_applying(home))?;
     let Some(applying) = disk::load::<Applying>(&file_of_applying(home))? else { return Ok(lock) };
     let store = Arc::new(Store::new(Some(&applying.folder)));

@@ -13,8 +13,7 @@ use crate::rules::outcome::{Outcome, Stop};
 use crate::rules::program::Program;
 use crate::store::meta::Meta;
 use crate::store::tasks::Task;
-use crate::system::disk::{self, Durability};
-use std::fs::File;
+use crate::system::disk::{self, Durability, Lock};
 use std::slice;
 use std::sync::Arc;
 
@@ -44,7 +43,7 @@ pub fn spawn_child(
     services: &Services,
     parent: &Parent,
     child: &Child<'_>,
-) -> Result<Option<(Task, File)>> {
+) -> Result<Option<(Task, Lock)>> {
     let Some(parent) = &parent.task else { return Ok(None) };
     let mut meta = child.meta.clone();
     meta.relations.parent = Some(parent.id.clone());

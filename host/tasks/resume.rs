@@ -13,7 +13,7 @@ use crate::rules::event::Event;
 use crate::rules::outcome::Outcome;
 use crate::store::meta::Meta;
 use crate::store::tasks::Task;
-use std::fs::File;
+use crate::system::disk::Lock;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,7 +25,7 @@ pub enum Taken {
     /// There is nothing to execute.
     Ended(Box<Outcome>),
     /// This process has the task for as long as it holds the lock.
-    Unfinished { meta: Box<Meta>, _lock: File },
+    Unfinished { meta: Box<Meta>, _lock: Lock },
 }
 
 /// Waits until no other process is executing a task, and says whether there is work left in it.
@@ -59,7 +59,7 @@ pub async fn take(
 }
 
 /// `None` if the executor is cancelled first.
-async fn wait_for_lock(task: &Task, executor: &Executor) -> Result<Option<File>> {
+async fn wait_for_lock(task: &Task, executor: &Executor) -> Result<Option<Lock>> {
     let mut polls = 0;
     loop {
         if let Some(lock) = task.try_lock()? {

@@ -14,9 +14,8 @@ use crate::rules::path::WorkPath;
 use crate::rules::text::some_of;
 use crate::store::home::Home;
 use crate::store::tasks::{Task, Tasks};
-use crate::system::disk::{self, Durability};
+use crate::system::disk::{self, Durability, Lock};
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::sync::Arc;
 
 /// More than a journal takes to say that one edit is undone.
@@ -30,7 +29,7 @@ fn conflict(message: String, help: &str) -> Error {
 #[derive(Default)]
 struct LockedTasks {
     ledgers: Vec<Arc<Ledger>>,
-    _locks: Vec<File>,
+    _locks: Vec<Lock>,
 }
 
 impl LockedTasks {

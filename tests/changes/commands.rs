@@ -95,7 +95,7 @@ fn tests_see_the_draft_and_a_pass_describes_what_lands() {
 #[test]
 fn a_missing_write_path_with_a_dot_in_its_name_is_a_folder() {
     at_each_level(|home, level| {
-        let steps = json!([["sh", "for folder in dist/*; do echo x > $folder/a; done"]]);
+        let steps = json!([["sh", "version=v1.2; echo x > dist/$version/a"]]);
         for flags in [&[][..], &["--atomic"]] {
             let run = home.probe_with(&["bash", "write:dist/v1.2"], "", steps.clone());
 

@@ -129,9 +129,10 @@ fn with_growing_room(mount: &str) -> Vec<String> {
             rm -rf {root}/small/filler $SUBHARNESS_HOME/tasks; {RESET}
             cat /dev/zero > {root}/small/filler 2> /dev/null || true
             truncate -s -$((pages * 4096)) {root}/small/filler
-            if run; then expected=all; else expected=nothing; grep -qi 'space' {root}/said; fi
+            expected=all; run || expected=nothing
             $s list > /dev/null || true
-            diff -r . {root}/$expected >&2 || {{ cat {root}/said >&2; exit 9; }}
+            diff -rq . {root}/$expected >&2 && grep -q -e 'No space' -e did {root}/said ||
+                {{ cat {root}/said >&2; exit 9; }}
             echo $expected; [ $expected = nothing ] || break
         done"
     );

@@ -78,7 +78,7 @@ fn a_small_file_cannot_pass_for_a_large_one_that_it_replaces() {
 
 #[test]
 fn at_a_terminal_the_diff_is_coloured_and_a_guests_escapes_stay_text() {
-    let home = workspace().env("TERM", "xterm");
+    let home = workspace().env("TERM", "xterm").env("NO_COLOR", "");
     let program = home.program("probe", &["write"], "");
     let input = json!({ "do": [["write", "text", "\u{1b}[2Jnew\n"]] }).to_string();
 

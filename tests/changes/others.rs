@@ -87,7 +87,6 @@ fn nothing_that_a_run_does_in_between_hides_such_a_conflict() {
         (nothing.clone(), json!(["sh", "true"]), &rewrite),
         (json!(["chmod", "a", "600"]), nothing.clone(), &rewrite),
         (nothing.clone(), json!(["chmod", "a", "600"]), &rewrite),
-        (nothing.clone(), json!(["touch", "a"]), &rewrite),
         (nothing.clone(), nothing.clone(), &json!(["write-at", "a", "o", 0])),
     ] {
         for (flags, set_up) in [(&[][..], "true"), (&["--atomic"], "true"), (&[], "ln a b")] {

@@ -33,15 +33,16 @@ fn so_is_one_that_a_command_makes_on_the_real_files() {
 
 #[test]
 fn a_link_or_a_move_does_not_hide_such_a_change() {
-    let by_another_name = json!([["link", ".envrc", "t"], ["write", "t", "new"], ["remove", "t"]]);
+    let by_another_name =
+        json!([["link", "mise.toml", "t"], ["write", "t", "new"], ["remove", "t"]]);
     for (steps, expected) in [
-        (by_another_name, ".envrc"),
+        (by_another_name, "mise.toml"),
         (json!([["write", ".mcp.json", "new"]]), "shared/mcp"),
         (json!([["write", "shared/settings.json", "new"]]), "shared/settings.json"),
         (json!([["sh", "mv staged .vscode"]]), ".vscode/tasks.json"),
     ] {
         for flags in [&[][..], &["--atomic"]] {
-            let home = Fixture::new().file(".envrc", "old").file("staged/tasks.json", "");
+            let home = Fixture::new().file("mise.toml", "old").file("staged/tasks.json", "");
             home.sh("mkdir shared; ln -s shared/mcp .mcp.json; ln -s shared .claude; sleep 0.05");
             let run = home.probe_with(&["write", "bash"], "", steps.clone());
 
@@ -64,7 +65,7 @@ fn under_prompt_it_gets_its_own_question_also_from_a_command_in_a_draft() {
         for _ in 0..yeses {
             terminal = terminal.choose("a");
         }
-        let ran = terminal.choose("n").finish().exits(2).says("other tools");
+        let ran = terminal.choose("n").finish().exits(2).says("Other tools run");
 
         assert_eq!(ran.json["stop"], "declined");
         assert_eq!(ran.json["denied"][0]["call"], "write .mcp.json");

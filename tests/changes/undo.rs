@@ -182,3 +182,20 @@ fn taking_lines_out_of_a_shared_log_leaves_no_copies_of_it() {
     assert_eq!(home.read("log"), "old\ntheirs\ntheirs\ntheirs\n");
     assert!(!is_kept_with_a_task(&home, "theirs"));
 }
+
+#[test]
+fn a_run_that_cannot_put_a_file_back_keeps_the_only_copy_also_with_no_record() {
+    let home = Fixture::new().file("a", "old");
+    let person = someone_who(&home, "echo theirs > a");
+    let steps = json!([["write", "a", "ours"], visit(&person), ["trap"]]);
+
+    let run = home.probe_with(&WRITE_AND_WEB, "", steps).always();
+    let ran = run.with(&["--no-record"]).run().exits(2);
+
+    assert_eq!(home.read("a"), "theirs\n");
+    let said = ran.json.to_string();
+    let (_, rest) =
+        said.split_once("what it held before is in ").unwrap_or_else(|| panic!("{ran}"));
+    let copy = rest.split(['"', '\\', ' ', ';']).next().unwrap();
+    assert_eq!(home.read(copy), "old");
+}

@@ -1,8 +1,8 @@
 //! The file calls, for WASI, the script runtimes and the generalist alike.
 
 use super::changes::{Changes, View};
-use super::open_file::{Backing, OpenFile};
-use super::scratch::{Place, Scratch, null_metadata, place_of};
+use super::open_file::{Backing, OpenFile, null_metadata};
+use super::scratch::{Place, Scratch, TMP, place_of};
 use super::workspace::{Metadata, umask};
 use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
@@ -239,6 +239,15 @@ impl Files {
             Place::Workspace => return Ok(None),
             Place::Scratch(inside) => {
                 let opened = self.scratch()?.open(&inside, how, self.new_file_mode, gate.budget());
+                // The program may mean the machine's own `/tmp`, so a person is told why it is not.
+                if matches!(opened, Err(Fault::Os(Errno::NOENT)))
+                    && path.names().next() == Some(TMP)
+                {
+                    let path = path.clone();
+                    let is_write = how.contains(OFlags::RDWR);
+                    let call = if is_write { Call::Write { path } } else { Call::Read { path } };
+                    let _ = gate.check_scope(&call);
+                }
                 Backing::Scratch(opened?)
             }
             Place::Null if how.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),

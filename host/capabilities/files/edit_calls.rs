@@ -2,8 +2,8 @@
 
 use super::calls::{Files, PLAIN_BITS};
 use super::changes::Request;
-use super::open_file::{Backing, OpenFile};
-use super::scratch::{Place, ScratchFile};
+use super::open_file::{Backing, OpenFile, ScratchFile};
+use super::scratch::Place;
 use super::workspace::timestamps;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::Observed;
@@ -143,6 +143,7 @@ impl Files {
 
     /// Puts a change that a command made in its own copy of the files through the gate.
     pub async fn take_from_command(&self, gate: &Gate, edit: &Edit) -> Result<(), Fault> {
+        let gate = &gate.for_a_command();
         let path = edit.path.clone();
         let call = match &edit.action {
             Action::MakeFolder => Call::MakeFolder { path },

@@ -1,20 +1,44 @@
 //! A file that a guest has open. Reading and writing it are part of the call that opened it.
 
 use super::changes::{FileHandle, Reading};
-use super::scratch::{ScratchFile, null_metadata};
 use super::workspace::{Content, Metadata};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::path::WorkPath;
+use rustix::fs::FileType;
 use rustix::io::Errno;
+use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub(super) enum Backing {
     Reading(Reading),
     Writing(FileHandle),
     Scratch(ScratchFile),
     Null,
+}
+
+pub(super) fn null_metadata() -> Metadata {
+    Metadata {
+        kind: FileType::CharacterDevice,
+        size: 0,
+        links: 1,
+        mode: 0o666,
+        owner: (0, 0),
+        device: 0,
+        inode: 0,
+        accessed: 0,
+        modified: 0,
+        changed: 0,
+    }
+}
+
+/// Where a file's writers write once it has been moved into the workspace.
+pub(super) type MovedTo = OnceLock<OpenFile>;
+
+pub(super) struct ScratchFile {
+    pub file: Arc<File>,
+    pub moved_to: Arc<MovedTo>,
 }
 
 pub struct OpenFile {

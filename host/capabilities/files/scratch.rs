@@ -2,7 +2,7 @@
 //! entry, are no change, and go when it does. What it puts there counts against its limits.
 
 use super::changes::{Request, View};
-use super::open_file::OpenFile;
+use super::open_file::{MovedTo, ScratchFile};
 use super::workspace::{Metadata, TemporaryFolder, Tree, timestamps};
 use crate::gate::Gate;
 use crate::gate::budget::Budget;
@@ -10,15 +10,14 @@ use crate::gate::fault::Fault;
 use crate::rules::limits::Limit;
 use crate::rules::path::WorkPath;
 use crate::system::threads::lock;
-use rustix::fs::{FileType, OFlags};
+use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::collections::HashMap;
-use std::fs::File;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 /// The name that always leads to the scratch folder.
 pub const SCRATCH: &str = ".subharness-scratch";
-const TMP: &str = "tmp";
+pub(super) const TMP: &str = "tmp";
 const NULL: &str = "dev/null";
 /// What a guest with no workspace is given. Some languages start in the first, so that is the one
 /// where nothing can be made.
@@ -54,29 +53,6 @@ pub fn place_of(gate: &Gate, view: Option<&View>, path: &WorkPath) -> Place {
         return Place::Workspace;
     }
     Place::Scratch(WorkPath::ROOT.child(rest))
-}
-
-pub fn null_metadata() -> Metadata {
-    Metadata {
-        kind: FileType::CharacterDevice,
-        size: 0,
-        links: 1,
-        mode: 0o666,
-        owner: (0, 0),
-        device: 0,
-        inode: 0,
-        accessed: 0,
-        modified: 0,
-        changed: 0,
-    }
-}
-
-/// Where a file's writers write once it has been moved into the workspace.
-pub(super) type MovedTo = OnceLock<OpenFile>;
-
-pub(super) struct ScratchFile {
-    pub file: Arc<File>,
-    pub moved_to: Arc<MovedTo>,
 }
 
 #[derive(Default)]

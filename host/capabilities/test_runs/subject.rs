@@ -1,13 +1,15 @@
 //! What tests are run on: the real files, or for a run with a draft, a copy of that.
 
+use super::snapshot::Item;
 use crate::capabilities::files::Files;
 use crate::capabilities::files::drafts::Stage;
-use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::files::workspace::{Workspace, name_as_text};
 use crate::gate::budget::Budget;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::path::WorkPath;
 use crate::system::threads::off_thread;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -44,6 +46,15 @@ impl Subject {
 
     pub(super) fn is_a_copy(&self) -> bool {
         self.copy.is_some()
+    }
+
+    /// Ignored files are known by their stamps, so an exact copy gets the real file's.
+    pub(super) fn give_real_stamps(&self, ignored: &mut [Item]) {
+        let Some(copy) = &self.copy else { return };
+        for item in ignored {
+            let path = WorkPath::ROOT.child(&name_as_text(item.path.as_os_str().as_bytes()));
+            item.metadata = copy.stands_for(&path, &item.metadata).unwrap_or(item.metadata);
+        }
     }
 
     /// Where the digests of its files are kept. Those of a copy are of no use once it has gone.

@@ -210,7 +210,8 @@ impl Tester {
             let workspace = &*subject.workspace;
             let wanted = &|| budget.check().is_ok();
             let frozen = Some(&tester.baseline.rules);
-            let snapshot = Walk { workspace, frozen, with_ignored: true, wanted }.take()?;
+            let mut snapshot = Walk { workspace, frozen, with_ignored: true, wanted }.take()?;
+            subject.give_real_stamps(&mut snapshot.ignored);
             let digest = snapshot.digest(
                 workspace,
                 subject.cache_or(&tester.settings.home.cache),

@@ -6,7 +6,7 @@ use crate::rules::json::Input;
 use crate::rules::program::Program;
 use crate::store::home::Home;
 use crate::store::meta::Meta;
-use crate::system::disk::{self, Durability};
+use crate::system::disk::{self, Durability, Lock};
 use crate::system::random::random_bytes;
 use std::fs::{self, File};
 use std::io::Write;
@@ -46,7 +46,7 @@ impl Tasks {
     }
 
     /// Makes a task's folder whole under another name, then renames it. It comes back locked.
-    pub fn create(&self, meta: &Meta, programs: &[Program], input: &Input) -> Result<(Task, File)> {
+    pub fn create(&self, meta: &Meta, programs: &[Program], input: &Input) -> Result<(Task, Lock)> {
         let task = self.task(new_id());
         let new_task = NewTask { task: &task, hidden_folder: self.hidden_folder(&task) };
         match new_task.write(meta, programs, input, &self.shared_programs()) {
@@ -166,7 +166,7 @@ impl NewTask<'_> {
         programs: &[Program],
         input: &Input,
         shared_programs: &Path,
-    ) -> Result<File> {
+    ) -> Result<Lock> {
         disk::make_folder(&self.hidden_folder)?;
         self.write_file(META_FILE, &disk::encode(meta))?;
         self.write_file(INPUT_FILE, input.text().as_bytes())?;
@@ -177,7 +177,7 @@ impl NewTask<'_> {
         }
         let folder = self.task.folder();
         fs::rename(&self.hidden_folder, folder).map_err(Error::io("make", folder))?;
-        Ok(lock)
+        Ok(Lock(lock))
     }
 
     fn write_file(&self, name: &str, bytes: &[u8]) -> Result<File> {
@@ -283,7 +283,7 @@ mod tests {
         assert_eq!(task.input().unwrap().text(), "[ 1 ]");
         assert_eq!(task.program(0, &task.meta().unwrap()).unwrap().digest(), program().digest());
         assert!(task.try_lock().unwrap().is_none());
-        lock.unlock().unwrap();
+        drop(lock);
         assert!(task.try_lock().unwrap().is_some());
     }
 

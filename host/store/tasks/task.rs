@@ -6,7 +6,7 @@ use crate::rules::outcome::{Outcome, Stop};
 use crate::rules::program::Program;
 use crate::store::meta::Meta;
 use crate::store::programs::read_stored;
-use crate::system::disk::{self, Durability};
+use crate::system::disk::{self, Durability, Lock};
 use serde::{Deserialize, Serialize};
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::FileExt;
@@ -127,19 +127,19 @@ impl Task {
     }
 
     /// Takes the attach lock, unless another executor has it.
-    pub fn try_lock(&self) -> Result<Option<File>> {
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
         let path = self.file(LOCK_FILE);
         let file = File::open(&path).map_err(Error::io("open", &path))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
+            Ok(()) => Ok(Some(Lock(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Error::io("lock", &path)(error)),
         }
     }
 
     pub(super) fn is_attached(&self) -> bool {
-        let Ok(lock) = File::open(self.file(LOCK_FILE)) else { return false };
-        matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock))
+        let Ok(lock) = File::open(self.file(LOCK_FILE)).map(Lock) else { return false };
+        matches!(lock.0.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 
     /// Whether an executor has left a trace of its work.

@@ -73,6 +73,9 @@ fn is_already_so(edit: &Edit, now: &PathState, source: &PathState) -> bool {
         Action::Move { moved, .. } => {
             now.matches(moved) && !now.matches(&edit.found) && !source.matches(moved)
         }
+        Action::Link { linked, .. } => {
+            now.matches(linked) && (now.inode == source.inode || !source.matches(linked))
+        }
         Action::Cut { at, bytes, .. } => now.is_absent() || now.size == *at || bytes.length == 0,
         _ => false,
     }

@@ -107,9 +107,7 @@ impl Walk<'_> {
     fn read_entry(&mut self, path: &WorkPath, is_in_whole: bool) -> Result<(), Fault> {
         let now = self.changed.metadata(path)?;
         let as_copied = self.of.stage.copied.as_ref().and_then(|all| all.get(path));
-        let is_untouched =
-            as_copied.is_some_and(|then| Metadata { accessed: now.accessed, ..*then } == now);
-        if is_untouched && !now.is_folder() {
+        if as_copied.is_some_and(|copied| copied.is_untouched(&now)) && !now.is_folder() {
             return Ok(());
         }
         let mut was = self.of.files.metadata(path).ok();

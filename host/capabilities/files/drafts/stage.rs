@@ -15,14 +15,27 @@ use std::{fs, io};
 
 const MOST_COPIED: usize = 200_000;
 
+/// What is on a stage, as it was once copied.
+pub(super) struct Copied {
+    pub metadata: Metadata,
+    /// The real file's, unless the draft has changed that.
+    real: Option<Metadata>,
+}
+
+impl Copied {
+    pub fn is_untouched(&self, now: &Metadata) -> bool {
+        Metadata { accessed: now.accessed, ..self.metadata } == *now
+    }
+}
+
 pub struct Stage {
     folder: TemporaryFolder,
     /// When it was begun, in nanoseconds since 1970.
     pub made: i64,
     /// Where a command's changes turn up: the top layer, or the copy.
     pub(super) changed: PathBuf,
-    /// For a copy, each thing in it as it was once copied.
-    pub(super) copied: Option<HashMap<WorkPath, Metadata>>,
+    /// `None` for layers.
+    pub(super) copied: Option<HashMap<WorkPath, Copied>>,
 }
 
 impl Stage {
@@ -93,6 +106,11 @@ impl Stage {
 
     pub fn folder(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// The metadata of the real file at a path, if the copy there is still just that file.
+    pub fn stands_for(&self, path: &WorkPath, now: &Metadata) -> Option<Metadata> {
+        self.copied.as_ref()?.get(path).filter(|copied| copied.is_untouched(now))?.real
     }
 
     /// A copy, as a workspace of its own.
@@ -204,14 +222,15 @@ impl<'a> Copier<'a> {
     }
 
     /// Modes and times come last, and from the inside out, since filling a folder changes its time.
-    fn finish(self) -> io::Result<HashMap<WorkPath, Metadata>> {
+    fn finish(self) -> io::Result<HashMap<WorkPath, Copied>> {
         let mut copied = HashMap::new();
         for (path, metadata) in self.made.into_iter().rev() {
             self.to.set_times(&path, &timestamps(None, Some(nanos(metadata.modified))))?;
             if !metadata.is_link() {
                 self.to.set_mode(&path, metadata.mode & 0o777)?;
             }
-            let as_copied = self.to.metadata(&path)?;
+            let real = Some(metadata).filter(|_| !self.files.holds(&path));
+            let as_copied = Copied { metadata: self.to.metadata(&path)?, real };
             copied.insert(path, as_copied);
         }
         Ok(copied)

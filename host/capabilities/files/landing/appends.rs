@@ -1,31 +1,19 @@
 //! Appended bytes land as they are written. The task keeps them too, and the journal has where they
 //! went, so that undo can take out those and leave what others appended in between.
 
-use super::ledger::{Ledger, State, folder_times_before, note_folder_times_after};
+use super::ledger::{Ledger, OpenAppend, State, folder_times_before, note_folder_times_after};
 use crate::capabilities::files::workspace::{Content, Metadata, Shelf};
 use crate::gate::fault::Fault;
 use crate::gate::record::Record;
-use crate::rules::edit::{Action, Edit, FolderTime, KeptBytes};
+use crate::rules::edit::{Action, Edit, KeptBytes};
 use crate::rules::error::{Error, Result};
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
-use std::fs::File;
 use std::io::{Seek, Write};
 
 const PIECE: u64 = 1 << 20;
-
-/// A file that is being appended to, and the edit for the bytes that have gone there in a row.
-pub(super) struct OpenAppend {
-    real: File,
-    kept: File,
-    number: usize,
-    /// Where those bytes begin in the real file.
-    at: u64,
-    bytes: KeptBytes,
-    folders: Vec<FolderTime>,
-}
 
 impl Ledger {
     /// Says whether it began a new edit. `position` is its place in a draft.

@@ -8,6 +8,7 @@ use crate::gate::fault::Fault;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::PathState;
+use crate::system::disk::Lock;
 use crate::system::lease;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
@@ -82,8 +83,8 @@ impl Drop for Lease {
 /// A file or link that is about to lose its name, and was still what an edit found.
 struct Leaving {
     lease: Option<Lease>,
-    /// It is locked, so that two runs never swap the same name at once.
-    folder: File,
+    /// So that two runs never swap the same name at once.
+    _folder: Lock,
     was: Metadata,
 }
 
@@ -97,7 +98,7 @@ impl Leaving {
         };
         // Someone may have locked the folder for reasons of their own, as `flock .` does.
         wait_until(A_MOMENT, || !matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
-        let leaving = Self { lease, folder, was };
+        let leaving = Self { lease, _folder: Lock(folder), was };
         if !state_of(tree, path)?.matches(found) {
             return Err(conflict(path));
         }
@@ -109,12 +110,6 @@ impl Leaving {
         let marks = |metadata: Metadata| (metadata.inode, metadata.size, metadata.modified);
         tree.metadata(path).map(marks) == Ok(marks(self.was))
             && self.lease.as_ref().is_none_or(|Lease(file)| lease::keep_from_writers(file))
-    }
-}
-
-impl Drop for Leaving {
-    fn drop(&mut self) {
-        let _ = self.folder.unlock();
     }
 }
 

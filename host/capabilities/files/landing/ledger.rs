@@ -1,6 +1,5 @@
 //! The one way that a task changes the real workspace: journal, keep, make, journal.
 
-use super::appends::OpenAppend;
 use super::landed::{Edits, Landed};
 use super::perform::{Landing, beside};
 use crate::capabilities::files::workspace::{Shelf, Store, Tree, Workspace, nanos, now_in_nanos};
@@ -8,7 +7,7 @@ use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::gate::journal::Journal;
 use crate::gate::record::Record;
-use crate::rules::edit::{Edit, FolderTime};
+use crate::rules::edit::{Edit, FolderTime, KeptBytes};
 use crate::rules::error::Result;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::PathState;
@@ -16,6 +15,7 @@ use crate::system::disk;
 use crate::system::threads::lock;
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -46,6 +46,17 @@ pub(super) struct State {
     unsynced: Vec<PathBuf>,
     /// When the first edit since the last sync was made.
     unsynced_since: Option<Instant>,
+}
+
+/// A file that is being appended to, and the edit for the bytes that have gone there in a row.
+pub(super) struct OpenAppend {
+    pub real: File,
+    pub kept: File,
+    pub number: usize,
+    /// Where those bytes begin in the real file.
+    pub at: u64,
+    pub bytes: KeptBytes,
+    pub folders: Vec<FolderTime>,
 }
 
 pub(super) fn time_of(tree: &Tree, path: &WorkPath) -> Option<i64> {

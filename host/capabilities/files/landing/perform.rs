@@ -229,7 +229,10 @@ impl Landing<'_> {
             owner: state.owner,
             modified: Some(state.modified),
         };
+        // A name that the file has gained since is to keep what it holds.
+        let has_gained_a_name = edit.found.links > 1 && state.links == 1;
         if edit.found.is_file()
+            && !has_gained_a_name
             && (edit.found.inode == state.inode || !writers_leave(tree, &edit.path))
         {
             self.rewrite(&original, &attributes)?;

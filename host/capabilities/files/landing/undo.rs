@@ -59,6 +59,20 @@ fn reversed(landed: &Landed) -> Vec<Edit> {
     }
 }
 
+/// For a move over a file: a link and a swap, so that nobody finds the name missing in between.
+fn reversed_with_no_gap(landed: &Landed) -> Option<[Edit; 2]> {
+    let Edit { path, found, action: Action::Move { from, .. } } = &landed.edit else { return None };
+    if !found.is_file() || found.links != 1 || !landed.left.is_file() {
+        return None;
+    }
+    let link = Action::Link { from: path.clone(), linked: landed.left.clone() };
+    let restore = Action::Restore { state: found.clone(), content: landed.kept.clone() };
+    Some([
+        Edit::new(from, PathState::absent(), link),
+        Edit::new(path, landed.left.clone(), restore),
+    ])
+}
+
 /// Whether a reversal removes what the task made only to hold things, which others may use now.
 fn removes_a_holder(landed: &Landed, reversal: &Edit) -> bool {
     let made_a_holder = landed.left.is_folder() || matches!(landed.edit.action, Action::Append(_));
@@ -233,12 +247,27 @@ impl Reversal<'_> {
         // A folder gets its time back unless something else has been done in it since.
         let mut folders = self.landed.folders.clone();
         folders.retain(|folder| self.is_real && time_of(tree, &folder.path) == Some(folder.after));
-        for reversal in reversed(self.landed) {
+        let mut reversals = reversed(self.landed);
+        let mut second_name = None;
+        // Not every file system has links.
+        if let Some([link, restore]) = reversed_with_no_gap(self.landed)
+            && self.make_one(files, &link, undone).is_ok()
+        {
+            reversals = vec![restore];
+            second_name = Some(link.path).filter(|_| self.is_real);
+        }
+        for reversal in reversals {
             let mut made = self.make_one(files, &reversal, undone);
             for _ in 1..MOST_TRIES {
                 if matches!(made, Err(Fault::Halt(Halt::Conflict(_)))) {
                     made = self.make_one(files, &reversal, undone);
                 }
+            }
+            let inode_at = |path| tree.metadata(path).map(|found| found.inode);
+            if let (Err(_), Some(name)) = (&made, &second_name)
+                && inode_at(name) == inode_at(&reversal.path)
+            {
+                let _ = tree.remove_file(name);
             }
             match made {
                 Ok(()) => {}

@@ -11,6 +11,7 @@ mod tree;
 pub use content::{Content, Extent, Source, digest_as_of, digest_whole, state_of};
 pub use linked::with_link_targets;
 pub use metadata::{CLOCK_TICK, Metadata, nanos, now_in_nanos, timestamps, umask};
+pub use names::to_text as name_as_text;
 pub use root::{Workspace, locate};
 pub use store::{Shelf, Store, TemporaryFolder};
 pub use tree::Tree;

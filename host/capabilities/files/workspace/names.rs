@@ -26,7 +26,7 @@ fn push_stand_ins(text: &mut String, bytes: &[u8]) {
     text.extend(bytes.iter().filter_map(|byte| char::from_u32(STAND_INS + u32::from(*byte))));
 }
 
-pub(super) fn to_text(name: &[u8]) -> Cow<'_, str> {
+pub fn to_text(name: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(name)
         && !has_stand_ins(text)
     {
