@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 298;
+const CASES: usize = 368;
 
 const NEED_THE_FULL_LEVEL: [&str; 7] = [
     "P2.dot-env",

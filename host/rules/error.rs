@@ -117,7 +117,7 @@ impl Error {
             let error = error.into();
             let help = match error.kind() {
                 io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                    "free some disk space and try again; nothing stored was changed"
+                    "free some disk space and try again"
                 }
                 io::ErrorKind::NotFound
                 | io::ErrorKind::NotADirectory

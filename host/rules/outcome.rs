@@ -201,6 +201,14 @@ impl Outcome {
         self.sensitive.dedup();
     }
 
+    /// Says that its ending could not be stored. A draft that has landed stays done, since the
+    /// apply stores that ending, or leaves it for the next command to store.
+    pub(crate) fn end_unrecorded(&mut self, error: Error) {
+        if self.applied != Some(true) || self.files.is_empty() {
+            self.end_with(Halt::Broken(error));
+        }
+    }
+
     /// Gives it another ending, and keeps what it says of the run.
     pub(crate) fn end_with(&mut self, halt: Halt) {
         let Self { state, stop, error, incomplete, .. } = halt.into();

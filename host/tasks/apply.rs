@@ -176,8 +176,7 @@ fn explain(NotLanded { halt, undone }: NotLanded) -> Halt {
     match halt {
         Halt::Conflict(why) => Halt::Conflict(format!("{why}, {rest}")),
         Halt::Broken(error) => {
-            let help =
-                error.help().unwrap_or_default().split(';').next().unwrap_or_default().to_owned();
+            let help = error.help().unwrap_or_default().to_owned();
             Halt::Broken(Error::new(error.kind(), format!("{error}, {rest}")).with_help(help))
         }
         halt => halt,

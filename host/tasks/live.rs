@@ -253,7 +253,7 @@ impl<'a> LiveRun<'a> {
             return outcome;
         }
         if let Err(error) = self.store_ending(task, &outcome) {
-            outcome.end_with(Halt::Broken(error));
+            outcome.end_unrecorded(error);
             return outcome;
         }
         let programs = Programs::of(assignment.services.home());

@@ -99,7 +99,7 @@ fn nothing_undone(error: Error, task: &Task) -> Error {
         return error;
     }
     let message = format!("nothing was undone, so {} stay changed: {error}", some_of(files));
-    let help = error.help().unwrap_or_default().split(';').next().unwrap_or_default();
+    let help = error.help().unwrap_or_default();
     let kept = task.file("before");
     let help = format!("{help}; their earlier contents are in {}", kept.display());
     Error::new(error.kind(), message).with_help(help)

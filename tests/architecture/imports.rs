@@ -89,6 +89,9 @@ impl Visit<'_> for Source {
         }
     }
 
+    /// `pub(in crate::gate)` uses nothing.
+    fn visit_visibility(&mut self, _: &Visibility) {}
+
     fn visit_path(&mut self, path: &syn::Path) {
         let names: Vec<String> = path.segments.iter().map(|name| name.ident.to_string()).collect();
         if names.len() > 1 {

@@ -122,7 +122,7 @@ fn with_growing_room(mount: &str) -> Vec<String> {
     home.write("../input.json", json!({ "do": steps(9000) }).to_string());
     let root = home.absolute("../");
     let script = format!(
-        "run() {{ $s run job --atomic --input @{root}/input.json > {root}/said 2>&1; }}
+        "run() {{ $s run job --yes --approve always --atomic --input @{root}/input.json > {root}/said 2>&1; }}
         {RESET}; cp -a . ../nothing; run; cp -a . ../all; rm -r ../home/tasks
         mkdir ../small; mount -t tmpfs -o size=8m tmpfs ../small; {mount}
         for pages in $(seq 0 3 2000); do

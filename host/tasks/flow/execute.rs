@@ -107,7 +107,9 @@ async fn execute(
     {
         let changed_nothing = outcome.files.is_empty() && outcome.effects.is_empty();
         let durability = if changed_nothing { Durability::Unsynced } else { Durability::Synced };
-        task.record(&outcome, durability)?;
+        if let Err(error) = task.record(&outcome, durability) {
+            outcome.end_unrecorded(error);
+        }
     }
     Ok(outcome)
 }
