@@ -45,6 +45,7 @@ pub(super) const PYTHON: Files = files!(
         "subharness/_files.py",
         "subharness/_host.py",
         "subharness/_http.py",
+        "subharness/_open_files.py",
         "subharness/_stdlib.py",
         "subharness/_values.py",
         "subharness/memory.py",

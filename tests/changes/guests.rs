@@ -203,3 +203,32 @@ export async function run() {
         .then((output) => console.log(JSON.stringify(output)))'"#;
     assert_same_as_native("job.mjs", source, native);
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn python_reads_a_file_that_it_appends_to_and_closes_those_left_open() {
+    let source = "import gzip, io
+kept = []
+def run(input):
+    read = []
+    with open('log', 'a+') as file:
+        read.append(file.tell())
+        file.seek(0)
+        read.append(file.readline())
+        file.write('three\\n')
+        file.seek(0)
+        read.append(file.read())
+    with open('log', 'a+b', buffering=0) as file:
+        file.seek(-6, 2)
+        read.append([file.read(2).decode(), file.seek(1, 1), file.truncate()])
+    kept.extend([open('plain', 'w'), gzip.open('packed.gz', 'wt'), io.StringIO(), open('log')])
+    kept[0].write('plain')
+    kept[1].write('packed')
+    return read";
+    let home = Fixture::new().scripting().file("log", "one\ntwo\n");
+
+    let ran = script(&home, "a.py", source, &["write"]).run().exits(0);
+
+    assert_eq!(ran.json["output"], json!([8, "one\n", "one\ntwo\nthree\n", ["th", 11, 11]]));
+    assert_eq!(home.sh("cat log plain; zcat packed.gz"), "one\ntwo\nthrplainpacked");
+}

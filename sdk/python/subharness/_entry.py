@@ -11,7 +11,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from . import _files, _values
+from . import _files, _open_files, _values
 from ._host import CloserLook, Incomplete, interface
 
 _OWN_FOLDER = os.path.dirname(__file__)
@@ -24,7 +24,10 @@ def perform(load: Callable[[], types.ModuleType], file: str, input: str) -> Any:
     random.seed()
     _files.start()
     try:
-        return wit.Ending_Done(_values.dumps(_call(load(), file, json.loads(input))))
+        try:
+            return wit.Ending_Done(_values.dumps(_call(load(), file, json.loads(input))))
+        finally:
+            _open_files.close_all()
     except CloserLook as reason:
         return wit.Ending_CloserLook(_text(reason))
     except Incomplete as reason:

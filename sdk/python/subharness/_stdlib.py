@@ -14,7 +14,7 @@ import zoneinfo
 from collections.abc import Iterable
 from typing import Any
 
-from . import _files, _http
+from . import _files, _http, _open_files
 
 # These act when they are imported, or are only for a desktop or for Python's own tests.
 _SKIPPED = {
@@ -95,6 +95,7 @@ def _keep_time_zones() -> None:
 def prepare() -> None:
     """Call this first, while the snapshot is being made."""
     _files.install()
+    _open_files.install()
     _http.install()
     preload(sorted(sys.stdlib_module_names))
     _keep_time_zones()

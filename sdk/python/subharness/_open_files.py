@@ -1,0 +1,113 @@
+"""Makes file objects behave as in CPython, where WASI or a run's ending would lose their bytes."""
+
+import builtins
+import gc
+import io
+import os
+import sys
+from typing import Any
+
+_real_open = io.open
+
+
+class _AppendsAndReads(io.FileIO):
+    """Keeps its own position, since WASI's libc answers `tell` by moving such a file to its end."""
+
+    _position: int = 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        if whence == os.SEEK_CUR:
+            return self.seek(self._position + offset)
+        self._position = super().seek(offset, whence)
+        return self._position
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size is None or size < 0:
+            size = max(os.fstat(self.fileno()).st_size - self._position, 0)
+            pieces = []
+            while size > 0 and (piece := self.read(size)):
+                pieces.append(piece)
+                size -= len(piece)
+            return b"".join(pieces)
+        piece = os.pread(self.fileno(), size, self._position)
+        self._position += len(piece)
+        return piece
+
+    def readall(self) -> bytes:
+        return self.read()
+
+    def readinto(self, buffer: Any, /) -> int:
+        room = memoryview(buffer).cast("B")
+        piece = self.read(len(room))
+        room[: len(piece)] = piece
+        return len(piece)
+
+    def write(self, data: Any, /) -> int:
+        written = super().write(data)
+        self.seek(0, os.SEEK_END)
+        return written
+
+    def truncate(self, size: int | None = None, /) -> int:
+        return super().truncate(self._position if size is None else size)
+
+
+def _open(
+    file: Any,
+    mode: str = "r",
+    buffering: int = -1,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+    closefd: bool = True,
+    opener: Any = None,
+) -> Any:
+    if not isinstance(mode, str) or set(mode) - {"b", "t"} != {"a", "+"}:
+        return _real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
+    raw = _AppendsAndReads(file if isinstance(file, int) else os.fspath(file), "a+", closefd, opener)
+    raw.seek(0, os.SEEK_END)
+    if "b" in mode:
+        return raw if buffering == 0 else io.BufferedRandom(raw)
+    text: Any = io.TextIOWrapper(io.BufferedRandom(raw), encoding, errors, newline, buffering == 1)
+    text.mode = mode
+    return text
+
+
+def install() -> None:
+    """Call this before the standard library is imported, since it keeps `open`."""
+    # Like the built-in that it replaces, this is not bound when a class keeps it.
+    unbound: Any = staticmethod(_open)
+    builtins.open = unbound
+    io.open = unbound
+
+
+def _depth(file: io.IOBase) -> int:
+    """A file that may wrap another is closed before it."""
+    if isinstance(file, io.TextIOBase):
+        return 0
+    if isinstance(file, io.BufferedWriter | io.BufferedRandom):
+        return 2
+    return 3 if isinstance(file, io.RawIOBase) else 1
+
+
+def _written_descriptor(file: Any) -> int | None:
+    """`None` for a file that is only read, is closed, or is in memory."""
+    try:
+        descriptor: int | None = file.fileno() if file.writable() else None
+    except (OSError, ValueError, AttributeError):
+        return None
+    return descriptor
+
+
+def close_all() -> None:
+    """Closes the files that a program left open for writing, as CPython does when it exits."""
+    # What was made before the snapshot is frozen, so it is not among these.
+    objects = gc.get_objects()
+    file_types = {kind for kind in set(map(type, objects)) if issubclass(kind, io.IOBase)}
+    # A program may have put files of its own there, and these are still to be flushed.
+    left_alone = {None, 1, 2, _written_descriptor(sys.stdout), _written_descriptor(sys.stderr)}
+    for file in sorted((found for found in objects if type(found) in file_types), key=_depth):
+        if _written_descriptor(file) not in left_alone:
+            file.close()
