@@ -268,3 +268,20 @@ fn a_new_project_is_atomic() {
         assert!(subharness::Manifest::parse("job", &manifest).unwrap().atomic);
     }
 }
+
+#[test]
+fn a_log_that_is_opened_for_each_line_is_kept_in_one_piece() {
+    let home = Fixture::new().file("log", "0");
+    let mut steps = Vec::new();
+    for digit in 1..=9 {
+        steps.push(json!(["append", "log", digit.to_string()]));
+    }
+    steps.push(json!(["read", "log"]));
+
+    let ran = home.probe_with(&["write"], "", json!(steps)).with(&["--yes", "--preview"]).run();
+
+    assert_eq!(ran.did()[9], "0123456789");
+    assert_eq!(home.sh("find ../home/tasks/*/after -type f -size +0 | wc -l"), "1\n");
+    home.json(&["apply", "last"]).exits(0);
+    assert_eq!(home.read("log"), "0123456789");
+}

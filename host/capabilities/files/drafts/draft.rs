@@ -81,6 +81,8 @@ struct State {
     drafted: Drafted,
     /// For each file that is open for appending, the edit that is growing and its content.
     appending: HashMap<WorkPath, (usize, File)>,
+    /// Where each path's appended bytes are kept. A log that is opened for each line stays one piece.
+    appended_to: HashMap<WorkPath, String>,
 }
 
 impl State {
@@ -97,8 +99,12 @@ fn part_of(task: &str) -> String {
 impl Draft {
     pub fn new(start: Option<Overlay>, store: Arc<Store>) -> Arc<Self> {
         let start = start.map(Arc::new);
-        let state =
-            State { files: start.clone(), drafted: Drafted::default(), appending: HashMap::new() };
+        let state = State {
+            files: start.clone(),
+            drafted: Drafted::default(),
+            appending: HashMap::new(),
+            appended_to: HashMap::new(),
+        };
         Arc::new(Self { store, began: now_in_nanos(), start, state: Mutex::new(state) })
     }
 
@@ -127,9 +133,8 @@ impl Draft {
                 Ok(metadata) => metadata.as_state(PathKind::File(None)),
                 Err(_) => Default::default(),
             };
-            let (content, file) = self.store.new_file(Shelf::After).map_err(Fault::broken)?;
-            let nothing_yet = Action::Append(KeptBytes { content, offset: 0, length: 0 });
-            let edit = Edit::new(path, found, nothing_yet);
+            let (nothing_yet, file) = self.open_appended(state, path).map_err(Fault::broken)?;
+            let edit = Edit::new(path, found, Action::Append(nothing_yet));
             state.play(&edit, &self.store)?;
             state.appending.insert(path.clone(), (state.drafted.edits.len(), file));
             state.drafted.edits.push(edit);
@@ -141,10 +146,26 @@ impl Draft {
         let cannot_write = |error| Error::io("write", &self.store.path(&so_far.content))(error);
         file.write_all(bytes).map_err(cannot_write).map_err(Fault::broken)?;
         let length = bytes.len() as u64;
-        let added = KeptBytes { content: so_far.content.clone(), offset: so_far.length, length };
+        let added = KeptBytes {
+            content: so_far.content.clone(),
+            offset: so_far.offset + so_far.length,
+            length,
+        };
         so_far.length += length;
         state.play(&Edit::new(path, Default::default(), Action::Append(added)), &self.store)?;
         Ok(is_new)
+    }
+
+    fn open_appended(&self, state: &mut State, path: &WorkPath) -> Result<(KeptBytes, File)> {
+        let content = match state.appended_to.get(path) {
+            Some(content) => content.clone(),
+            None => self.store.new_file(Shelf::After)?.0,
+        };
+        state.appended_to.insert(path.clone(), content.clone());
+        let kept = self.store.path(&content);
+        let file = File::options().append(true).open(&kept).map_err(Error::io("open", &kept))?;
+        let offset = file.metadata().map_err(Error::io("look at", &kept))?.len();
+        Ok((KeptBytes { content, offset, length: 0 }, file))
     }
 
     pub(in super::super) fn end_append(&self, path: &WorkPath) {

@@ -3,7 +3,7 @@
 use super::overlay::Overlay;
 use crate::capabilities::files::workspace::{Content, Store};
 use crate::rules::edit::{Action, Edit, is_wholly_digested};
-use crate::rules::path_state::PathState;
+use crate::rules::path_state::{PathKind, PathState};
 use std::io;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,7 +23,7 @@ pub enum Fit {
 }
 
 pub fn fit(files: &Overlay, store: &Store, edit: &Edit, conflict: OnConflict) -> io::Result<Fit> {
-    let now = files.state(&edit.path)?;
+    let now = state_for(files, edit)?;
     let mut source = PathState::absent();
     if let Some((from, _)) = edit.source() {
         source = files.state(from)?;
@@ -63,6 +63,17 @@ pub fn fit(files: &Overlay, store: &Store, edit: &Edit, conflict: OnConflict) ->
     }
     edits.push(fitted);
     Ok(Fit::By { edits, is_forced })
+}
+
+/// An append rests on no digest, and a log would else be read again for each of its lines.
+fn state_for(files: &Overlay, edit: &Edit) -> io::Result<PathState> {
+    if matches!(edit.action, Action::Append(_) | Action::Cut { .. })
+        && let Ok(metadata) = files.metadata(&edit.path)
+        && metadata.kind.is_file()
+    {
+        return Ok(metadata.as_state(PathKind::File(None)));
+    }
+    files.state(&edit.path)
 }
 
 fn is_already_so(edit: &Edit, now: &PathState, source: &PathState) -> bool {
