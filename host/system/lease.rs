@@ -7,27 +7,38 @@
 
 use std::fs::File;
 
+enum Lease {
+    Read,
+    Write,
+    None,
+}
+
 /// Makes every open of this file for writing wait, until [`release`]. False if one is open or waiting
 /// already. This one must be for reading only.
 pub fn keep_from_writers(file: &File) -> bool {
-    !is_refused(file, libc::F_RDLCK.into())
+    !is_refused(file, Lease::Read)
 }
 
 pub fn release(file: &File) {
-    is_refused(file, libc::F_UNLCK.into());
+    is_refused(file, Lease::None);
 }
 
 /// Makes every other open of this file wait until this one is closed. False if it is open already.
 pub fn hold(file: &File) -> bool {
-    !is_refused(file, libc::F_WRLCK.into())
+    !is_refused(file, Lease::Write)
 }
 
 #[cfg(target_os = "linux")]
-fn is_refused(file: &File, lease: libc::c_int) -> bool {
+fn is_refused(file: &File, lease: Lease) -> bool {
     use std::os::fd::AsRawFd;
     /// It has this number on every architecture, and `libc` names it only on some.
     const F_SETSIG: libc::c_int = 10;
 
+    let lease = match lease {
+        Lease::Read => libc::F_RDLCK,
+        Lease::Write => libc::F_WRLCK,
+        Lease::None => libc::F_UNLCK,
+    };
     // An open that has to wait sends the holder a signal, and the usual one would end the process.
     // SAFETY: the descriptor is open, and this command takes an integer and touches no memory.
     if unsafe { libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) } != 0 {
@@ -39,6 +50,6 @@ fn is_refused(file: &File, lease: libc::c_int) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn is_refused(_: &File, _: libc::c_int) -> bool {
+fn is_refused(_: &File, _: Lease) -> bool {
     false
 }

@@ -39,17 +39,17 @@ impl Ledger {
         let edit = &landed.edit;
         let now = state_of(self.tree(), &edit.path)?;
         let is_untouched = now.matches(&edit.found) && now.inode == edit.found.inode;
+        let is_what_it_found = |path| {
+            let inode = self.tree().metadata(path).map(|there| there.inode);
+            !edit.found.is_absent() && inode == Ok(edit.found.inode)
+        };
         match &edit.action {
             Action::Append(_) if now.is_absent() => return Ok(None),
             Action::Append(bytes) => return self.what_was_appended(landed, bytes, now).map(Some),
             Action::SetMode(_) | Action::SetTimes { .. } => return Ok(Some(now)),
             _ if is_untouched => return Ok(None),
             // The two were swapped, and the one that was replaced is still to be removed.
-            Action::Move { from, .. } if !edit.found.is_absent() => {
-                if self.tree().metadata(from).is_ok_and(|left| left.inode == edit.found.inode) {
-                    self.tree().remove_file(from)?;
-                }
-            }
+            Action::Move { from, .. } if is_what_it_found(from) => self.tree().remove_file(from)?,
             _ => {}
         }
         if now.matches(&landed.left) {
