@@ -78,8 +78,10 @@ impl Caller {
         let catalogue = Catalogue::of(self.services.home());
         let approval = catalogue.approval(program, meta.workspace.as_deref())?;
         meta.mode = match approval.and_then(|approval| approval.mode) {
-            Some(stored) if own.landing != Landing::Preview => stored.stricter(own.mode),
-            _ => own.mode,
+            // Its plan has already set the stored mode aside, if nothing that it does can last.
+            Some(_) if own.landing == Landing::Preview => meta.mode.stricter(own.mode),
+            Some(stored) => stored.stricter(own.mode),
+            None => own.mode,
         };
         meta.mode.check(&*self.executor.prompts)?;
         Ok(meta)

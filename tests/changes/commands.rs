@@ -128,3 +128,16 @@ fn two_names_that_a_command_gives_a_file_keep_its_mode() {
         assert_eq!([mode(&home, "a"), mode(&home, "b")], [0o755; 2], "{level}");
     });
 }
+
+#[test]
+fn a_callees_stored_never_holds_in_a_preview_where_a_command_could_touch_a_real_file() {
+    at_each_level(|home, level| {
+        let home = home.saved("inner", "probe", &["bash"], "never");
+        let steps = json!([["call", "inner", { "do": [["sh", "ls"]] }]]);
+
+        let run = home.probe_with(&["bash", "call:inner"], "", steps);
+        let ran = run.with(&["--yes", "--preview"]).run().exits(0);
+
+        assert_eq!(ran.json["denied"] == json!([]), level == "full", "{ran}");
+    });
+}
