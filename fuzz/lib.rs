@@ -17,7 +17,8 @@ mod test_report;
 
 pub use test_report::test_report;
 
-use capabilities::files::workspace::{Changes, Ledger, Undo, Workspace};
+use capabilities::files::landing::{Ledger, Undo};
+use capabilities::files::workspace::{Store, Workspace};
 use gate::journal::{History, Journal};
 use rules::ceiling::Whitelist;
 use rules::entry::Entry;
@@ -95,10 +96,10 @@ pub fn journal(data: &[u8]) {
     std::fs::write(&path, data).expect("room for a journal");
     let Ok(history) = History::read(&path) else { return };
     history.calls();
-    let ledger = Ledger::from_records(&history.records);
-    let changes = Changes::new(workspace().into(), Journal::none().into(), ledger, None);
-    changes.changed_files();
-    Undo(vec![&changes]).conflicts();
+    let store = Store::new(Some(&FOLDER)).into();
+    let ledger = Ledger::new(workspace().into(), store, Journal::none().into(), &history.records);
+    ledger.changed_files();
+    Undo::of(&[&ledger], |_| true).try_out();
 
     // Opening it again cuts off a damaged last line, and must never lengthen the file.
     if !history.records.is_empty() {
