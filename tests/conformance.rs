@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 368;
+const CASES: usize = 369;
 
 const NEED_THE_FULL_LEVEL: [&str; 7] = [
     "P2.dot-env",
@@ -27,7 +27,7 @@ const NEED_THE_FULL_LEVEL: [&str; 7] = [
 ];
 
 /// The others that run native code.
-const NEED_THE_BASIC_LEVEL: [&str; 104] = [
+const NEED_THE_BASIC_LEVEL: [&str; 105] = [
     "A1.shell",
     "A1.tests",
     "A1.verdicts",
@@ -127,6 +127,7 @@ const NEED_THE_BASIC_LEVEL: [&str; 104] = [
     "C1.a-callees-pass",
     "D3.shell",
     "D3.tests",
+    "D3.tests-by-the-workspaces-path",
     "D4.shell",
     "D4.a-command-before-the-long-way",
     "D4.a-shell-lends-its-guest-no-files",

@@ -93,6 +93,19 @@ fn tests_see_the_draft_and_a_pass_describes_what_lands() {
 }
 
 #[test]
+fn tests_that_name_the_workspace_by_its_path_find_the_draft_there_within_the_same_ceiling() {
+    let home = crate::verdicts::project("41").file(".env", "hidden");
+    let root = home.absolute("");
+    let checks = format!("cd {root}; test \"$(cat .env)\" != hidden || exit; touch new && exit");
+    home.write("tests/run.sh", format!("{checks}\n{}", home.read("tests/run.sh")));
+    let steps = json!([["write", "answer", "42"], ["tests"], ["verdict"]]);
+
+    let run = home.probe_with(&["write:answer", "tests"], "atomic = true", steps);
+
+    assert_eq!(run.always().run().exits(0).verdict(), "pass");
+}
+
+#[test]
 fn a_missing_write_path_with_a_dot_in_its_name_is_a_folder() {
     at_each_level(|home, level| {
         let steps = json!([["sh", "version=v1.2; echo x > dist/$version/a"]]);
@@ -132,7 +145,7 @@ fn two_names_that_a_command_gives_a_file_keep_its_mode() {
 #[test]
 fn a_callees_stored_never_holds_in_a_preview_where_a_command_could_touch_a_real_file() {
     at_each_level(|home, level| {
-        let home = home.saved("inner", "probe", &["bash"], "never");
+        let home = home.saved("inner", "probe_shell", &["bash"], "never");
         let steps = json!([["call", "inner", { "do": [["sh", "ls"]] }]]);
 
         let run = home.probe_with(&["bash", "call:inner"], "", steps);

@@ -37,6 +37,8 @@ pub struct Reach {
     pub(super) hidden: Vec<Hidden>,
     /// The workspace's folder, and that of the layers which go over it.
     pub(super) layers: Option<(PathBuf, PathBuf)>,
+    /// A copy of the workspace, and the workspace's own folder, where it is shown too.
+    pub(super) stand_in: Option<(PathBuf, PathBuf)>,
 }
 
 impl Reach {
@@ -50,6 +52,7 @@ impl Reach {
             grants: Vec::new(),
             hidden: Vec::new(),
             layers: None,
+            stand_in: None,
         };
         for (name, value) in FIXED_VARIABLES {
             reach.variables.push((name.into(), value.into()));
@@ -97,6 +100,24 @@ impl Reach {
     pub fn grant(&mut self, path: impl AsRef<Path>, writable: bool) {
         if let Some(grant) = Grant::of_host_path(path.as_ref(), writable) {
             self.grants.push(grant);
+        }
+    }
+
+    /// An editable install names the workspace by its path, and must not find the real files there
+    /// while a copy is being tested. Call this after the last grant.
+    pub fn show_copy_at(&mut self, copy: &Path, real: &Path) -> io::Result<()> {
+        let would_cover_a_grant = self.grants.iter().any(|grant| grant.path.starts_with(real));
+        if self.level == Confinement::Full && !would_cover_a_grant {
+            self.stand_in = Some((copy.to_owned(), real.to_owned()));
+            return Ok(());
+        }
+        match self.grants.iter().find(|grant| real.starts_with(&grant.path)) {
+            None => Ok(()),
+            Some(holder) => Err(io::Error::other(format!(
+                "the workspace is inside {}, where they would see the real files beside the \
+                 draft's; move it, or run without a draft",
+                holder.path.display()
+            ))),
         }
     }
 

@@ -261,6 +261,9 @@ impl Tester {
             None => home.path().to_owned(),
         };
         reach.grant(&build_folder, true);
+        if workspace.root != self.workspace.root {
+            reach.show_copy_at(&workspace.root, &self.workspace.root)?;
+        }
         Ok(Environment { reach, build_folder, _home: home })
     }
 

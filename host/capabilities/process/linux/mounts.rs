@@ -64,6 +64,13 @@ pub fn plan(reach: &Reach, folder: &Path, temp_size: u64) -> io::Result<Vec<Step
     plan.make_folders(folder)?;
     plan.mount_grants(reach)?;
     plan.hide(&reach.hidden)?;
+    if let Some((copy, real)) = &reach.stand_in {
+        plan.make_folders(real)?;
+        // The mounts come along as they are, so what is read-only or hidden stays so.
+        let from = in_new_root(copy)?;
+        let at = in_new_root(real)?;
+        plan.steps.push(Step::Bind { from, at, writable: true, origin: Origin::Host });
+    }
     Ok(plan.steps)
 }
 
