@@ -198,9 +198,9 @@ impl NewTask<'_> {
         if is_whole && fs::hard_link(&shared, &link).is_ok() {
             return Ok(());
         }
-        disk::replace(&shared, program.bytes(), Durability::Unsynced)?;
-        // Not every file system has hard links.
-        if fs::hard_link(&shared, &link).is_err() {
+        // Another run may be pruning it as unused, and not every file system has hard links.
+        let is_shared = disk::replace(&shared, program.bytes(), Durability::Unsynced).is_ok();
+        if !is_shared || fs::hard_link(&shared, &link).is_err() {
             self.write_file(name, program.bytes())?;
         }
         Ok(())
