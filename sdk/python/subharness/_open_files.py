@@ -1,5 +1,6 @@
 """Makes file objects behave as in CPython, where WASI or a run's ending would lose their bytes."""
 
+import _io
 import builtins
 import gc
 import io
@@ -83,13 +84,13 @@ def install() -> None:
     io.open = unbound
 
 
-def _depth(file: io.IOBase) -> int:
+def _depth(file: _io._IOBase) -> int:
     """A file that may wrap another is closed before it."""
-    if isinstance(file, io.TextIOBase):
+    if isinstance(file, _io._TextIOBase):
         return 0
     if isinstance(file, io.BufferedWriter | io.BufferedRandom):
         return 2
-    return 3 if isinstance(file, io.RawIOBase) else 1
+    return 3 if isinstance(file, _io._RawIOBase) else 1
 
 
 def _written_descriptor(file: Any) -> int | None:
@@ -104,10 +105,10 @@ def _written_descriptor(file: Any) -> int | None:
 def close_all() -> None:
     """Closes the files that a program left open for writing, as CPython does when it exits."""
     # What was made before the snapshot is frozen, so it is not among these.
-    objects = gc.get_objects()
-    file_types = {kind for kind in set(map(type, objects)) if issubclass(kind, io.IOBase)}
+    # Asking `io.IOBase` would take milliseconds, since that is an abstract class.
+    files = [found for found in gc.get_objects() if issubclass(type(found), _io._IOBase)]
     # A program may have put files of its own there, and these are still to be flushed.
     left_alone = {None, 1, 2, _written_descriptor(sys.stdout), _written_descriptor(sys.stderr)}
-    for file in sorted((found for found in objects if type(found) in file_types), key=_depth):
+    for file in sorted(files, key=_depth):
         if _written_descriptor(file) not in left_alone:
             file.close()
