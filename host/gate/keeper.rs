@@ -46,7 +46,6 @@ impl Gatekeeper {
         let records = &setup.history.records;
         Self(Arc::new(GateState {
             scope: Scope {
-                with_shell_files: setup.whitelist.with_shell_files(),
                 whitelist: setup.whitelist,
                 fence: setup.fence,
                 sensitive: setup.sensitive,
@@ -84,7 +83,7 @@ impl Gatekeeper {
     }
 
     pub fn gate(&self, actor: Actor) -> Gate {
-        Gate { state: self.0.clone(), actor, is_for_a_command: false }
+        Gate { state: self.0.clone(), actor, command_whitelist: None }
     }
 
     pub fn whitelist(&self) -> &Whitelist {

@@ -31,8 +31,8 @@ pub struct Permit(());
 pub struct Gate {
     pub(super) state: Arc<GateState>,
     pub(super) actor: Actor,
-    /// Whether its calls are the changes that a shell command made on its stage.
-    pub(super) is_for_a_command: bool,
+    /// Only where its calls are the changes that a shell command made on its stage.
+    pub(super) command_whitelist: Option<Arc<Whitelist>>,
 }
 
 impl Gate {
@@ -81,7 +81,8 @@ impl Gate {
 
     /// A shell with no paths of its own may change the whole workspace, though its guest may not.
     pub fn for_a_command(&self) -> Self {
-        Self { is_for_a_command: true, ..self.clone() }
+        let whitelist = Arc::new(self.whitelist().with_shell_files());
+        Self { command_whitelist: Some(whitelist), ..self.clone() }
     }
 
     /// Lists a denial for a call that is out of scope.
@@ -158,8 +159,7 @@ impl Gate {
 /// What a capability or an interface may know of the run, or add to it. None of it is an effect.
 impl Gate {
     pub fn whitelist(&self) -> &Whitelist {
-        let scope = &self.state.scope;
-        if self.is_for_a_command { &scope.with_shell_files } else { &scope.whitelist }
+        self.command_whitelist.as_deref().unwrap_or(&self.state.scope.whitelist)
     }
 
     pub fn sensitive(&self) -> &Sensitive {

@@ -12,7 +12,6 @@ use crate::rules::text::shorten;
 
 pub(super) struct Scope {
     pub whitelist: Whitelist,
-    pub with_shell_files: Whitelist,
     pub fence: Fence,
     pub sensitive: Sensitive,
 }

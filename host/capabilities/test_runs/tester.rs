@@ -160,7 +160,7 @@ impl Tester {
         let before = self.read_state(subject, budget).await?;
         let home =
             if is_whole_plan { Arc::new(TemporaryFolder::new()?) } else { self.shared_home()? };
-        let environment = self.prepare_environment(permit, &subject.workspace, home, whitelist)?;
+        let environment = self.prepare_environment(permit, subject, home, whitelist)?;
 
         let mut results = Results::default();
         for suite in &self.baseline.plan {
@@ -236,10 +236,11 @@ impl Tester {
     fn prepare_environment(
         &self,
         permit: &Permit,
-        workspace: &Workspace,
+        subject: &Subject,
         home: Arc<TemporaryFolder>,
         whitelist: &Whitelist,
     ) -> io::Result<Environment> {
+        let workspace = &*subject.workspace;
         let toolchains = Toolchains::find(&self.settings, &workspace.root);
         toolchains.prepare_home(home.path())?;
         let mut reach = Reach::new(
@@ -261,7 +262,7 @@ impl Tester {
             None => home.path().to_owned(),
         };
         reach.grant(&build_folder, true);
-        if workspace.root != self.workspace.root {
+        if subject.is_a_copy() {
             reach.show_copy_at(&workspace.root, &self.workspace.root)?;
         }
         Ok(Environment { reach, build_folder, _home: home })

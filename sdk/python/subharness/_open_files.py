@@ -27,18 +27,21 @@ class _AppendsAndReads(io.FileIO):
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is None or size < 0:
-            size = max(os.fstat(self.fileno()).st_size - self._position, 0)
-            pieces = []
-            while size > 0 and (piece := self.read(size)):
-                pieces.append(piece)
-                size -= len(piece)
-            return b"".join(pieces)
+            return self.readall()
         piece = os.pread(self.fileno(), size, self._position)
         self._position += len(piece)
         return piece
 
     def readall(self) -> bytes:
-        return self.read()
+        left = os.fstat(self.fileno()).st_size - self._position
+        pieces = []
+        while left > 0:
+            piece = self.read(left)
+            if not piece:
+                break
+            pieces.append(piece)
+            left -= len(piece)
+        return b"".join(pieces)
 
     def readinto(self, buffer: Any, /) -> int:
         room = memoryview(buffer).cast("B")
@@ -90,7 +93,9 @@ def _depth(file: _io._IOBase) -> int:
         return 0
     if isinstance(file, io.BufferedWriter | io.BufferedRandom):
         return 2
-    return 3 if isinstance(file, _io._RawIOBase) else 1
+    if isinstance(file, _io._RawIOBase):
+        return 3
+    return 1
 
 
 def _written_descriptor(file: Any) -> int | None:

@@ -17,7 +17,7 @@ const MOST_COPIED: usize = 200_000;
 
 /// What is on a stage, as it was once copied.
 pub(super) struct Copied {
-    pub metadata: Metadata,
+    metadata: Metadata,
     /// The real file's, unless the draft has changed that.
     real: Option<Metadata>,
 }
@@ -229,8 +229,10 @@ impl<'a> Copier<'a> {
             if !metadata.is_link() {
                 self.to.set_mode(&path, metadata.mode & 0o777)?;
             }
-            let real = Some(metadata).filter(|_| !self.files.holds(&path));
-            let as_copied = Copied { metadata: self.to.metadata(&path)?, real };
+            let mut as_copied = Copied { metadata: self.to.metadata(&path)?, real: None };
+            if !self.files.holds(&path) {
+                as_copied.real = Some(metadata);
+            }
             copied.insert(path, as_copied);
         }
         Ok(copied)

@@ -254,7 +254,10 @@ impl Reversal<'_> {
             && self.make_one(files, &link, undone).is_ok()
         {
             reversals = vec![restore];
-            second_name = Some(link.path).filter(|_| self.is_real);
+            // A trial has made no real name to take away again.
+            if self.is_real {
+                second_name = Some(link.path);
+            }
         }
         for reversal in reversals {
             let mut made = self.make_one(files, &reversal, undone);
@@ -264,7 +267,8 @@ impl Reversal<'_> {
                 }
             }
             let inode_at = |path| tree.metadata(path).map(|found| found.inode);
-            if let (Err(_), Some(name)) = (&made, &second_name)
+            if made.is_err()
+                && let Some(name) = &second_name
                 && inode_at(name) == inode_at(&reversal.path)
             {
                 let _ = tree.remove_file(name);
