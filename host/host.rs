@@ -1,5 +1,6 @@
 //! [`Host`]: where the library is entered. Each method only hands its work to the module that does it.
 
+use crate::authoring::adopt::{Adoption, adopt};
 use crate::authoring::case::Case;
 use crate::authoring::doctor::{Diagnosis, doctor};
 use crate::authoring::trial::{Trial, try_case};
@@ -18,6 +19,7 @@ use crate::rules::limits::Limits;
 use crate::rules::outcome::Outcome;
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
+use crate::rules::requirement::Requirement;
 use crate::rules::script::Language;
 use crate::store::approvals::Approvals;
 use crate::store::catalogue::{Catalogue, SavedProgram};
@@ -27,7 +29,7 @@ use crate::store::programs::Version;
 use crate::store::settings::Settings;
 use crate::store::statement::Statement;
 use crate::store::tasks::TaskSummary;
-use crate::store::{load, sharing};
+use crate::store::{load, locks, sharing};
 use crate::tasks::backends::LiveBackends;
 use crate::tasks::consent::{self, Approved, Terms};
 use crate::tasks::executor::Executor;
@@ -40,7 +42,7 @@ use crate::tasks::show::{self, TaskReport};
 use crate::tasks::statements::{self, Leniency};
 use crate::tasks::stored_changes::{FileReport, diff_of};
 use crate::tasks::verify::{Verification, verify};
-use crate::tasks::{apply, attach, cancel, flow, review, run, undo};
+use crate::tasks::{apply, attach, cancel, flow, packages, review, run, undo};
 use crate::wasm::admission::Admitted;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -213,6 +215,28 @@ impl Host {
     /// The workspace's own program of this name, if it has one.
     pub fn local(name: &str, dir: &Path) -> Option<PathBuf> {
         load::local(name, dir)
+    }
+
+    /// A script with the lock that its packages were last given here, if they were. It needs no
+    /// network.
+    pub fn as_locked_before(&self, program: &Program) -> Result<Program> {
+        locks::as_locked_before(self.home(), program)
+    }
+
+    /// A script with its packages locked by hash, and downloaded if the job or a person agrees. A
+    /// run does this itself. The latest version of a saved program is saved again, with the lock.
+    pub async fn lock(&self, program: &Program, job: &Job, executor: &Executor) -> Result<Program> {
+        packages::provide(self.home(), program, job, executor).await
+    }
+
+    /// As [`Host::lock`], with the versions that the index has now in place of any earlier lock.
+    pub async fn upgrade(
+        &self,
+        program: &Program,
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<Program> {
+        packages::upgrade(self.home(), program, job, executor).await
     }
 
     /// Saves a new version under the manifest's name. If the latest version is these same bytes,
@@ -400,6 +424,19 @@ impl Host {
     /// The language's toolchain runs unconfined, so build only what you would build with it anyway.
     pub async fn build(&self, project: &Path, executor: &Executor) -> Result<Program> {
         projects::build(&self.0, project, executor).await
+    }
+
+    /// Finds the whitelist of a script that has no manifest, by previews. The person is asked about
+    /// whatever the job's [`Consent::Within`](crate::Consent::Within) does not cover. `packages` are
+    /// further ones for its block. No file is changed.
+    pub async fn adopt(
+        &self,
+        script: &Program,
+        packages: &[Requirement],
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<Adoption> {
+        adopt(&self.0, script, packages, job, executor).await
     }
 
     /// The program that calls one ordinary WIT function of a component, with schemas from that

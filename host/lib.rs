@@ -31,6 +31,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `cli`, the default | the `subharness` command. An embedder turns it off, and builds less |
+//! | `exact-numbers`, with `cli` | integers past 64 bits in outputs and flows, which are otherwise refused |
 //! | `worker` | runs on other machines, through Temporal |
 
 #![warn(missing_docs, missing_debug_implementations)]
@@ -68,11 +69,14 @@ pub use {async_trait::async_trait, serde_json, tokio_util::sync::CancellationTok
 
 /// A program, its manifest, and its saved versions.
 pub mod programs {
+    pub use crate::authoring::adopt::Adoption;
+    pub use crate::rules::bundle::Sibling;
     pub use crate::rules::difference::Difference;
     pub use crate::rules::digest::Digest;
     pub use crate::rules::guard::{Check, Guard};
     pub use crate::rules::manifest::Manifest;
     pub use crate::rules::program::Program;
+    pub use crate::rules::requirement::Requirement;
     pub use crate::rules::schema::Schema;
     pub use crate::rules::script::{Language, Script};
     pub use crate::store::catalogue::SavedProgram;
@@ -98,7 +102,7 @@ pub mod approvals {
     pub use crate::rules::approval::{Approval, Consent};
     pub use crate::rules::card::{Card, Provenance};
     pub use crate::rules::long_way::CloserLook;
-    pub use crate::rules::mode::{Answer, Approver, Mode, Nobody, PromptHost, Question};
+    pub use crate::rules::mode::{Answer, Approver, Mode, Nobody, PromptHost, Question, Reach};
     pub use crate::tasks::consent::{Approved, Terms};
 }
 

@@ -1,7 +1,7 @@
 //! A program's saved case: an input, files and scripted replies, and the ending to expect.
 
-use crate::capabilities::content::Content;
 use crate::capabilities::outside::Replies;
+use crate::rules::content::Content;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, Result};
 use crate::rules::json::{self, Input};
@@ -23,6 +23,8 @@ pub struct Case {
     pub(super) input: Option<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) args: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) stdin: Option<Content>,
     /// A name that ends in a slash is a folder.
     pub(super) files: BTreeMap<String, Content>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -1,12 +1,12 @@
 //! Turning a task that has ended into a saved case.
 
 use super::case::{Case, Expected, verdict_kind};
-use crate::capabilities::content::Content;
 use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::files::workspace::Content as FileContent;
 use crate::gate::journal::{History, PastCall};
 use crate::gate::record::Recorded;
 use crate::rules::call::Call;
+use crate::rules::content::Content;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::outcome::Outcome;
 use crate::rules::path::WorkPath;
@@ -40,9 +40,11 @@ pub fn case_of(home: &Home, task: &str) -> Result<Case> {
         return Err(unfit());
     }
 
+    let input = task.input()?;
     let mut case = Case {
         format: Some(disk::FORMAT),
-        input: Some(task.input()?.value().clone()),
+        input: Some(input.value().clone()),
+        stdin: input.stdin().map(|bytes| Content::of(bytes.to_vec())),
         args: meta.arguments,
         expect: expecting(outcome),
         ..Case::default()

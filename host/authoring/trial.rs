@@ -1,12 +1,14 @@
 //! Running a saved case, in a workspace and a home of its own, and comparing what comes of it.
 
 use super::case::{Case, Expected, content_of, verdict_kind};
-use crate::capabilities::content::Content;
 use crate::capabilities::files::workspace::Workspace;
 use crate::rules::approval::Consent;
+use crate::rules::content::Content;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::json::Input;
 use crate::rules::mode::{Mode, Nobody};
+use crate::rules::numbers::is_same;
 use crate::rules::outcome::{Outcome, Stop};
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
@@ -17,6 +19,7 @@ use crate::system::disk;
 use crate::tasks::backends::ScriptedBackends;
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
+use crate::tasks::packages;
 use crate::tasks::run::run;
 use crate::tasks::services::Services;
 use serde::Serialize;
@@ -41,22 +44,35 @@ pub async fn try_case(
     job: &Job,
     executor: &Executor,
 ) -> Result<Trial> {
+    let mut program = packages::provide(&settings.home, program, job, executor).await?;
     let folder = tempfile::tempdir().map_err(Error::io("write in", &std::env::temp_dir()))?;
     let resolved = folder.path().canonicalize().map_err(Error::io("open", folder.path()))?;
     let root = &resolved.join("work");
     lay_out(case, root)?;
+    // A script lies in the case's workspace where it lies in the job's.
+    if let Some(origin) = program.origin() {
+        let workspace = job.workspace().unwrap_or_default();
+        let moved = root.join(origin.strip_prefix(workspace).unwrap_or(origin));
+        program = program.found_at(&moved);
+    }
+    let program = &program;
     let settings = settings_for(case, program, settings, &folder.path().join("home"));
     let services = Services::new(settings, ScriptedBackends(case.replies.clone()));
     if program.ceiling().whitelist.covers(&Entry::Memory) {
         Catalogue::of(services.home()).save(program, "so that it can keep notes")?;
     }
 
+    let mut input = Input::from(case.input.clone().unwrap_or(json!({})));
+    if let Some(stdin) = &case.stdin {
+        input =
+            input.with_stdin(stdin.bytes().map_err(Error::io("lay out", Path::new("stdin")))?)?;
+    }
     let job = Job { queue: None, is_preview: false, ..job.clone() }
         .dir(root)
         .consent(Consent::Given)
         .mode(Mode::Always)
         .record(false)
-        .input(case.input.clone().unwrap_or(json!({})))
+        .input(input)
         .arguments(case.args.clone());
     let outcome = match run(&services, program, &job, &executor.clone().prompts(Nobody)).await {
         // A case may expect its input to be refused.
@@ -107,7 +123,7 @@ fn misses(expected: &Expected, outcome: &Outcome, workspace: &Workspace) -> Vec<
     let mut misses = Vec::new();
     // Null stands for what the case does not state.
     let mut compare = |what: &str, wanted: Value, found: Value| {
-        if !wanted.is_null() && wanted != found {
+        if !wanted.is_null() && !is_same(&wanted, &found) {
             let wanted = shorten(&wanted.to_string(), 500).into_owned();
             let found = shorten(&found.to_string(), 500).into_owned();
             misses.push(format!("{what} is {found}, and the case expects {wanted}"));

@@ -7,6 +7,8 @@ use crate::system::disk;
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
+const PREFIX: &str = ".build-";
+
 /// What a component is made from.
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
@@ -15,18 +17,22 @@ pub enum Source<'a> {
     Project(&'a Path),
 }
 
-/// One build's private folder, and who is told how it goes. The folder is removed on drop.
+/// One build's private folder, and who is told how it goes. The folder is removed on drop, or
+/// after a crash by the next build.
 pub struct BuildFolder<'a> {
     home: &'a Home,
     folder: TempDir,
+    _in_use: disk::Lock,
     tell: &'a (dyn Fn(&str) + Send + Sync),
 }
 
 impl<'a> BuildFolder<'a> {
     pub fn new(home: &'a Home, tell: &'a (dyn Fn(&str) + Send + Sync)) -> Result<Self> {
         // No guest reaches the cache, so none can swap what is being built.
-        let folder = temporary_folder(&home.cache, ".build-")?;
-        Ok(Self { home, folder, tell })
+        let _one_at_a_time = disk::lock_folder(&home.cache)?;
+        remove_abandoned(&home.cache);
+        let folder = temporary_folder(&home.cache, PREFIX)?;
+        Ok(Self { home, _in_use: disk::lock_folder(folder.path())?, folder, tell })
     }
 
     pub fn path(&self) -> &Path {
@@ -75,6 +81,16 @@ impl<'a> BuildFolder<'a> {
 /// Holds the script runtimes, their pins and the tools that build them.
 pub fn runtimes_folder(home: &Home) -> PathBuf {
     home.cache.join("runtimes")
+}
+
+fn remove_abandoned(cache: &Path) {
+    for entry in cache.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            && std::fs::File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
+        {
+            let _ = std::fs::remove_dir_all(entry.path());
+        }
+    }
 }
 
 fn temporary_folder(parent: &Path, prefix: &str) -> Result<TempDir> {

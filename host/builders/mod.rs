@@ -5,6 +5,7 @@
 
 mod build_folder;
 mod javascript;
+pub mod packages;
 mod python;
 pub mod runtime;
 mod rust;

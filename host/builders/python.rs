@@ -1,21 +1,14 @@
 //! Python, through componentize-py.
 
 use super::build_folder::{BuildFolder, Source};
+use super::packages::{Installer, PIP, install_for_project, python};
 use super::sdk;
-use super::tool::Tool;
 use crate::rules::error::Result;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use tokio::process::Command;
 
 const COMPILER: &str = "componentize-py==0.25.1";
 const TIME_ZONES: &str = "tzdata==2026.6";
 pub const PINS: &[&str] = &[COMPILER, TIME_ZONES];
-const PIP: Tool = Tool {
-    name: "Python 3 with pip",
-    debian: "sudo apt install python3-pip",
-    macos: "brew install python",
-};
 
 /// Gives the path of the component.
 pub async fn build(
@@ -51,39 +44,21 @@ pub async fn build(
     Ok(folder.join("built.wasm"))
 }
 
-/// Python outside any virtual environment, whose packages componentize-py would take in.
-fn python(folder: &BuildFolder<'_>) -> Command {
-    let mut command = Command::new("python3");
-    command.current_dir(folder.path()).env_remove("VIRTUAL_ENV").env_remove("PYTHONPATH");
-    command
-}
-
 async fn install_tools(folder: &BuildFolder<'_>, into: &Path) -> Result<()> {
-    pip_install(folder, &into.join("compiler"), &[COMPILER.as_ref()]).await?;
-    pip_install(folder, &into.join("zones"), &[TIME_ZONES.as_ref()]).await
+    let installer = Installer::find(folder).await?;
+    installer.install_tool(COMPILER, &into.join("compiler")).await?;
+    installer.install_tool(TIME_ZONES, &into.join("zones")).await
 }
 
 /// Gives the folder that holds the project's packages, which is there even if it has none.
 async fn install_requirements(folder: &BuildFolder<'_>, project: &Path) -> Result<PathBuf> {
-    let packages = folder.join("packages");
-    sdk::write_file(&packages.join("subharness-dependencies"), "")?;
+    let mut packages = folder.join("packages");
     let requirements = project.join("requirements.txt");
-    if !has_requirements(&requirements) {
-        return Ok(packages);
+    if has_requirements(&requirements) {
+        folder.tell("installing requirements.txt");
+        packages = install_for_project(folder, &requirements).await?;
     }
-    folder.tell("installing requirements.txt");
-    let arguments = [
-        OsStr::new("--platform=any"),
-        OsStr::new("--python-version=3.14"),
-        OsStr::new("-r"),
-        requirements.as_os_str(),
-    ];
-    if let Err(error) = pip_install(folder, &packages, &arguments).await {
-        return Err(error.with_help(
-            "a dependency must have a wheel of pure Python, since a program cannot load native \
-             code",
-        ));
-    }
+    sdk::write_file(&packages.join("subharness-dependencies"), "")?;
     Ok(packages)
 }
 
@@ -92,20 +67,6 @@ fn has_requirements(file: &Path) -> bool {
     let Ok(bytes) = std::fs::read(file) else { return false };
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     text.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#'))
-}
-
-/// Only wheels are installed, so that no package's own code runs natively.
-async fn pip_install(folder: &BuildFolder<'_>, into: &Path, arguments: &[&OsStr]) -> Result<()> {
-    // Python can be installed without pip, which is then missing and has not failed.
-    if let Err(why) = PIP.run("pip", python(folder).args(["-m", "pip", "--version"])).await {
-        return Err(PIP.missing().with_source(why));
-    }
-    let mut pip = python(folder);
-    pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
-    pip.args(["--only-binary=:all:", "--no-compile"]);
-    pip.arg("--target").arg(into).args(arguments);
-    PIP.run("pip install", &mut pip).await?;
-    Ok(())
 }
 
 #[cfg(test)]

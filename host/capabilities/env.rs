@@ -1,12 +1,16 @@
 //! `env:NAME`: the variables that a whitelist names.
 
+use super::bounds::at_most;
+use super::web::placeholder_for;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::Observed;
-use crate::gate::{Gate, Permit};
+use crate::gate::{Gate, Permit, out_of_reach};
 use crate::rules::call::Call;
-use crate::rules::entry::Entry;
+use crate::rules::entry::{Entry, MODEL_KEYS};
 use crate::store::settings::Settings;
 use std::sync::Arc;
+
+const LONGEST_NAME: usize = 256;
 
 pub struct Env {
     settings: Arc<Settings>,
@@ -21,17 +25,49 @@ impl Env {
     pub async fn all(&self, gate: &Gate) -> Result<Vec<(String, String)>, Fault> {
         let mut variables = Vec::new();
         for entry in gate.whitelist().entries() {
-            let Entry::Env(name) = entry else { continue };
-            let effect = |permit| async move {
-                let value = self.read(&permit, name);
-                let digest = value.map(|value| gate.digest(&[value.as_bytes()]));
-                Ok(Observed { value, digest })
-            };
-            if let Some(value) = gate.pass(Call::Env { name: name.clone() }, effect).await?.value {
-                variables.push((name.clone(), value.to_owned()));
+            if let Entry::Env(name) = entry
+                && let Some(value) = self.pass(gate, name).await?
+            {
+                variables.push((name.clone(), value));
             }
         }
         Ok(variables)
+    }
+
+    /// The same, and for each secret the text that stands for it in a request.
+    pub async fn with_placeholders(&self, gate: &Gate) -> Result<Vec<(String, String)>, Fault> {
+        let mut variables = self.all(gate).await?;
+        for (name, _) in gate.whitelist().secrets() {
+            if !variables.iter().any(|(other, _)| other == name) {
+                variables.push((name.to_owned(), placeholder_for(name)));
+            }
+        }
+        Ok(variables)
+    }
+
+    /// One variable, by a name of the guest's own.
+    pub async fn get(&self, gate: &Gate, name: &str) -> Result<Option<String>, Fault> {
+        if gate.whitelist().secrets().any(|(secret, _)| secret == name) {
+            return Ok(Some(placeholder_for(name)));
+        }
+        if MODEL_KEYS.contains(&name) {
+            return Err(out_of_reach::deny_model_key(gate, name));
+        }
+        at_most("the variable's name", name, LONGEST_NAME)?;
+        match format!("env:{name}").parse() {
+            Ok(Entry::Env(plain)) if plain == name => self.pass(gate, name).await,
+            _ => Ok(None),
+        }
+    }
+
+    async fn pass(&self, gate: &Gate, name: &str) -> Result<Option<String>, Fault> {
+        let effect = |permit| async move {
+            let value = self.read(&permit, name);
+            let digest = value.map(|value| gate.digest(&[value.as_bytes()]));
+            Ok(Observed { value, digest })
+        };
+        let read = gate.pass(Call::Env { name: name.to_owned() }, effect).await?;
+        Ok(read.value.map(str::to_owned))
     }
 
     fn read(&self, _: &Permit, name: &str) -> Option<&str> {

@@ -8,7 +8,6 @@ pub mod ask;
 pub mod belt;
 pub mod belt_tool;
 mod bounds;
-pub mod content;
 pub mod env;
 pub mod files;
 pub mod model;

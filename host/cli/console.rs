@@ -54,8 +54,12 @@ impl Console {
 /// Writes to stdout as it is. A reader that has gone away is no fault of the run's, but any other
 /// loss of output ends the process with an error.
 pub fn print(text: &str) {
+    print_bytes(text.as_bytes());
+}
+
+pub fn print_bytes(bytes: &[u8]) {
     let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
     if let Err(why) = written
         && why.kind() != io::ErrorKind::BrokenPipe
     {

@@ -6,7 +6,7 @@ use super::console::{
 };
 use super::exit::Exit;
 use super::layout::{counted, listed};
-use super::{output_file, progress};
+use super::{live_output, output_file, progress};
 use serde_json::json;
 use subharness::{Outcome, Result, Stop, WorkPath, harmless, harmless_line};
 
@@ -48,8 +48,14 @@ fn write_statement(outcome: &Outcome, flags: &VerdictFlags) -> Result<()> {
 }
 
 fn print_answer(outcome: &Outcome) {
+    if live_output::has_begun() {
+        return;
+    }
     if let Some(answer) = outcome.flow_answer() {
         print_output(&answer);
+    } else if let Some(bytes) = outcome.printed_bytes() {
+        live_output::write(&bytes);
+        live_output::end_line();
     } else if outcome.is_done() {
         print_output(&outcome.output);
     }
@@ -58,6 +64,10 @@ fn print_answer(outcome: &Outcome) {
 fn print_remarks(outcome: &Outcome) {
     if outcome.log_cut {
         eprint_labelled("note", "the log was cut at its limit");
+    }
+    // The sentences speak of what was allowed, which is seldom what stopped a script.
+    if let Some(cause) = &outcome.cause {
+        eprint_labelled("the script stopped", cause);
     }
     print_long_ways(outcome);
     print_why_unfinished(outcome);

@@ -1,11 +1,43 @@
-//! Reading the JSON that a command is given.
+//! Reading the JSON, and the bytes, that a command is given.
 
-use std::io::Read;
+use super::arguments::InputFlags;
+use super::console::eprint_labelled;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
-use subharness::{Error, Input, Result};
+use subharness::{Error, ErrorKind, Input, Program, Result};
+
+pub fn from_flags(flags: &InputFlags) -> Result<Input> {
+    let Some(file) = &flags.stdin else { return from_flag(flags.input.as_deref()) };
+    if file != Path::new("-") {
+        let opened = File::open(file).map_err(Error::io("read", file))?;
+        return from_flag(flags.input.as_deref())?.with_stdin(read_all(opened, file)?);
+    }
+    if flags.input.as_deref() == Some("-") {
+        return Err(Error::new(ErrorKind::Invalid, "--input and --stdin cannot both read stdin")
+            .with_help("give one of them a file"));
+    }
+    from_flag(flags.input.as_deref())?.with_stdin(read_all(io::stdin(), Path::new("stdin"))?)
+}
+
+/// A script that is piped to would read `{}`, and might well make something of that.
+pub fn note_unused_stdin(flags: &InputFlags, program: &Program) {
+    let reads_stdin =
+        |source: &str| ["stdin", "fileinput", "input("].iter().any(|word| source.contains(word));
+    let is_default = flags.input.is_none() && flags.stdin.is_none();
+    if is_default
+        && program.is_main()
+        && program.script().is_some_and(|script| reads_stdin(script.source))
+    {
+        eprint_labelled(
+            "note",
+            "a script's stdin is its input, here {}; `--stdin -` gives it yours",
+        );
+    }
+}
 
 /// The value of `--input`: JSON, `@FILE`, or `-` for stdin.
-pub fn from_flag(value: Option<&str>) -> Result<Input> {
+fn from_flag(value: Option<&str>) -> Result<Input> {
     let Some(value) = value else { return Ok(Input::default()) };
     if value == "-" {
         return from_stdin();
@@ -22,9 +54,14 @@ pub fn from_file(file: &Path) -> Result<Input> {
 }
 
 fn from_stdin() -> Result<Input> {
-    // One byte past the limit is read, so that the parser refuses the input by its length.
-    let mut stdin = std::io::stdin().take(Input::LARGEST as u64 + 1);
+    Input::parse("stdin", read_all(io::stdin(), Path::new("stdin"))?)
+}
+
+/// One byte past the limit is read, so that the input is refused by its length.
+fn read_all(from: impl Read, name: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    stdin.read_to_end(&mut bytes).map_err(Error::io("read", Path::new("stdin")))?;
-    Input::parse("stdin", bytes)
+    from.take(Input::LARGEST as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(Error::io("read", name))?;
+    Ok(bytes)
 }

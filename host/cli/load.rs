@@ -5,25 +5,44 @@ use super::console::eprint_labelled;
 use super::{executor, progress};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use subharness::{Host, Program, Result};
+use subharness::{Host, Job, Program, Requirement, Result};
 
 /// The search for an edited source stops here, so that a huge folder does not hold up a run.
 const MOST_FILES_SEARCHED: usize = 10_000;
 
 /// The program with all of its flags applied.
 pub async fn program(host: &Host, flags: &ProgramFlags) -> Result<Program> {
-    let program = find(host, flags)?;
+    let mut program = find(host, flags)?;
+    // `--with` is consent to a download, whatever the command.
+    let is_named = |package: &Requirement| {
+        flags.script.with.iter().any(|named| named.name() == package.name())
+    };
+    if !flags.script.with.is_empty() && program.packages().iter().all(is_named) {
+        let job = Job::new().downloads(&flags.script.with);
+        program = host.lock(&program, &job, &executor::progress_only()).await?;
+    }
     with_function(host, program, flags.invoke.as_deref()).await
 }
 
-/// The program with its manifest, before `--invoke` is applied.
+/// The program with its manifest and any earlier lock, before `--invoke` is applied.
 pub fn find(host: &Host, flags: &ProgramFlags) -> Result<Program> {
-    let program = host.load(&flags.program, flags.workspace.path())?;
+    let mut program = host.load(&flags.program, flags.workspace.path())?;
     warn_if_shadowing(&flags.program, flags.workspace.path(), &program);
     warn_if_stale(Path::new(&flags.program), &program);
-    match &flags.manifest {
-        Some(file) => program.with_manifest_file(file),
-        None => Ok(program),
+    if let Some(file) = &flags.manifest {
+        program = program.with_manifest_file(file)?;
+    }
+    if flags.script.main {
+        program = program.as_main()?;
+    }
+    host.as_locked_before(&program.with_packages(&flags.script.with)?)
+}
+
+pub fn note_main_guard(program: &Program) {
+    if program.skips_its_main_guard() {
+        let text = "its `run` is called, and its main guard is skipped; \
+                    `--main` or `main = true` runs it as a main program";
+        eprint_labelled("note", text);
     }
 }
 

@@ -12,6 +12,7 @@ pub mod exit;
 mod input;
 mod job;
 pub mod layout;
+mod live_output;
 mod load;
 pub mod lock;
 mod output_file;

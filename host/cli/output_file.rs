@@ -1,6 +1,7 @@
 //! Writing a file that the operator named.
 
 use serde_json::Value;
+use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -10,16 +11,28 @@ use subharness::{Error, Result};
 /// may have made it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     // A device, such as /dev/stdout, must not be replaced.
-    let written =
-        if path.starts_with("/dev") { std::fs::write(path, bytes) } else { replace(path, bytes) };
+    let written = if path.starts_with("/dev") {
+        std::fs::write(path, bytes)
+    } else {
+        replace(path, bytes, None)
+    };
     written.map_err(Error::io("write", path))
+}
+
+/// Gives a file that is there new content. It keeps its mode, and any link that leads to it.
+pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let rewrite = || {
+        let real = path.canonicalize()?;
+        replace(&real, bytes, Some(real.metadata()?.permissions()))
+    };
+    rewrite().map_err(Error::io("write", path))
 }
 
 pub fn write_json(path: &Path, value: &Value) -> Result<()> {
     write(path, format!("{value:#}\n").as_bytes())
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], mode: Option<Permissions>) -> io::Result<()> {
     let folder = match path.parent() {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
         _ => Path::new("."),
@@ -28,6 +41,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let permissions = PermissionsExt::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
     file.as_file_mut().write_all(bytes)?;
+    if let Some(mode) = mode {
+        file.as_file().set_permissions(mode)?;
+        // The person's only copy is being replaced.
+        file.as_file().sync_all()?;
+    }
     file.persist(path).map_err(|failed| failed.error)?;
     Ok(())
 }

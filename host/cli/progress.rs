@@ -2,6 +2,7 @@
 
 use super::console::{eprint_labelled, eprint_line};
 use super::layout::{marked, quoted};
+use super::live_output;
 use super::lock::lock;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::IsTerminal;
@@ -83,6 +84,7 @@ pub fn show(event: Event<'_>) {
                 print_log(&lines);
             }
         }
+        Event::Output(bytes) => live_output::write(bytes),
         Event::Asked(id, text) => {
             clear();
             eprint_line(&format!("A remote task waits for an answer:\n{}", quoted(text)));
@@ -103,6 +105,7 @@ pub fn spin(message: &str) {
 
 /// Takes the spinner down and ends the log's last line, so that something else can be shown.
 pub fn clear() {
+    live_output::end_line();
     let mut screen = lock(&SCREEN);
     screen.stop_spinner();
     if !screen.unfinished_line.is_empty() {

@@ -3,7 +3,10 @@
 use super::console::eprint_line;
 use super::progress;
 use super::terminal::Terminal;
-use subharness::{Error, ErrorKind, Host, Job, Mode, Program, PromptHost, harmless_line};
+use subharness::{
+    Entry, Error, ErrorKind, Host, Job, Mode, Outcome, Program, PromptHost, Whitelist,
+    harmless_line,
+};
 
 /// Gives a refusal the help that fits it. Any other error is handed back as it is. `mode` is the
 /// value of `--approve`.
@@ -30,10 +33,52 @@ pub async fn explain(
         ErrorKind::NobodyToAsk => Remedy::Changes,
         _ => return refusal,
     };
-    let words: Vec<String> =
-        std::env::args_os().map(|word| word.to_string_lossy().into()).collect();
-    let command = remedy.added_to(&words);
+    let command = remedy.added_to(&this_command());
     refusal.with_help(format!("{}:\n  {}", remedy.advice(), harmless_line(&command)))
+}
+
+/// For a command whose only need of consent is a download.
+pub fn offer_download(refusal: Error) -> Error {
+    if refusal.kind() != ErrorKind::NotApproved || Terminal.can_ask() {
+        return refusal;
+    }
+    let command = Remedy::Card.added_to(&this_command());
+    refusal.with_help(format!("agree to the download:\n  {}", harmless_line(&command)))
+}
+
+/// After a run whose whitelist came from its flags, shows the flags that its denials ask for.
+pub fn offer_entries(outcome: &Outcome, mode: Option<Mode>) {
+    let mut entries: Vec<Entry> =
+        outcome.denied.iter().filter_map(|one| one.entry.clone()).collect();
+    // A credential goes to another host only if a person thinks of that.
+    entries.retain(|entry| !matches!(entry, Entry::Secret(..)));
+    let wanted = Whitelist::from(entries);
+    if wanted.is_empty() {
+        return;
+    }
+    let needs_a_mode = mode.is_none() && wanted.is_consequential() && !Terminal.can_ask();
+    let command = this_command_allowing(wanted.entries(), needs_a_mode);
+    eprint_line(&format!(
+        "help: to allow what was denied, or else `subharness adopt` it:\n  {command}"
+    ));
+}
+
+/// It is made harmless.
+pub fn this_command_allowing(entries: &[Entry], with_changes: bool) -> String {
+    let mut words = this_command();
+    let separator = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    let flags = entries.iter().flat_map(|entry| ["--allow".to_owned(), entry.to_string()]);
+    words.splice(separator..separator, flags);
+    let command = if with_changes {
+        Remedy::Changes.added_to(&words)
+    } else {
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    };
+    harmless_line(&command).into_owned()
+}
+
+fn this_command() -> Vec<String> {
+    std::env::args_os().map(|word| word.to_string_lossy().into()).collect()
 }
 
 /// What the operator would have to approve for the run to go ahead.

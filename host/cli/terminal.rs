@@ -5,7 +5,7 @@ use super::progress;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use std::fs::File;
 use std::io::{Read, Write};
-use subharness::{Answer, Approver, PromptHost, Question, async_trait, harmless_line};
+use subharness::{Answer, Approver, Entry, PromptHost, Question, async_trait, harmless_line};
 
 const LONGEST_ANSWER: usize = 4096;
 
@@ -46,6 +46,23 @@ impl Approver for Terminal {
                     language.title()
                 );
                 choose(&text, None).await
+            }
+            Question::Download(packages) => {
+                let text = format!(
+                    "It needs these packages, which run only in the sandbox:\n{}\n\
+                     Download them from your index?",
+                    quoted(&packages.join(", "))
+                );
+                choose(&text, None).await
+            }
+            Question::Reach(reach) => {
+                let shown = |entry: &Entry| harmless_line(&entry.to_string()).into_owned();
+                let what = quoted(&reach.what);
+                let text =
+                    format!("The script wants to\n{what}\nAllow \"{}\"?", shown(&reach.entry));
+                let always =
+                    reach.folder.as_ref().map(|folder| format!("all of \"{}\"", shown(folder)));
+                choose(&text, always.as_deref()).await
             }
             _ => None,
         }

@@ -1,10 +1,12 @@
 //! The clock readings of a task, kept so that a recovered or replayed guest sees the same times.
+//! The order in which its requests came back is a matter of time too.
 
 use super::record::Record;
 use std::collections::VecDeque;
 
 /// Readings past this many are not recorded, so a guest that polls a clock cannot fill the journal.
 const MOST_READINGS: usize = 10_000;
+const MOST_ARRIVALS: usize = 1_000_000;
 
 #[derive(Clone, Copy)]
 pub enum Clock {
@@ -25,6 +27,8 @@ pub(super) struct ClockLog {
     wall: Readings,
     steady: Readings,
     taken: usize,
+    arrivals: Readings,
+    arrivals_kept: usize,
     /// Added to the steady clock, so that it goes on from its last recorded reading.
     steady_offset: u64,
 }
@@ -33,7 +37,8 @@ impl ClockLog {
     pub fn new(records: &[Record]) -> Self {
         let mut log = Self::default();
         for record in records {
-            if let Record::Clock { wall, steady } = record {
+            if let Record::Clock { wall, steady, arrivals } = record {
+                log.arrivals.recorded.extend(arrivals);
                 log.wall.recorded.extend(wall);
                 log.steady.recorded.extend(steady);
             }
@@ -60,13 +65,26 @@ impl ClockLog {
         now
     }
 
+    pub fn take_earlier_arrival(&mut self) -> Option<u32> {
+        self.arrivals.recorded.pop_front()?.try_into().ok()
+    }
+
+    pub fn keep_arrival(&mut self, number: u32) {
+        if self.arrivals_kept < MOST_ARRIVALS {
+            self.arrivals_kept += 1;
+            self.arrivals.unrecorded.push(number.into());
+        }
+    }
+
     pub fn take_unrecorded(&mut self) -> Option<Record> {
-        if self.wall.unrecorded.is_empty() && self.steady.unrecorded.is_empty() {
+        let all = [&self.wall, &self.steady, &self.arrivals];
+        if all.iter().all(|readings| readings.unrecorded.is_empty()) {
             return None;
         }
         Some(Record::Clock {
             wall: std::mem::take(&mut self.wall.unrecorded),
             steady: std::mem::take(&mut self.steady.unrecorded),
+            arrivals: std::mem::take(&mut self.arrivals.unrecorded),
         })
     }
 
@@ -74,6 +92,7 @@ impl ClockLog {
     pub fn forget_recorded(&mut self) {
         self.wall.recorded.clear();
         self.steady.recorded.clear();
+        self.arrivals.recorded.clear();
     }
 }
 

@@ -16,6 +16,17 @@ pub fn deny_socket(gate: &Gate) -> Fault {
     deny(gate, "the network by a socket", reason)
 }
 
+/// A main script has named an absolute path that is not the workspace's.
+pub fn deny_machine_path(gate: &Gate, path: &str) -> Fault {
+    let path = format!("/{}", shorten(path.trim_start_matches("./"), 200));
+    deny(gate, path, "it lies outside the workspace, which --dir chooses")
+}
+
+pub fn deny_model_key(gate: &Gate, name: &str) -> Fault {
+    let reason = "the model's key stays in the host; use the entry `model`, or a `secret:` entry";
+    deny(gate, format!("the variable {name}"), reason)
+}
+
 /// A generalist has named a tool that it was not offered.
 pub fn deny_unknown_tool(gate: &Gate, name: &str) -> Fault {
     let what = format!("the tool `{}`", shorten(name, 64));

@@ -207,6 +207,15 @@ impl Gate {
         lock(&self.state.clocks).read(clock, live)
     }
 
+    /// The request that came back next, when the task first ran this far.
+    pub fn take_earlier_arrival(&self) -> Option<u32> {
+        lock(&self.state.clocks).take_earlier_arrival()
+    }
+
+    pub fn keep_arrival(&self, number: u32) {
+        lock(&self.state.clocks).keep_arrival(number);
+    }
+
     /// The start of these bytes that the `log` limit has room for. They are counted as logged.
     pub fn fit_in_log<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         let most = self.budget().limits().size(Limit::Log);

@@ -64,6 +64,9 @@ pub enum Record {
     Clock {
         wall: Vec<u64>,
         steady: Vec<u64>,
+        /// The order in which requests that overlapped came back.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        arrivals: Vec<u64>,
     },
     /// An edit is about to be made. Edits are numbered from 0, in the order of these records.
     Editing {

@@ -4,6 +4,7 @@ use super::ceiling::Whitelist;
 use super::entry::Entry;
 use super::error::{Error, ErrorKind, Result};
 use super::program::Program;
+use super::script_check;
 use super::text::shorten;
 use strum::VariantArray;
 use wasmparser::WasmFeatures;
@@ -106,6 +107,7 @@ pub enum Interface {
     Web,
     Variables,
     Belt,
+    Runtime,
     Shell,
     Model,
     Review,
@@ -140,7 +142,7 @@ impl Interface {
         match self {
             // These are WASI in another shape, and are left to the gate as WASI is.
             Self::Files | Self::Modes | Self::Web | Self::Variables => None,
-            Self::Types | Self::Belt => None,
+            Self::Types | Self::Belt | Self::Runtime => None,
             Self::Shell => needs("bash", |entry| *entry == Entry::Shell),
             Self::Model | Self::Review => needs("model", |entry| *entry == Entry::Model),
             Self::Tests | Self::Verdicts => needs("tests", |entry| *entry == Entry::Tests),
@@ -157,6 +159,7 @@ impl Interface {
             Role::Generalist => matches!(self, Self::Types | Self::Belt | Self::Model),
             Role::Program | Role::Runtime if self == Self::Belt => false,
             Role::Runtime => true,
+            Role::Program if self == Self::Runtime => false,
             Role::Program => self.needs().is_none_or(|needs| whitelist.has(needs.is_met_by)),
         }
     }
@@ -178,6 +181,15 @@ pub fn entries_for_imports(program: &Program) -> Vec<Entry> {
         }
     }
     entries
+}
+
+/// Whether a program runs as a command does, with streams, and not by a call with its input.
+pub fn has_stdin(program: &Program) -> bool {
+    if program.script().is_some() {
+        return program.is_main();
+    }
+    let is_job = |name: &String| name.starts_with(Export::Job.prefix());
+    program.manifest().invoke.is_none() && !program.outline().exports.iter().any(is_job)
 }
 
 /// Splits `package/interface@version`.
@@ -230,6 +242,7 @@ fn object_to_import(import: &str, whitelist: &Whitelist, role: Role) -> Option<O
     }
     match interface.needs() {
         Some(needs) => Some(Objection::NeedsEntry(needs.spelling)),
+        None if interface == Interface::Runtime => not_provided("is only for the host's runtimes"),
         None => not_provided("is only for a generalist"),
     }
 }
@@ -238,8 +251,10 @@ pub fn not_admitted(program: &Program, why: &str) -> Error {
     Error::new(ErrorKind::NotAdmitted, format!("{} {why}", program.name()))
 }
 
-/// Holds a component's imports against its whitelist, and its exports against its role.
+/// Holds a component's imports against its whitelist, and its exports against its role. A script
+/// must compile, and have what it imports.
 pub fn check(program: &Program, role: Role) -> Result<()> {
+    script_check::check(program)?;
     check_imports(program, role)?;
     if let Some(wanted) = missing_export(program, role) {
         let help = "build it against this host's WIT or as a WASI command, \

@@ -49,6 +49,12 @@ pub struct Card {
     /// What it may reach and use.
     #[serde(flatten)]
     pub ceiling: Ceiling,
+    /// The files that a script imports, which the approval covers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub siblings: Vec<String>,
+    /// A script's packages: each with its version, or as it is declared if they are not locked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
     /// The workspace, where the ceiling reaches files.
     pub workspace: Option<PathBuf>,
     /// What a closer look will lead to.
@@ -130,6 +136,12 @@ impl Card {
         }
         for words in self.can_use() {
             write_line(f, "can use", &words)?;
+        }
+        if !self.siblings.is_empty() {
+            write_line(f, "imports", &self.siblings.join(", "))?;
+        }
+        if !self.packages.is_empty() {
+            write_line(f, "packages", &self.packages.join(", "))?;
         }
         if let Some(workspace) = workspace {
             write_line(f, "workspace", workspace)?;

@@ -5,10 +5,12 @@ use super::digest::Digest;
 use super::program::Program;
 use serde::Serialize;
 use serde_json::json;
-use std::time::Duration;
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
 
 /// The keys of a manifest that are no part of its ceiling.
-const OTHER_KEYS: [&str; 6] = ["name", "purpose", "input", "output", "guards", "invoke"];
+const OTHER_KEYS: [&str; 8] =
+    ["name", "purpose", "input", "output", "guards", "invoke", "main", "done_exits"];
 /// After this, the diff is still right, and no longer the shortest.
 const LONGEST_DIFFING: Duration = Duration::from_secs(1);
 
@@ -24,9 +26,9 @@ pub struct Difference {
     pub widened: Vec<String>,
     /// Each way in which it reaches less far.
     pub narrowed: Vec<String>,
-    /// What else differs: `code`, or a key of the manifest.
+    /// What else differs: `code`, `packages`, or a key of the manifest.
     pub changed: Vec<String>,
-    /// For two scripts that differ, their lines as a unified diff.
+    /// For two scripts that differ, their lines, siblings and wheels as a unified diff.
     pub lines: Option<String>,
 }
 
@@ -36,6 +38,9 @@ impl Difference {
         let mut changed = Vec::new();
         if from.code_key() != to.code_key() {
             changed.push("code".to_owned());
+        }
+        if from.wanted() != to.wanted() || from.lock() != to.lock() {
+            changed.push("packages".to_owned());
         }
         let before = json!(from.manifest());
         let after = json!(to.manifest());
@@ -72,13 +77,39 @@ impl Difference {
 }
 
 fn changed_lines(from: &Program, to: &Program) -> Option<String> {
-    let before = from.script()?.source;
-    let after = to.script()?.source;
-    if before == after {
-        return None;
+    let deadline = Instant::now() + LONGEST_DIFFING;
+    let mut lines = String::new();
+    let mut add = |heading: Option<&str>, before: &str, after: &str| {
+        if before == after {
+            return;
+        }
+        let diff = similar::TextDiff::configure().deadline(deadline).diff_lines(before, after);
+        let mut unified = diff.unified_diff();
+        if let Some(heading) = heading {
+            unified.header(heading, heading);
+        }
+        lines += &unified.to_string();
+    };
+    add(None, from.script()?.source, to.script()?.source);
+    let all_siblings = from.siblings().iter().chain(to.siblings());
+    for file in BTreeSet::from_iter(all_siblings.map(|sibling| &sibling.file)) {
+        add(Some(file), source_of(from, file), source_of(to, file));
     }
-    let diff = similar::TextDiff::configure().timeout(LONGEST_DIFFING).diff_lines(before, after);
-    Some(diff.unified_diff().to_string())
+    add(Some("packages"), &wheels_of(from), &wheels_of(to));
+    if lines.is_empty() { None } else { Some(lines) }
+}
+
+fn source_of<'a>(program: &'a Program, file: &str) -> &'a str {
+    let sibling = program.siblings().iter().find(|sibling| sibling.file == file);
+    sibling.map_or("", |sibling| &sibling.source)
+}
+
+fn wheels_of(program: &Program) -> String {
+    let mut lines = String::new();
+    for wheel in program.lock().into_iter().flat_map(|lock| &lock.wheels) {
+        lines += &format!("{} {}\n", wheel.file.package(), wheel.digest);
+    }
+    lines
 }
 
 #[cfg(test)]

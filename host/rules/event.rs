@@ -15,6 +15,9 @@ pub enum Event<'a> {
     Started(Option<&'a str>),
     /// A guest printed this to its log.
     Log(&'a str),
+    /// A main script printed this. It is told only to an executor that
+    /// [asks for it](crate::Executor::stream_output), and is in the outcome as well.
+    Output(&'a [u8]),
     /// The gate refused a call that it had not refused before.
     Denied(&'a Denial),
     /// The generalist is taking over, for this reason.

@@ -32,6 +32,7 @@ impl Flow {
     /// Reads an array of steps, or an object with `steps`, of at most `most_steps`.
     pub fn new(text: impl Into<Input>, most_steps: usize) -> Result<Self> {
         let text = text.into();
+        super::json::refuse_rounding(text.text()).map_err(Error::invalid)?;
         let listed = listed_steps(text.value());
         if listed.is_empty() {
             return Err(Error::invalid("the flow has no steps")

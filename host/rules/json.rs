@@ -1,7 +1,9 @@
 //! JSON from outside, within stated bounds.
 
 use super::error::{Error, Result};
+use super::numbers;
 use super::text::{decode, is_deceptive, refuse_fence};
+use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::fmt::{self, Write};
@@ -18,7 +20,19 @@ pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
 
 /// Parses what a guest gave as its output, within the same bounds. The error is the bare cause.
 pub fn parse_guest_output(text: &str) -> Result<Value, String> {
-    parse_within_bounds(text).map_err(|problem| problem.cause())
+    let value = parse_within_bounds(text).map_err(|problem| problem.cause())?;
+    refuse_rounding(text)?;
+    Ok(value)
+}
+
+/// For text that is passed on as a value, and not as it was written.
+pub(crate) fn refuse_rounding(text: &str) -> Result<(), String> {
+    if !cfg!(feature = "exact-numbers")
+        && numbers_in(text).any(|(_, n)| numbers::would_be_rounded(n))
+    {
+        return Err("an integer past 64 bits needs the host's feature `exact-numbers`".into());
+    }
+    Ok(())
 }
 
 fn parse_within_bounds<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
@@ -28,32 +42,61 @@ fn parse_within_bounds<T: DeserializeOwned>(text: &str) -> Result<T, Problem> {
     })
 }
 
-/// Counts brackets and commas outside strings, so that nothing is allocated for a text that is
-/// over a bound.
-fn check_bounds(text: &str) -> Result<(), Problem> {
-    let mut values = 0;
-    let mut depth: usize = 0;
+/// The bytes that are not in a string, each with its offset.
+fn outside_strings(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let mut is_in_string = false;
     let mut is_escaped = false;
-    for (at, byte) in text.bytes().enumerate() {
+    text.bytes().enumerate().filter(move |(_, byte)| {
         match byte {
             _ if is_escaped => is_escaped = false,
             b'\\' if is_in_string => is_escaped = true,
             b'"' => is_in_string = !is_in_string,
-            _ if is_in_string => {}
+            _ => return !is_in_string,
+        }
+        false
+    })
+}
+
+/// Each number, with its offset.
+fn numbers_in(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut end = 0;
+    outside_strings(text).filter_map(move |(at, byte)| {
+        if at < end || !(byte.is_ascii_digit() || byte == b'-') {
+            return None;
+        }
+        let is_part = |byte: &u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
+        end = at + text[at..].bytes().take_while(is_part).count();
+        Some((at, &text[at..end]))
+    })
+}
+
+/// Counts brackets and commas, so that nothing is allocated for a text that is over a bound.
+fn check_bounds(text: &str) -> Result<(), Problem> {
+    let mut values = 0;
+    let mut depth: usize = 0;
+    let mut has_digits = false;
+    for (at, byte) in outside_strings(text) {
+        match byte {
             b'[' | b'{' => {
                 values += 1;
                 depth += 1;
             }
             b']' | b'}' => depth = depth.saturating_sub(1),
             b',' => values += 1,
-            _ => {}
+            _ => has_digits |= byte.is_ascii_digit(),
         }
         if depth > DEEPEST {
             return Err(Problem::TooDeep { at });
         }
         if values > MOST_VALUES {
             return Err(Problem::TooManyValues { at });
+        }
+    }
+    if has_digits {
+        for (at, number) in numbers_in(text) {
+            if let Some(why) = numbers::objection(number) {
+                return Err(Problem::BadNumber { at, why });
+            }
         }
     }
     Ok(())
@@ -66,6 +109,10 @@ enum Problem {
     },
     TooManyValues {
         at: usize,
+    },
+    BadNumber {
+        at: usize,
+        why: String,
     },
     NotJson(serde_json::Error),
     /// It is JSON, and does not fit the type that was asked for.
@@ -81,13 +128,14 @@ impl Problem {
             Self::TooManyValues { .. } => {
                 format!("this JSON has more than the limit of {MOST_VALUES} values")
             }
+            Self::BadNumber { why, .. } => why.clone(),
             Self::NotJson(error) | Self::WrongShape(error) => without_position(error),
         }
     }
 
     fn offset_in(&self, text: &str) -> usize {
         match self {
-            Self::TooDeep { at } | Self::TooManyValues { at } => *at,
+            Self::TooDeep { at } | Self::TooManyValues { at } | Self::BadNumber { at, .. } => *at,
             Self::NotJson(error) | Self::WrongShape(error) => {
                 let earlier_lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
                 let line_start: usize = earlier_lines.map(str::len).sum();
@@ -103,6 +151,7 @@ impl Problem {
             Self::TooDeep { .. } | Self::TooManyValues { .. } => {
                 Error::invalid(cause).with_help("pass bulk data in a file")
             }
+            Self::BadNumber { .. } => Error::invalid(cause).with_help("pass it as a string"),
             Self::NotJson(why) => Error::invalid(format!("this is not JSON: {cause}"))
                 .with_help(
                     "JSON is one value, with keys and strings in double quotes, no comments and \
@@ -157,9 +206,12 @@ pub fn harmless_json(json: &str) -> String {
     shown
 }
 
-/// A program's input: one JSON value, kept exactly as it was written.
+/// A program's input: one JSON value, kept exactly as it was written, and any bytes for its stdin.
 #[derive(Debug, Clone)]
-pub struct Input(Arc<Parsed>);
+pub struct Input {
+    json: Arc<Parsed>,
+    stdin: Option<Bytes>,
+}
 
 #[derive(Debug)]
 struct Parsed {
@@ -185,23 +237,37 @@ impl Input {
                 .with_help("give one JSON value, such as {}"));
         }
         let value = parse(name, &text)?;
-        Ok(Self(Arc::new(Parsed { text, value })))
+        Ok(Self { json: Arc::new(Parsed { text, value }), stdin: None })
+    }
+
+    /// The same, with these bytes in place of the JSON on the stdin of a command or a script.
+    pub fn with_stdin(self, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() > Self::LARGEST {
+            return Err(Error::invalid("stdin is larger than the limit of 32MiB")
+                .with_help("put bulk data in a workspace file, and pass its path"));
+        }
+        Ok(Self { stdin: Some(bytes.into()), ..self })
+    }
+
+    /// The bytes that [`Input::with_stdin`] gave it.
+    pub fn stdin(&self) -> Option<&Bytes> {
+        self.stdin.as_ref()
     }
 
     /// The input as it was written.
     pub fn text(&self) -> &str {
-        &self.0.text
+        &self.json.text
     }
 
     /// The input as a value.
     pub fn value(&self) -> &Value {
-        &self.0.value
+        &self.json.value
     }
 }
 
 impl From<Value> for Input {
     fn from(value: Value) -> Self {
-        Self(Arc::new(Parsed { text: value.to_string(), value }))
+        Self { json: Arc::new(Parsed { text: value.to_string(), value }), stdin: None }
     }
 }
 

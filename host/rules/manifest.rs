@@ -5,6 +5,7 @@ use super::entry::Entry;
 use super::error::{Error, Result};
 use super::guard::{Check, Guard};
 use super::limits::Limits;
+use super::requirement::Requirement;
 use super::schema::Schema;
 use super::{json, keys, text};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -29,6 +30,15 @@ pub struct Manifest {
     /// Whether its changes land all together when it ends done, or not at all.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub atomic: bool,
+    /// Whether a script runs as a main program, even if it has a function `run`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub main: bool,
+    /// The exit statuses that mean done, beside 0.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub done_exits: Vec<u8>,
+    /// The packages that a script needs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<Requirement>,
     /// The shape of its input.
     pub input: Option<Schema>,
     /// The shape of its output.
@@ -69,6 +79,11 @@ impl Manifest {
         Ceiling::new(self.whitelist.clone(), self.limits)
     }
 
+    /// Whether a program that exits with this status has done its job.
+    pub(crate) fn is_done_at(&self, status: u8) -> bool {
+        status == 0 || self.done_exits.contains(&status)
+    }
+
     /// The manifest of a program that came without one.
     pub(crate) fn bare(name: &str) -> Self {
         Self {
@@ -77,6 +92,9 @@ impl Manifest {
             whitelist: Whitelist::default(),
             long_way: true,
             atomic: false,
+            main: false,
+            done_exits: Vec::new(),
+            packages: Vec::new(),
             input: None,
             output: None,
             limits: Limits::default(),
@@ -92,6 +110,9 @@ impl Manifest {
             whitelist: fields.whitelist.unwrap_or_default(),
             long_way: fields.long_way,
             atomic: fields.atomic.unwrap_or(false),
+            main: fields.main.unwrap_or(false),
+            done_exits: fields.done_exits.unwrap_or_default(),
+            packages: fields.packages.unwrap_or_default(),
             input: fields.input,
             output: fields.output,
             limits: fields.limits.unwrap_or_default(),
@@ -111,6 +132,7 @@ impl Manifest {
         at_most(LONGEST_NAME, self.name.chars().count(), "characters in its name")?;
         at_most(LONGEST_PURPOSE, self.purpose.chars().count(), "characters in its purpose")?;
         at_most(MOST_ENTRIES, self.whitelist.entries().len(), "whitelist entries")?;
+        at_most(Requirement::MOST, self.packages.len(), "packages")?;
         at_most(MOST_GUARDS, self.guards.len(), "guards")?;
         at_most(1, self.guards.iter().filter(is_judgement).count(), "judgement guards")
     }
@@ -146,6 +168,9 @@ struct ManifestFields {
     #[serde(default = "switched_on")]
     long_way: bool,
     atomic: Option<bool>,
+    main: Option<bool>,
+    done_exits: Option<Vec<u8>>,
+    packages: Option<Vec<Requirement>>,
     input: Option<Schema>,
     output: Option<Schema>,
     limits: Option<Limits>,

@@ -3,6 +3,7 @@
 use super::call::Call;
 use super::card::Card;
 use super::ceiling::Whitelist;
+use super::entry::Entry;
 use super::error::{Error, ErrorKind, Result};
 use super::script::Language;
 use async_trait::async_trait;
@@ -85,6 +86,22 @@ pub enum Question<'a> {
     Repeat(&'a Call),
     /// This language's runtime is not there. Download its tools and build it now?
     SetUp(Language),
+    /// A script needs these packages. Download them, and what they need, from the operator's index?
+    Download(&'a [String]),
+    /// May a script that is being adopted have this? [`Answer::Always`] gives it the folder.
+    Reach(&'a Reach),
+}
+
+/// Something that a script with no manifest reached for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Reach {
+    /// What it tried. The text is a guest's.
+    pub what: String,
+    /// The entry that would allow that.
+    pub entry: Entry,
+    /// For a path, the same entry for the folder that holds it.
+    pub folder: Option<Entry>,
 }
 
 /// A person's answer to a [`Question`].

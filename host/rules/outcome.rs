@@ -1,5 +1,6 @@
 //! How a run ended.
 
+use super::content::Content;
 use super::entry::Entry;
 use super::error::Error;
 use super::limits::Limit;
@@ -119,6 +120,18 @@ pub struct Outcome {
     pub stop: Stop,
     /// The output, or null.
     pub output: Value,
+    /// Whether the output is `{"base64": …}`, for a script that printed bytes which are not text.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub binary: bool,
+    /// What a main script printed, if it did not finish and no long way followed. It is text, or
+    /// `{"base64": …}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub printed: Option<Value>,
+    /// The status that a command or a script exited with.
+    pub exit_status: Option<u8>,
+    /// Why a script needed a closer look.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// The long-way line, if the generalist took the job.
     pub fell_back: Option<String>,
     /// Why it is incomplete.
@@ -187,6 +200,12 @@ impl Outcome {
             answer["failed_step"] = step.into();
         }
         Some(answer)
+    }
+
+    /// The bytes of [`Outcome::printed`], or of an output that is [`Outcome::binary`].
+    pub fn printed_bytes(&self) -> Option<Vec<u8>> {
+        let printed = if self.binary { &self.output } else { self.printed.as_ref()? };
+        Content::deserialize(printed).ok()?.bytes().ok()
     }
 
     /// Why it did not finish, in one sentence.

@@ -1,10 +1,13 @@
 //! A program: one file that holds a component and its manifest.
 
+use super::bundle::Bundle;
 use super::ceiling::{Ceiling, Whitelist};
 use super::digest::Digest;
 use super::error::{Error, Result};
 use super::limits::Limits;
 use super::manifest::Manifest;
+use super::python::{self, Survey};
+use super::requirement::Requirement;
 use super::script::{Language, Script};
 use super::text;
 use super::wasm::{self, Outline};
@@ -12,11 +15,17 @@ use serde_json::{Value, json};
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A component, its manifest, and the digest of both. Nothing in it has been compiled or trusted.
 #[derive(Clone)]
-pub struct Program(Arc<Parts>);
+pub struct Program {
+    parts: Arc<Parts>,
+    /// A Python script is read once, when that is first needed.
+    survey: Arc<OnceLock<Option<Survey>>>,
+    /// The file that a script came from, with its links resolved. No digest covers it.
+    origin: Option<Arc<Path>>,
+}
 
 struct Parts {
     bytes: Cow<'static, [u8]>,
@@ -31,7 +40,8 @@ impl Program {
     pub const LARGEST: usize = 128 << 20;
 
     /// Reads a component and the manifest packed in it, or a script if `file` ends in `.py` or
-    /// `.js`. One with no manifest can use nothing, and is named after `file`.
+    /// `.js`. One with no manifest can use nothing, and is named after `file`. Only
+    /// [`Program::read`] finds the files that a script imports.
     pub fn from_bytes(file: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         if bytes.len() > Self::LARGEST {
@@ -62,9 +72,23 @@ impl Program {
 
     fn from_script(file: &str, language: Language, bytes: &[u8]) -> Result<Self> {
         let source = script_source(file, bytes)?;
+        text::refuse_fence(file, &source)?;
+        if source.trim().is_empty() {
+            return Err(
+                Error::invalid(format!("{file} is empty")).with_help("write the script in it")
+            );
+        }
         let file_name = file.rsplit('/').next().unwrap_or(file);
         let script = Script { language, file: file_name, source: &source };
-        let bare = Self::from_component(file, wasm::wrap(&script).into())?;
+        let mut bundle = Bundle::default();
+        if language == Language::Python {
+            bundle.wanted.requirements.extend(python::dependencies(file, &script)?);
+        }
+        if bundle.wanted.requirements.len() > Requirement::MOST {
+            let message = format!("{file} declares more than {} packages", Requirement::MOST);
+            return Err(Error::invalid(message).with_help("name only those that it imports"));
+        }
+        let bare = Self::from_component(file, wasm::wrap(&script, &bundle).into())?;
         match script.manifest(file)? {
             Some(manifest) => bare.with_manifest(file, manifest),
             None => Ok(bare),
@@ -74,16 +98,49 @@ impl Program {
     fn from_parts(bytes: Cow<'static, [u8]>, outline: Outline, manifest: Manifest) -> Self {
         let digest = Digest::of(&bytes);
         let ceiling = manifest.ceiling();
-        Self(Arc::new(Parts { bytes, outline, manifest, ceiling, digest }))
+        let parts = Arc::new(Parts { bytes, outline, manifest, ceiling, digest });
+        Self { parts, survey: Arc::default(), origin: None }
+    }
+
+    /// Another program of the same code or script.
+    fn with_parts(&self, bytes: Vec<u8>, manifest: Manifest) -> Result<Self> {
+        let outline = Outline::read(self.name(), &bytes)?;
+        let parts = Self::from_parts(bytes.into(), outline, manifest).parts;
+        Ok(Self { parts, ..self.clone() })
+    }
+
+    /// The same script and manifest, with this bundle.
+    pub(crate) fn with_bundle(&self, bundle: &Bundle) -> Result<Self> {
+        let Some(script) = self.script() else { return Ok(self.clone()) };
+        let mut bytes = wasm::wrap(&script, bundle);
+        if let Some(section) = &self.outline().manifest {
+            bytes = Outline::default().pack(&bytes, &self.bytes()[section.text.clone()]);
+        }
+        self.with_parts(bytes, self.manifest().clone())
+    }
+
+    pub(crate) fn found_at(self, origin: &Path) -> Self {
+        Self { origin: Some(origin.into()), ..self }
+    }
+
+    pub(crate) fn origin(&self) -> Option<&Path> {
+        self.origin.as_deref()
+    }
+
+    /// `None` unless it is a Python script.
+    pub(crate) fn survey(&self) -> Option<&Survey> {
+        let read = || {
+            let script = self.script().filter(|script| script.language == Language::Python)?;
+            Some(Survey::of(script.file, script.source))
+        };
+        self.survey.get_or_init(read).as_ref()
     }
 
     /// The same component with this manifest packed in it, in place of any that it had. `file` is
     /// what an error calls the manifest.
     pub fn with_manifest(&self, file: &str, text: impl AsRef<[u8]>) -> Result<Self> {
         let manifest = Manifest::parse(file, &text)?;
-        let bytes = self.outline().pack(self.bytes(), text.as_ref());
-        let outline = Outline::read(self.name(), &bytes)?;
-        Ok(Self::from_parts(bytes.into(), outline, manifest))
+        self.with_parts(self.outline().pack(self.bytes(), text.as_ref()), manifest)
     }
 
     /// The same component with a manifest of only this whitelist and these limits.
@@ -118,41 +175,41 @@ impl Program {
 
     /// Whether it came with a manifest.
     pub fn has_manifest(&self) -> bool {
-        self.0.outline.manifest.is_some()
+        self.parts.outline.manifest.is_some()
     }
 
     /// The manifest.
     pub fn manifest(&self) -> &Manifest {
-        &self.0.manifest
+        &self.parts.manifest
     }
 
     /// The manifest's name.
     pub fn name(&self) -> &str {
-        &self.0.manifest.name
+        &self.parts.manifest.name
     }
 
     /// All that it may reach and use.
     pub fn ceiling(&self) -> &Ceiling {
-        &self.0.ceiling
+        &self.parts.ceiling
     }
 
     /// The SHA-256 of [`Program::bytes`]. An approval is bound to it.
     pub fn digest(&self) -> Digest {
-        self.0.digest
+        self.parts.digest
     }
 
     /// The program as one file.
     pub fn bytes(&self) -> &[u8] {
-        &self.0.bytes
+        &self.parts.bytes
     }
 
     /// The names that the component imports.
     pub fn imports(&self) -> &[String] {
-        &self.0.outline.imports
+        &self.parts.outline.imports
     }
 
     pub(crate) fn outline(&self) -> &Outline {
-        &self.0.outline
+        &self.parts.outline
     }
 
     /// Stands for the component alone, whatever its manifest.
@@ -172,18 +229,12 @@ impl std::fmt::Debug for Program {
 }
 
 /// A script's text in one form, so that its digest does not depend on how an editor saved it.
-fn script_source(file: &str, bytes: &[u8]) -> Result<String> {
+pub(crate) fn script_source(file: &str, bytes: &[u8]) -> Result<String> {
     check_script_size(file, bytes.len())?;
     let source = text::decode(file, bytes)?;
-    text::refuse_fence(file, &source)?;
     let source = text::normalise_line_endings(&source);
     // UTF-16 can grow when it becomes UTF-8.
     check_script_size(file, source.len())?;
-    if source.trim().is_empty() {
-        return Err(
-            Error::invalid(format!("{file} is empty")).with_help("give it a function `run(input)`")
-        );
-    }
     Ok(source)
 }
 

@@ -1,6 +1,7 @@
 //! A manifest's JSON Schemas. Their author is not trusted, so their cost is bounded before use.
 
 use super::error::{Error, Result};
+use super::numbers::has_one_past_floats;
 use super::text::shorten;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ const COSTLY_KEYWORDS: [&str; 4] =
 /// The value of each of these is an object whose keys are names that the author chose.
 const NAMING_KEYWORDS: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+
+const PAST_FLOATS: &str = "it has an integer of more than 308 digits, which no schema can check";
 
 /// A compiled JSON Schema.
 #[derive(Debug, Clone, Deserialize)]
@@ -48,6 +51,9 @@ impl Schema {
 
     /// Says where and how a value does not fit.
     pub fn check(&self, value: &Value) -> Result<(), String> {
+        if has_one_past_floats(value) {
+            return Err(PAST_FLOATS.into());
+        }
         self.0.validator.validate(value).map_err(|misfit| describe(&misfit))
     }
 
@@ -62,6 +68,9 @@ impl TryFrom<Value> for Schema {
 
     fn try_from(json: Value) -> Result<Self, String> {
         let cost = Cost::of(&json).map_err(unusable)?;
+        if has_one_past_floats(&json) {
+            return Err(unusable(PAST_FLOATS));
+        }
         // This engine takes linear time. A backtracking pattern could hold the host for years.
         let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
         let validator = options.build(&json).map_err(unusable)?;

@@ -1,10 +1,12 @@
-//! One-file scripts: source text, with the manifest in a comment block.
+//! Scripts: source text, with the manifest in a comment block.
 
 use super::error::{Error, Result};
 use super::manifest::Manifest;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
+
+pub(super) const MANIFEST_LABEL: &str = "subharness";
 
 /// A language that has an SDK.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
@@ -39,7 +41,7 @@ impl Language {
     }
 
     /// What begins a comment that runs to the end of its line.
-    fn comment_prefix(self) -> &'static str {
+    pub(super) fn comment_prefix(self) -> &'static str {
         match self {
             Self::Python => "#",
             Self::Rust | Self::JavaScript => "//",
@@ -70,7 +72,7 @@ impl FromStr for Language {
     }
 }
 
-/// The source of a one-file script.
+/// The source of a script's own file.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct Script<'a> {
@@ -104,7 +106,7 @@ impl<'a> Script<'a> {
 
     /// The manifest in the script's comment block, if it has one. `name` is what an error calls it.
     pub(crate) fn manifest(&self, name: &str) -> Result<Option<String>> {
-        let Some(block) = self.manifest_block(name)? else { return Ok(None) };
+        let Some(block) = self.block(name, MANIFEST_LABEL)? else { return Ok(None) };
         if let Err(error) = Manifest::parse(name, &block.text) {
             // The aligned text fails in the same way, at a line and column of the script.
             return Err(Manifest::parse(name, &block.aligned).err().unwrap_or(error));
@@ -112,22 +114,23 @@ impl<'a> Script<'a> {
         Ok(Some(block.text))
     }
 
-    /// Finds the comment lines between `/// subharness` and `///`.
-    fn manifest_block(&self, name: &str) -> Result<Option<Block>> {
+    /// Finds the comment lines between `/// LABEL` and `///`.
+    pub(super) fn block(&self, name: &str, label: &str) -> Result<Option<Block>> {
         let prefix = self.language.comment_prefix();
+        let kind = if label == MANIFEST_LABEL { "manifest" } else { label };
         let mut block = Block::default();
         let mut position = Position::Before;
         let mut line_start = 0;
         for whole_line in self.source.split_inclusive('\n') {
             let line = whole_line.trim_end_matches(['\r', '\n']);
             let comment = line.trim_start().strip_prefix(prefix);
-            let delimiter = Delimiter::of(line, comment);
+            let delimiter = Delimiter::of(line, comment, label);
             match position {
                 Position::Before if delimiter == Some(Delimiter::Opening) => {
                     position = Position::Inside { opened_at: line_start };
                 }
                 Position::After if delimiter == Some(Delimiter::Opening) => {
-                    return Err(Error::invalid("this is a second manifest block")
+                    return Err(Error::invalid(format!("this is a second {kind} block"))
                         .at(name, self.source, line_start..line_start + 1)
                         .with_help("keep one"));
                 }
@@ -138,7 +141,7 @@ impl<'a> Script<'a> {
                 }
                 Position::Inside { opened_at } => match comment {
                     Some(comment) => block.add(line, comment),
-                    None => return Err(self.unclosed_block(name, opened_at)),
+                    None => return Err(self.unclosed_block(name, kind, opened_at)),
                 },
             }
             if position != Position::After {
@@ -148,27 +151,27 @@ impl<'a> Script<'a> {
         }
         match position {
             Position::Before => Ok(None),
-            Position::Inside { opened_at } => Err(self.unclosed_block(name, opened_at)),
+            Position::Inside { opened_at } => Err(self.unclosed_block(name, kind, opened_at)),
             Position::After => Ok(Some(block)),
         }
     }
 
-    fn unclosed_block(&self, name: &str, opened_at: usize) -> Error {
+    fn unclosed_block(&self, name: &str, kind: &str, opened_at: usize) -> Error {
         let prefix = self.language.comment_prefix();
         let help =
             format!("begin each of its lines with `{prefix}`, and end it with `{prefix} ///`");
-        Error::invalid("the manifest block is not closed")
+        Error::invalid(format!("the {kind} block is not closed"))
             .at(name, self.source, opened_at..opened_at + 1)
             .with_help(help)
     }
 }
 
-/// What a manifest block holds, without its comment prefixes.
+/// What a block holds, without its comment prefixes.
 #[derive(Default)]
-struct Block {
+pub(super) struct Block {
     text: String,
     /// The same text, with each line and column where the script has it.
-    aligned: String,
+    pub aligned: String,
 }
 
 impl Block {
@@ -181,7 +184,7 @@ impl Block {
     }
 }
 
-/// Where a line is in relation to the manifest block.
+/// Where a line is in relation to the block.
 #[derive(Clone, Copy, PartialEq)]
 enum Position {
     Before,
@@ -198,9 +201,9 @@ enum Delimiter {
 impl Delimiter {
     /// The slashes may begin the line's comment, or the line itself, since in JavaScript they are
     /// a comment already.
-    fn of(line: &str, comment: Option<&str>) -> Option<Self> {
+    fn of(line: &str, comment: Option<&str>, opening: &str) -> Option<Self> {
         let label = comment.and_then(after_slashes).or(after_slashes(line))?;
-        if label.eq_ignore_ascii_case("subharness") {
+        if label.eq_ignore_ascii_case(opening) {
             Some(Self::Opening)
         } else if label.is_empty() {
             Some(Self::Closing)

@@ -2,6 +2,7 @@
 
 use super::ceiling::Whitelist;
 use super::site::Site;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bstr::ByteSlice;
 use serde_json::Value;
 use std::borrow::Cow;
@@ -9,6 +10,21 @@ use std::borrow::Cow;
 const MARK: &str = "[secret]";
 /// A shorter value is taken for a placeholder, such as `none`, that would match ordinary words.
 const SHORTEST: usize = 8;
+
+/// How a value is spelled within Base64, as Basic authentication sends it. That depends on how many
+/// bytes stand before it, and the characters at each end also depend on its neighbours.
+fn inside_base64(value: &str) -> Vec<String> {
+    let mut spellings = Vec::new();
+    for bytes_before in 0..3_usize {
+        let encoded = BASE64_STANDARD.encode(" ".repeat(bytes_before) + value);
+        let start = (bytes_before * 4).div_ceil(3);
+        let end = (bytes_before + value.len()) * 4 / 3;
+        if end >= start + SHORTEST {
+            spellings.push(encoded[start..end].to_owned());
+        }
+    }
+    spellings
+}
 
 /// It has no `Debug`, so that it cannot reach a log.
 #[derive(Clone, Default)]
@@ -38,7 +54,17 @@ impl Secrets {
                 values.extend(value_of(name));
             }
         }
-        Self::of_any_length(values)
+        let mut secrets = Self::of_any_length(values.clone());
+        for value in values {
+            secrets.0.extend(inside_base64(value));
+        }
+        secrets
+    }
+
+    /// Adds one more value, such as a header as it was sent.
+    pub fn add(&mut self, value: String) {
+        // It may hold one of the others, so it comes first.
+        self.0.insert(0, value);
     }
 
     pub fn is_empty(&self) -> bool {

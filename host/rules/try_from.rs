@@ -7,6 +7,7 @@ use super::error::Error;
 use super::limits::Limit;
 use super::mode::Mode;
 use super::path::WorkPath;
+use super::requirement::Requirement;
 use super::script::Language;
 use super::site::Site;
 
@@ -23,4 +24,4 @@ macro_rules! try_from_text {
     )+};
 }
 
-try_from_text!(Digest, Entry, Language, Limit, Mode, Site, WorkPath);
+try_from_text!(Digest, Entry, Language, Limit, Mode, Requirement, Site, WorkPath);

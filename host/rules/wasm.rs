@@ -1,5 +1,6 @@
 //! What can be read off a component without compiling it.
 
+use super::bundle::Bundle;
 use super::error::{Error, Result};
 use super::script::Script;
 use std::fmt;
@@ -12,6 +13,7 @@ pub const MAGIC: &[u8] = b"\0asm";
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 const MANIFEST_SECTION: &str = "subharness-manifest";
 const SCRIPT_SECTION: &str = "subharness-script";
+const BUNDLE_SECTION: &str = "subharness-bundle";
 const DEEPEST: usize = 16;
 /// The most nested modules and components, the most imports, and the most exports.
 const MOST_PARTS: usize = 1000;
@@ -26,6 +28,8 @@ pub struct Outline {
     pub manifest: Option<ManifestSection>,
     /// Where the bytes for [`Script::decode`] are.
     pub script: Option<Range<usize>>,
+    /// Empty for all but a script with siblings or packages.
+    pub bundle: Bundle,
     pub is_module: bool,
 }
 
@@ -39,9 +43,12 @@ pub struct ManifestSection {
 
 /// A script as an otherwise empty component, so that it is packed, stored and shared like any
 /// program.
-pub fn wrap(script: &Script<'_>) -> Vec<u8> {
+pub fn wrap(script: &Script<'_>, bundle: &Bundle) -> Vec<u8> {
     let mut bytes = Component::HEADER.to_vec();
     append_section(&mut bytes, SCRIPT_SECTION, script.encode().as_bytes());
+    if *bundle != Bundle::default() {
+        append_section(&mut bytes, BUNDLE_SECTION, bundle.encode().as_bytes());
+    }
     bytes
 }
 
@@ -150,7 +157,13 @@ impl Outline {
                 self.manifest = Some(ManifestSection { whole: start..data.end, text: data });
             }
             SCRIPT_SECTION if self.script.is_none() => self.script = Some(data),
-            MANIFEST_SECTION | SCRIPT_SECTION => return Err(Problem::RepeatedSection),
+            BUNDLE_SECTION if self.script.is_none() => return Err(Problem::BadScript),
+            BUNDLE_SECTION if self.bundle == Bundle::default() => {
+                self.bundle = Bundle::decode(section.data()).ok_or(Problem::BadScript)?;
+            }
+            MANIFEST_SECTION | SCRIPT_SECTION | BUNDLE_SECTION => {
+                return Err(Problem::RepeatedSection);
+            }
             _ => {}
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use super::home::Home;
 use super::programs::Programs;
+use super::script_files;
 use super::settings::Settings;
 use crate::rules::entry::is_plain_name;
 use crate::rules::error::{Error, ErrorKind, Result};
@@ -9,6 +10,7 @@ use crate::rules::json::Input;
 use crate::rules::manifest::Manifest;
 use crate::rules::program::Program;
 use crate::rules::text::{shorten, suggest};
+use crate::rules::wasm;
 use crate::system::disk;
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -37,13 +39,10 @@ impl Program {
         bare.with_manifest(found.name, found.manifest).ok()
     }
 
-    /// Reads a program's file, or a project folder that has been built.
+    /// Reads a program's file, or a project folder that has been built. A script comes with the
+    /// files in or below its folder that it imports.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        if path.is_dir() {
-            return read_project(path);
-        }
-        Self::from_bytes(&path.display().to_string(), disk::read_up_to(path, Self::LARGEST)?)
+        read_in(path.as_ref(), None)
     }
 
     /// The same component with the manifest in this file.
@@ -59,6 +58,16 @@ impl Input {
         let path = path.as_ref();
         Self::parse(&path.display().to_string(), disk::read_up_to(path, Self::LARGEST)?)
     }
+}
+
+fn read_in(path: &Path, workspace: Option<&Path>) -> Result<Program> {
+    if path.is_dir() {
+        return read_project(path);
+    }
+    let bytes = disk::read_up_to(path, Program::LARGEST)?;
+    let is_packed = bytes.starts_with(wasm::MAGIC);
+    let program = Program::from_bytes(&path.display().to_string(), bytes)?;
+    if is_packed { Ok(program) } else { script_files::complete(program, path, workspace) }
 }
 
 pub fn read_manifest(file: &Path) -> Result<Manifest> {
@@ -117,13 +126,13 @@ fn split_version(program: &str) -> (&str, Option<usize>) {
 pub fn any(home: &Home, program: &str, dir: &Path) -> Result<Program> {
     let (name, _) = split_version(program);
     if !is_plain_name(name) {
-        return Program::read(program);
+        return read_in(Path::new(program), Some(dir));
     }
     if let Some(found) = find_saved(home, program)? {
         return Ok(found);
     }
     match local(program, dir) {
-        Some(path) => Program::read(path),
+        Some(path) => read_in(&path, Some(dir)),
         None => Err(no_such_program(program, &Programs::of(home).names()?)),
     }
 }

@@ -5,10 +5,11 @@ use crate::rules::digest::Digest;
 use crate::rules::landing::Landing;
 use crate::rules::limits::Limits;
 use crate::rules::mode::Mode;
+use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::test_options::TestOptions;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What is fixed at spawn and read back at every attach.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -24,6 +25,11 @@ pub struct Meta {
     pub long_way: bool,
     pub unconfined: bool,
     pub arguments: Vec<String>,
+    /// `None` is UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_zone: Option<String>,
+    #[serde(default, skip_serializing_if = "ScriptLocation::is_unknown")]
+    pub script: ScriptLocation,
     /// Whether it rests on a stored approval, which may be revoked before an attach.
     pub stored_approval: bool,
     /// The guests' random numbers follow from this, so that they can be drawn again.
@@ -31,6 +37,35 @@ pub struct Meta {
     pub tests: TestOptions,
     #[serde(flatten)]
     pub relations: Relations,
+}
+
+/// Where a main script was started.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ScriptLocation {
+    /// The job's workspace, even if the script reaches none of it.
+    pub workspace: Option<String>,
+    /// The folder of the script's file, if that is in the workspace.
+    pub folder: Option<WorkPath>,
+    /// Whether it has a file, which is not.
+    pub is_elsewhere: bool,
+}
+
+impl ScriptLocation {
+    pub fn of(program: &Program, workspace: &Path) -> Self {
+        let mut location =
+            Self { workspace: workspace.to_str().map(str::to_owned), ..Self::default() };
+        if let Some(folder) = program.origin().and_then(Path::parent) {
+            let inside = folder.strip_prefix(workspace).ok().and_then(Path::to_str);
+            location.folder = inside.and_then(|inside| WorkPath::ROOT.walk(inside));
+            location.is_elsewhere = location.folder.is_none();
+        }
+        location
+    }
+
+    fn is_unknown(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// How a task stands to others. For a plain run all of it is absent.
@@ -73,6 +108,28 @@ pub enum TaskKind<'a> {
 }
 
 impl Meta {
+    /// For a program of the host's that reaches nothing, and is not recorded.
+    pub fn for_the_hosts_own(program: &Program) -> Self {
+        Self {
+            program: program.name().to_owned(),
+            digest: program.digest(),
+            created: String::new(),
+            workspace: None,
+            mode: Mode::Never,
+            landing: Landing::Direct,
+            limits: program.ceiling().limits,
+            long_way: false,
+            unconfined: false,
+            arguments: Vec::new(),
+            time_zone: None,
+            script: ScriptLocation::default(),
+            stored_approval: false,
+            seed: String::new(),
+            tests: TestOptions::default(),
+            relations: Relations::default(),
+        }
+    }
+
     pub fn kind(&self) -> TaskKind<'_> {
         match &self.relations.flow {
             Some(plan) => TaskKind::Flow(plan),

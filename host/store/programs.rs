@@ -24,6 +24,9 @@ pub struct Version {
     pub why: String,
     /// When, as RFC 3339.
     pub saved: String,
+    /// The file that a main script was saved from, which stays its `__file__`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
 }
 
 /// How a saved program's runs have gone, over all its versions.
@@ -124,7 +127,12 @@ impl Programs {
     }
 
     pub fn read(&self, saved: &Saved, version: &Version) -> Result<Program> {
-        read_stored(&self.program_file(&saved.name, version.digest), &saved.name, version.digest)
+        let file = self.program_file(&saved.name, version.digest);
+        let program = read_stored(&file, &saved.name, version.digest)?;
+        match &version.origin {
+            Some(origin) => Ok(program.found_at(Path::new(origin))),
+            None => Ok(program),
+        }
     }
 
     /// Adds a version, unless it is the latest already. Says whether it added one.
@@ -137,11 +145,13 @@ impl Programs {
         let _lock = disk::lock_folder(&self.root)?;
         let file = self.program_file(&name, program.digest());
         let mut saved = self.find(&name)?.unwrap_or_else(|| Saved::new(name));
+        let origin = if program.is_main() { program.origin() } else { None };
         let version = Version {
             version: saved.versions.len() + 1,
             digest: program.digest(),
             why: why.trim().to_owned(),
             saved: disk::now(),
+            origin: origin.and_then(Path::to_str).map(str::to_owned),
         };
         // This comes before the check for a repeat, so that saving again repairs a damaged file.
         if self.read(&saved, &version).is_err() {

@@ -30,6 +30,7 @@ pub async fn push(
     sign: bool,
 ) -> Result<String> {
     admission::check(program, Role::Program)?;
+    program.check_locked()?;
     let mut signed = None;
     if sign {
         signed = Some(Key::of(&settings.home)?.sign_program(program.digest()));

@@ -11,6 +11,7 @@ use crate::rules::mode::{Answer, Question};
 use crate::rules::program::Program;
 use crate::rules::script::Language;
 use crate::store::home::Home;
+use crate::store::locks::packages_folder;
 use crate::system::threads::lock;
 use crate::wasm::admission::{Admitted, admit};
 use crate::wasm::engine::Engine;
@@ -42,7 +43,12 @@ impl Admissions {
         if role == Role::Program
             && let Some(script) = program.script()
         {
-            return self.admit_script(home, program, script.language, executor).await;
+            program.check_locked()?;
+            let admitted = self.admit_script(home, program, script.language, executor).await?;
+            return match program.lock() {
+                Some(lock) => admitted.with_packages(&packages_folder(home, lock)),
+                None => Ok(admitted),
+            };
         }
         let key = (program.digest(), role);
         if let Some(admitted) = lock(&self.components).get(&key) {

@@ -5,7 +5,7 @@ use super::executor::Executor;
 use super::prepare::{check_arguments, check_input};
 use super::resume::attach_child;
 use super::services::Services;
-use super::{consent, live};
+use super::{consent, live, packages};
 use crate::rules::admission::Role;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
@@ -78,7 +78,9 @@ pub async fn run_child(
     check_input(child.program, child.input).await?;
     consent::check_not_revoked(services.home(), child.program, child.meta)?;
     let paused = parent.budget.pause();
+    packages::fetch_again(services.home(), child.program, executor).await?;
     let admitted = services.admit(child.program, Role::Program, executor).await?;
+    packages::compile_once(services, &admitted, executor).await?;
     drop(paused);
     check_arguments(&admitted, child.input)?;
 

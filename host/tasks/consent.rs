@@ -73,11 +73,14 @@ pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<C
     let is_remote = job.queue.is_some();
     let switched_on = manifest.long_way && !job.no_long_way;
     let has_generalist = is_remote || services.has_generalist();
+    let declared = || program.packages().iter().map(|one| format!("{one} (not locked)")).collect();
     let mut card = Card {
         name: manifest.name.clone(),
         purpose: manifest.purpose.clone(),
         digest: program.digest(),
         ceiling: Ceiling::new(whitelist.clone(), limits.lowered_by(&job.limits)),
+        siblings: program.siblings().iter().map(|sibling| sibling.file.clone()).collect(),
+        packages: program.locked_packages().unwrap_or_else(declared),
         workspace: job.workspace_for(program)?,
         closer_look: CloserLook::decide(whitelist, switched_on, has_generalist),
         provenance: sharing::provenance(&services.settings, program)?,
@@ -103,6 +106,7 @@ fn widened_since_approval(home: &Home, program: &Program) -> Option<Vec<String>>
 
 pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Result<Approval> {
     admission::check(program, Role::Program)?;
+    program.check_locked()?;
     let saved = Programs::of(home).owner_of(program)?;
     let mut later_versions = None;
     if terms.later_versions {

@@ -15,6 +15,7 @@ type Detach = Arc<dyn Fn(&str) -> Result<()> + Send + Sync>;
 pub struct Executor {
     pub(crate) prompts: Arc<dyn PromptHost>,
     pub(crate) observer: Option<Observer>,
+    pub(crate) streams_output: bool,
     pub(crate) cancel: CancellationToken,
     pub(crate) in_flight: InFlight,
     pub(crate) detach: Option<Detach>,
@@ -27,6 +28,7 @@ impl Default for Executor {
         Self {
             prompts: Arc::new(Nobody),
             observer: None,
+            streams_output: false,
             cancel: CancellationToken::new(),
             in_flight: InFlight::Ask,
             detach: None,
@@ -64,6 +66,12 @@ impl Executor {
     /// Is told of logs, denials and progress. It is called on the run's thread, so keep it quick.
     pub fn observe(self, observer: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
         Self { observer: Some(Arc::new(observer)), ..self }
+    }
+
+    /// Whether the observer gets a main script's output as it is printed. That happens only where
+    /// no long way could replace it, and no schema has to check it.
+    pub fn stream_output(self, streams_output: bool) -> Self {
+        Self { streams_output, ..self }
     }
 
     /// Ends the run, and all its child processes, when this token is cancelled.

@@ -9,8 +9,10 @@ use crate::rules::landing::Landing;
 use crate::rules::limits::Limits;
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
+use crate::rules::requirement::Requirement;
 use crate::rules::test_options::TestOptions;
 use crate::store::meta::Relations;
+use crate::store::script_files::holds_the_users_home;
 use std::path::{Path, PathBuf};
 
 /// The choices that are fixed when a task is spawned.
@@ -19,6 +21,8 @@ pub struct Job {
     pub(crate) input: Input,
     pub(crate) dir: Option<PathBuf>,
     pub(crate) consent: Consent,
+    /// The names of the packages that may be downloaded.
+    pub(crate) downloads: Vec<String>,
     pub(crate) mode: Option<Mode>,
     pub(crate) limits: Limits,
     pub(crate) is_atomic: bool,
@@ -52,6 +56,11 @@ impl Job {
     /// Consent to the card, for this run alone.
     pub fn consent(self, consent: Consent) -> Self {
         Self { consent, ..self }
+    }
+
+    /// Consent to download these packages, and what they need. [`Consent::Given`] covers any.
+    pub fn downloads(self, packages: &[Requirement]) -> Self {
+        Self { downloads: packages.iter().map(Requirement::name).collect(), ..self }
     }
 
     /// The approval mode. Without one it is the stored approval's; else `never` if nothing in the
@@ -92,7 +101,7 @@ impl Job {
         Self { unrecorded: !record, ..self }
     }
 
-    /// A WASI command's arguments.
+    /// The arguments of a script or a WASI command.
     pub fn arguments(self, arguments: Vec<String>) -> Self {
         Self { arguments, ..self }
     }
@@ -158,9 +167,4 @@ impl Job {
 /// absolute path, so an approval for a folder never holds for a queue, nor the other way round.
 fn workspace_of_queue(queue: &str) -> PathBuf {
     format!("that of any worker on the queue {queue}").into()
-}
-
-fn holds_the_users_home(root: &Path) -> bool {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    root == Path::new("/") || home.is_some_and(|home| home.starts_with(root))
 }

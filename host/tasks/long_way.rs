@@ -1,17 +1,21 @@
 //! From a program's start to the run's ending, for every surface: its guards, the program, and if
 //! it needs a closer look, the long way.
 
+use super::assignment::Assignment;
 use super::guards;
 use super::open_run::OpenRun;
 use crate::gate::out_of_reach;
 use crate::gate::record::Actor;
 use crate::rules::admission::Role;
+use crate::rules::content::Content;
 use crate::rules::error::Result;
+use crate::rules::json::Input;
 use crate::rules::long_way::{CloserLook, tidy};
 use crate::rules::outcome::{Halt, Outcome, Stop};
 use crate::store::load;
 use crate::wasm::admission::Admitted;
-use crate::wasm::{Brief, GuestEnd, Handover};
+use crate::wasm::{Brief, GuestEnd, Handover, Leavings};
+use serde_json::{Map, Value, json};
 
 /// A live run, or a replayed one.
 pub trait Run: Sync {
@@ -24,20 +28,52 @@ pub trait Run: Sync {
 }
 
 pub async fn run_to_the_end(run: &impl Run) -> Outcome {
-    let ended = match run_program(run.open_run()).await {
+    let mut leavings = Leavings::default();
+    let mut cause = None;
+    let ended = match run_program(run, &mut leavings).await {
         Ok(GuestEnd::Done(output)) => Ok(Outcome::done(output)),
         Ok(GuestEnd::Incomplete(why)) => {
             Ok(Outcome::stopped(Stop::Incomplete, said_or(&why, "the program could not finish")))
         }
         Ok(GuestEnd::CloserLook { reason, detail }) => {
-            take_a_closer_look(run, &tidy(&reason), detail).await
+            take_a_closer_look(run, cause.insert(tidy(&reason)), detail).await
         }
         Err(halt) => Err(halt),
     };
-    ended.unwrap_or_else(Outcome::from)
+    let mut outcome = ended.unwrap_or_else(Outcome::from);
+    outcome.exit_status = leavings.exit_status;
+    if run.open_run().assignment.program().script().is_some() {
+        outcome.cause = cause;
+    }
+    if outcome.fell_back.is_none() {
+        outcome.binary = outcome.is_done() && leavings.is_binary;
+        if !outcome.is_done() && !leavings.printed.is_empty() {
+            outcome.printed = Some(json!(Content::of(leavings.printed)));
+        }
+    }
+    outcome
 }
 
-async fn run_program(run: &OpenRun<'_>) -> Result<GuestEnd, Halt> {
+/// What would follow if the program needed a closer look.
+fn decide(run: &impl Run) -> CloserLook {
+    let OpenRun { assignment, keeper, .. } = run.open_run();
+    let switched_on = assignment.meta.long_way && assignment.program().manifest().long_way;
+    CloserLook::decide(keeper.whitelist(), switched_on, run.has_generalist())
+}
+
+/// Bytes that have been passed on cannot be taken back, so nothing else may be able to replace them.
+fn can_stream(run: &impl Run) -> bool {
+    let assignment = run.open_run().assignment;
+    assignment.executor.streams_output
+        && assignment.parent.is_none()
+        && assignment.program().is_main()
+        && assignment.program().manifest().output.is_none()
+        && decide(run) != CloserLook::LongWay
+}
+
+async fn run_program(run: &impl Run, leavings: &mut Leavings) -> Result<GuestEnd, Halt> {
+    let is_streamed = can_stream(run);
+    let run = run.open_run();
     let assignment = run.assignment;
     if let Some(audience) = &assignment.meta.relations.pass_for {
         out_of_reach::check_credential(&run.keeper.gate(Actor::Program), audience);
@@ -49,9 +85,11 @@ async fn run_program(run: &OpenRun<'_>) -> Result<GuestEnd, Halt> {
         manifest: assignment.program().manifest(),
         input: assignment.input,
         arguments: &assignment.meta.arguments,
+        meta: assignment.meta,
+        is_streamed,
         handover: None,
     };
-    run.execute(assignment.admitted, Actor::Program, &brief).await
+    run.execute(assignment.admitted, Actor::Program, &brief, leavings).await
 }
 
 async fn take_a_closer_look(
@@ -59,7 +97,7 @@ async fn take_a_closer_look(
     reason: &str,
     detail: Option<String>,
 ) -> Result<Outcome, Halt> {
-    let OpenRun { assignment, keeper, capabilities, .. } = run.open_run();
+    let OpenRun { keeper, capabilities, .. } = run.open_run();
     keeper.budget().check()?;
     keeper.record_closer_look(reason, detail)?;
     // Whoever looks next, the generalist or a person, gets the job as it stood.
@@ -68,8 +106,7 @@ async fn take_a_closer_look(
         keeper.add_effect(still_changed);
     }
 
-    let switched_on = assignment.meta.long_way && assignment.program().manifest().long_way;
-    let decision = CloserLook::decide(keeper.whitelist(), switched_on, run.has_generalist());
+    let decision = decide(run);
     let stop = match decision {
         CloserLook::LongWay => return take_the_long_way(run.open_run(), reason).await,
         CloserLook::Held => Stop::Held,
@@ -91,11 +128,14 @@ async fn take_the_long_way(run: &OpenRun<'_>, reason: &str) -> Result<Outcome, H
     run.keeper.record_long_way(reason)?;
     let brief = Brief {
         manifest: run.assignment.program().manifest(),
-        input: run.assignment.input,
+        input: &all_that_it_was_given(run.assignment),
         arguments: &[],
+        meta: run.assignment.meta,
+        is_streamed: false,
         handover: Some(Handover { reason: reason.to_owned(), effects: run.keeper.effects() }),
     };
-    let mut outcome = match run.execute(&generalist, Actor::Generalist, &brief).await {
+    let ended = run.execute(&generalist, Actor::Generalist, &brief, &mut Leavings::default()).await;
+    let mut outcome = match ended {
         Ok(GuestEnd::Done(output)) => Outcome::done(output),
         Ok(GuestEnd::Incomplete(why) | GuestEnd::CloserLook { reason: why, .. }) => {
             let why = said_or(&why, "it gave no reason");
@@ -105,6 +145,24 @@ async fn take_the_long_way(run: &OpenRun<'_>, reason: &str) -> Result<Outcome, H
     };
     outcome.fell_back = Some(CloserLook::LongWay.sentence(reason));
     Ok(outcome)
+}
+
+/// A main script's job is also in its arguments and its stdin, which a generalist has no other way
+/// to get.
+fn all_that_it_was_given(assignment: &Assignment<'_>) -> Input {
+    let Assignment { input, meta, .. } = *assignment;
+    let mut given = Map::new();
+    if assignment.program().is_main() && !meta.arguments.is_empty() {
+        given.insert("arguments".into(), json!(meta.arguments));
+    }
+    if let Some(stdin) = input.stdin() {
+        given.insert("stdin".into(), json!(Content::of(stdin.to_vec())));
+    }
+    if given.is_empty() {
+        return input.clone();
+    }
+    given.insert("input".into(), input.value().clone());
+    Value::Object(given).into()
 }
 
 /// Compiling is not the run's time, though a cancel still ends it.

@@ -17,6 +17,7 @@ pub mod job;
 mod live;
 mod long_way;
 mod open_run;
+pub mod packages;
 mod prepare;
 #[cfg(feature = "worker")]
 pub mod remote;

@@ -22,7 +22,7 @@ use crate::rules::outcome::{Halt, Outcome};
 use crate::store::tasks::Task;
 use crate::wasm::admission::Admitted;
 use crate::wasm::execute::execute;
-use crate::wasm::{Brief, GuestEnd};
+use crate::wasm::{Brief, GuestEnd, Leavings};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -91,9 +91,11 @@ impl<'a> OpenRun<'a> {
         guest: &Admitted,
         actor: Actor,
         brief: &Brief<'_>,
+        leavings: &mut Leavings,
     ) -> Result<GuestEnd, Halt> {
         let engine = self.assignment.services.admissions.engine().map_err(Halt::Broken)?;
-        execute(engine, guest, self.keeper.gate(actor), self.capabilities.clone(), brief).await
+        let gate = self.keeper.gate(actor);
+        execute(engine, guest, gate, self.capabilities.clone(), brief, leavings).await
     }
 
     /// Drives work to its end. If the executor is cancelled meanwhile, or another process cancels

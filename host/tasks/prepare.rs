@@ -4,6 +4,7 @@ use super::apply::finish_interrupted;
 use super::consent;
 use super::executor::Executor;
 use super::job::Job;
+use super::packages;
 use super::services::Services;
 use crate::capabilities::files::workspace::Workspace;
 use crate::rules::admission::{self, Role};
@@ -14,11 +15,12 @@ use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
-use crate::store::meta::Meta;
+use crate::store::meta::{Meta, ScriptLocation};
 use crate::system::disk;
 use crate::system::random::random_bytes;
 use crate::system::threads::off_thread;
 use crate::wasm::admission::Admitted;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub struct Prepared {
@@ -29,17 +31,19 @@ pub struct Prepared {
 /// The imports and the input are checked before anyone is asked, and nothing is compiled until they
 /// agree.
 pub async fn prepare(
-    services: &Services,
+    services: &Arc<Services>,
     program: &Program,
     job: &Job,
     executor: &Executor,
 ) -> Result<Prepared> {
+    let program = &packages::lock(services.home(), program, job, executor).await?;
     admission::check(program, Role::Program)?;
     check_input(program, &job.input).await?;
     let meta = plan(services, program, job, executor).await?;
     meta.mode.check(&*executor.prompts)?;
     let admitted = services.admit(program, Role::Program, executor).await?;
     check_arguments(&admitted, &job.input)?;
+    packages::compile_once(services, &admitted, executor).await?;
     Ok(Prepared { meta, admitted })
 }
 
@@ -67,6 +71,13 @@ pub async fn plan(
         stays_in_a_draft = level == Confinement::Full;
     }
     let agreed = consent::seek(services, program, job, workspace.as_deref(), executor).await?;
+    packages::fetch(services.home(), program, job, executor).await?;
+    let mut script = ScriptLocation::default();
+    if program.is_main()
+        && let Ok(root) = job.workspace()
+    {
+        script = ScriptLocation::of(program, &root);
+    }
     let mut landing = job.landing();
     if landing.is_direct() && program.manifest().atomic {
         landing = Landing::Atomic;
@@ -89,6 +100,8 @@ pub async fn plan(
         long_way: !job.no_long_way,
         unconfined: job.unconfined,
         arguments: job.arguments.clone(),
+        time_zone: services.settings.time_zone.clone(),
+        script,
         stored_approval: agreed.basis.can_be_revoked(),
         seed: hex::encode(random_bytes::<32>()),
         tests: job.tests.clone(),
@@ -102,6 +115,10 @@ fn misfit(program: &Program, why: &str) -> Error {
 }
 
 pub async fn check_input(program: &Program, input: &Input) -> Result<()> {
+    if input.stdin().is_some() && !admission::has_stdin(program) {
+        let message = format!("{} is called with its input, and has no stdin", program.name());
+        return Err(Error::invalid(message).with_help("use --input, or run a script with --main"));
+    }
     let Some(schema) = program.manifest().input.clone() else { return Ok(()) };
     if schema.is_quick_on(input.text().len()) {
         return schema.check(input.value()).map_err(|why| misfit(program, &why));

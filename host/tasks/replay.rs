@@ -3,8 +3,10 @@
 
 use super::assignment::Assignment;
 use super::executor::Executor;
+use super::job::Job;
 use super::long_way::{self, Run};
 use super::open_run::{OpenRun, RunParts};
+use super::packages;
 use super::services::Services;
 use super::stored_changes::StoredChanges;
 use crate::capabilities::files::changes::Changes;
@@ -18,6 +20,7 @@ use crate::rules::edit::{Action, Edit};
 use crate::rules::error::{Error, Result};
 use crate::rules::grounds::Cause;
 use crate::rules::net_change::changed_files;
+use crate::rules::numbers::is_same;
 use crate::rules::outcome::{Halt, Outcome, Stop};
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
@@ -97,9 +100,10 @@ async fn replay_program(
     let input = task.input()?;
     let original = task.result()?;
     let program = match other {
-        Some(program) => program.clone(),
+        Some(program) => packages::provide(services.home(), program, &Job::new(), executor).await?,
         None => task.program(0, &meta)?,
     };
+    packages::fetch_again(services.home(), &program, executor).await?;
     meta.limits = program.ceiling().limits.lowered_by(&meta.limits);
     let admitted = services.admit(&program, Role::Program, executor).await?;
     let assignment = Assignment {
@@ -257,7 +261,7 @@ impl<'a> ReplayedRun<'a> {
             if original.stop != outcome.stop || original.fell_back != outcome.fell_back {
                 return Some("it makes the same calls, and ends differently".into());
             }
-            if original.output != outcome.output {
+            if !is_same(&original.output, &outcome.output) {
                 return Some("it makes the same calls, and gives another output".into());
             }
         }

@@ -5,7 +5,7 @@ use super::assignment::{Assignment, Parent};
 use super::cancel::cancelled;
 use super::executor::Executor;
 use super::services::Services;
-use super::{consent, live};
+use super::{consent, live, packages};
 use crate::gate::journal::History;
 use crate::rules::admission::Role;
 use crate::rules::error::Result;
@@ -87,6 +87,7 @@ pub async fn resume_program(
     let program = task.program(0, meta)?;
     let input = task.input()?;
     consent::check_not_revoked(services.home(), &program, meta)?;
+    packages::fetch_again(services.home(), &program, executor).await?;
     let admitted = services.admit(&program, Role::Program, executor).await?;
     let history = History::read(&task.journal())?;
     let assignment = Assignment {

@@ -24,6 +24,7 @@ pub async fn run(
         return Ok(Halt::Cancelled.into());
     };
     let Prepared { meta, admitted } = prepared?;
+    let program = admitted.program();
 
     // The lock that comes with a task is held until this function returns.
     let mut locked_task = None;
@@ -48,7 +49,7 @@ pub async fn run(
 
 /// The first half of a run. Gives the id of a task for someone to attach.
 pub async fn spawn(
-    services: &Services,
+    services: &Arc<Services>,
     program: &Program,
     job: &Job,
     executor: &Executor,
@@ -61,7 +62,8 @@ pub async fn spawn(
         let message = "a task that is not recorded could never be attached";
         return Err(Error::invalid(message).with_help("run it, or let it be recorded"));
     }
-    let meta = prepare(services, program, job, executor).await?.meta;
+    let Prepared { meta, admitted } = prepare(services, program, job, executor).await?;
+    let program = admitted.program();
     let (task, _lock) = services.tasks().create(&meta, slice::from_ref(program), &job.input)?;
     task.sync()?;
     Ok(task.id)

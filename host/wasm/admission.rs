@@ -7,6 +7,7 @@ use super::entry_point::EntryPoint;
 use super::invoke::Function;
 use super::preview1;
 use crate::builders::runtime::Runtime;
+use crate::capabilities::files::workspace::Tree;
 use crate::rules::admission::{self, Role, not_admitted};
 use crate::rules::error::{Error, Result};
 use crate::rules::program::Program;
@@ -15,6 +16,7 @@ use crate::store::home::Home;
 use crate::system::threads::off_thread;
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 use wasmtime::component::Component;
@@ -27,6 +29,8 @@ static COMPILING: Semaphore = Semaphore::const_new(2);
 pub struct Admitted {
     program: Program,
     pub(super) code: Arc<Code>,
+    /// The folder that a script's packages are unpacked in.
+    pub(super) packages: Option<Tree>,
 }
 
 impl Admitted {
@@ -45,7 +49,12 @@ impl Admitted {
 
     /// The same runtime, for another script in its language.
     pub(crate) fn for_script(&self, program: &Program) -> Self {
-        Self { program: program.clone(), code: self.code.clone() }
+        Self { program: program.clone(), code: self.code.clone(), packages: None }
+    }
+
+    pub(crate) fn with_packages(self, folder: &Path) -> Result<Self> {
+        let tree = Tree::open_root(folder).map_err(Error::io("open", folder))?;
+        Ok(Self { packages: Some(tree), ..self })
     }
 }
 
@@ -63,12 +72,15 @@ pub async fn admit(
     mut role: Role,
     compiling: impl FnOnce(),
 ) -> Result<Admitted> {
-    admission::check(program, role)?;
     let mut runtime = None;
-    if let Some(script) = program.script() {
+    if role == Role::Program
+        && let Some(script) = program.script()
+    {
         // Only this function gives out the runtime's role, and only to bytes that the host pinned.
         runtime = Some(Runtime::find(home, script.language)?);
         role = Role::Runtime;
+    } else {
+        admission::check(program, role)?;
     }
     let key = match &runtime {
         Some(runtime) => runtime.digest,
@@ -84,7 +96,7 @@ pub async fn admit(
     };
     let code =
         Code::new(&component, entry, program, role).map_err(|why| cannot_run(program, why))?;
-    Ok(Admitted { program: program.clone(), code: Arc::new(code) })
+    Ok(Admitted { program: program.clone(), code: Arc::new(code), packages: None })
 }
 
 async fn compile(

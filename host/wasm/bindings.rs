@@ -10,6 +10,7 @@ wasmtime::component::bindgen!({
         world host {
             include subharness:host/capabilities@1.0.0;
             import subharness:host/belt@1.0.0;
+            import subharness:host/runtime@1.0.0;
             export subharness:host/long-way@1.0.0;
         }
     ",

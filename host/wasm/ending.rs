@@ -6,7 +6,6 @@ use crate::rules::limits::{Limit, Limits};
 use crate::rules::text::shorten;
 use serde_json::Value;
 use wasmtime::Trap;
-use wasmtime_wasi::I32Exit;
 
 /// How a guest ended, short of the run being halted.
 pub enum GuestEnd {
@@ -23,6 +22,16 @@ impl GuestEnd {
     pub fn closer_look(reason: impl Into<String>) -> Self {
         Self::CloserLook { reason: reason.into(), detail: None }
     }
+}
+
+/// What a command or a script leaves, however it ends.
+#[derive(Default)]
+pub struct Leavings {
+    pub exit_status: Option<u8>,
+    /// What a main script printed.
+    pub printed: Vec<u8>,
+    /// Whether its output stands for bytes that are not text.
+    pub is_binary: bool,
 }
 
 /// What is kept of a guest once its store is gone.
@@ -42,13 +51,18 @@ impl Remains {
     }
 
     /// The closer look for a guest that trapped or exited.
-    pub fn explain(&self, error: &wasmtime::Error, limits: &Limits) -> GuestEnd {
+    pub fn explain(
+        &self,
+        error: &wasmtime::Error,
+        status: Option<u8>,
+        limits: &Limits,
+    ) -> GuestEnd {
         let reason = if self.was_refused_memory {
             let most = Limit::Memory.show(limits.get(Limit::Memory));
             format!("it reached its memory limit of {most}")
-        } else if let Some(I32Exit(0)) = error.downcast_ref() {
+        } else if status == Some(0) {
             "it exited without giving a result".to_owned()
-        } else if let Some(I32Exit(status)) = error.downcast_ref() {
+        } else if let Some(status) = status {
             format!("it exited with status {status}")
         } else if let Some(Trap::StackOverflow) = error.downcast_ref() {
             format!("it reached its stack limit of {}", Limit::Memory.show(STACK as u64))

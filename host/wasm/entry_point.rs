@@ -7,6 +7,7 @@ use crate::rules::admission::{Export, Role};
 use crate::rules::json::Input;
 use crate::rules::manifest::Manifest;
 use crate::rules::program::Program;
+use crate::store::meta::Meta;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 use wasmtime::{Result, Store, bail};
@@ -18,6 +19,9 @@ pub struct Brief<'a> {
     pub manifest: &'a Manifest,
     pub input: &'a Input,
     pub arguments: &'a [String],
+    pub meta: &'a Meta,
+    /// Whether a main script's output is told to the observer as it comes.
+    pub is_streamed: bool,
     /// For a generalist.
     pub handover: Option<Handover>,
 }

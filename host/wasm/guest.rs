@@ -3,17 +3,21 @@
 use super::bindings::types::CallError;
 use super::memory::Memory;
 use super::printed::Printed;
+use super::script_place::ScriptPlace;
 use super::wasi::clocks::{SteadyClock, WallClock};
 use super::wasi::http::HttpHooks;
 use crate::capabilities::Capabilities;
+use crate::capabilities::files::workspace::Tree;
 use crate::capabilities::files::{Files, OpenFile};
-use crate::capabilities::web::LARGEST_HEADERS;
+use crate::capabilities::web::{LARGEST_HEADERS, Overlap};
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
+use crate::rules::program::Program;
 use crate::rules::schema::Schema;
+use bytes::Bytes;
 use std::sync::{Arc, Weak};
 use wasmtime::Result;
 use wasmtime::component::{HasSelf, ResourceTable};
@@ -25,10 +29,20 @@ pub struct GuestSetup {
     pub gate: Gate,
     pub capabilities: Arc<Capabilities>,
     pub arguments: Vec<String>,
-    /// Only a command has one.
-    pub stdin: Option<String>,
+    /// Only a command or a main script has one.
+    pub stdin: Option<Bytes>,
     pub output_schema: Option<Schema>,
-    pub is_script: bool,
+    pub printed: Arc<Printed>,
+    pub time_zone: String,
+    pub script: Option<RunningScript>,
+}
+
+/// What a runtime is running.
+pub struct RunningScript {
+    pub program: Program,
+    pub place: ScriptPlace,
+    pub packages: Option<Tree>,
+    pub is_preview: bool,
 }
 
 /// What a guest's latest `stat` found. WASI's answer has no mode, so `modes` gives it from here.
@@ -66,7 +80,11 @@ pub struct Guest {
     pub output_schema: Option<Schema>,
     /// A command's stdout is its output. Any other guest's is more of its log.
     pub is_command: bool,
-    pub is_script: bool,
+    pub script: Option<RunningScript>,
+    /// What a runtime has said that its script exits with.
+    pub exit_status: Option<u8>,
+    pub time_zone: String,
+    pub requests: Overlap,
     wasi: WasiCtx,
     http: WasiHttpCtx,
     http_hooks: HttpHooks,
@@ -95,21 +113,25 @@ impl Guest {
         wasi.wall_clock(WallClock(gate.clone())).monotonic_clock(SteadyClock(gate.clone()));
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(LARGEST_HEADERS);
+        let mut files = setup.capabilities.files.for_a_guest();
+        if let Some(script) = &setup.script {
+            files = files.for_a_script(script.packages.clone(), script.program.is_main());
+        }
         Self {
-            own_files: OwnFiles {
-                files: setup.capabilities.files.for_a_guest(),
-                gate: gate.clone(),
-            },
+            own_files: OwnFiles { files, gate: gate.clone() },
             last_seen: None,
             table,
             memory: Memory::new(gate.budget().claim_memory()),
             arguments: setup.arguments,
             is_command: setup.stdin.is_some(),
             stdin: MemoryInputPipe::new(setup.stdin.unwrap_or_default()),
-            printed: Arc::new(Printed::new(gate.clone())),
+            printed: setup.printed,
             random: gate.random_stream(),
             output_schema: setup.output_schema,
-            is_script: setup.is_script,
+            script: setup.script,
+            exit_status: None,
+            time_zone: setup.time_zone,
+            requests: Overlap::default(),
             wasi: wasi.build(),
             http,
             http_hooks: HttpHooks { gate: gate.clone(), capabilities: setup.capabilities.clone() },

@@ -16,9 +16,10 @@ mod memory;
 mod output;
 mod preview1;
 mod printed;
+mod script_place;
 mod store_limits;
 mod wasi;
 mod wit;
 
-pub use ending::GuestEnd;
+pub use ending::{GuestEnd, Leavings};
 pub use entry_point::{Brief, Handover};

@@ -13,6 +13,8 @@ const KEPT_OF_LOG: usize = 2000;
 
 pub struct Printed {
     gate: Gate,
+    /// Whether the observer is told of the output as it comes.
+    is_streamed: bool,
     output: Mutex<Vec<u8>>,
     log: Mutex<Log>,
 }
@@ -24,10 +26,11 @@ struct Log {
 }
 
 impl Printed {
-    pub fn new(gate: Gate) -> Self {
+    pub fn new(gate: Gate, is_streamed: bool) -> Self {
         let decoder = encoding_rs::UTF_8.new_decoder_without_bom_handling();
         Self {
             gate,
+            is_streamed,
             output: Mutex::default(),
             log: Mutex::new(Log { decoder, end: String::new() }),
         }
@@ -37,7 +40,14 @@ impl Printed {
         let mut output = lock(&self.output);
         self.gate.budget().fit(Limit::Output, output.len() + bytes.len())?;
         output.extend_from_slice(bytes);
+        if self.is_streamed {
+            self.gate.tell(Event::Output(bytes));
+        }
         Ok(())
+    }
+
+    pub fn is_streamed(&self) -> bool {
+        self.is_streamed
     }
 
     pub fn add_log(&self, bytes: &[u8]) {

@@ -9,7 +9,7 @@ from typing import Any
 
 import wit_world.imports
 
-from subharness import _entry, _stdlib
+from subharness import _entry, _imports, _stdlib
 
 _stdlib.prepare()
 _stdlib.preload([wit_world.imports.__name__])
@@ -21,11 +21,11 @@ _folder = pathlib.Path(_file).parent
 _packages = [path for path in sys.path if pathlib.Path(path, "subharness-dependencies").exists()]
 _stdlib.preload(found.name for found in pkgutil.iter_modules([str(_folder), *_packages]))
 for _source in _folder.glob("*.py"):
-    _stdlib.remember(str(_source), _source.read_text(encoding="utf-8-sig"))
-_stdlib.seal()
+    _imports.remember(str(_source), _source.read_text(encoding="utf-8-sig"))
+_imports.seal()
 gc.freeze()
 
 
 class Job:
     def run(self, input: str) -> Any:
-        return _entry.perform(lambda: _main, _file, input)
+        return _entry.perform(lambda: _entry.call_run(_main, _file, input), "/", lambda _status: None)

@@ -7,6 +7,8 @@ wit_bindgen::generate!({ path: "../../wit", world: "generalist" });
 
 use exports::subharness::host::long_way::{Guest, Handover};
 use serde_json::Value;
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 use subharness::host::belt;
 use subharness::host::model::{self, Message, Request, ToolCall, ToolResult};
 use subharness::host::types::{CallError, Ending};
@@ -89,13 +91,15 @@ fn take_turn(request: &mut Request, turn: usize, has_schema: bool) -> Turn {
 }
 
 fn output_of(arguments: &str) -> Result<String, String> {
-    let arguments: Value = serde_json::from_str(arguments)
+    // The output stays as the model wrote it, since parsing would round a large integer.
+    let arguments: BTreeMap<String, &RawValue> = serde_json::from_str(arguments)
         .map_err(|why| format!("the arguments are not JSON: {why}"))?;
     let output = arguments.get("output").ok_or("`finish` needs the result under `output`")?;
     let checked = |text: String| belt::check_output(&text).map(|()| text);
     // Models often put an object in a string.
-    checked(output.to_string()).or_else(|misfit| {
-        output.as_str().and_then(|inner| checked(inner.to_owned()).ok()).ok_or(misfit)
+    checked(output.get().to_owned()).or_else(|misfit| {
+        let inner = serde_json::from_str(output.get()).ok();
+        inner.and_then(|inner| checked(inner).ok()).ok_or(misfit)
     })
 }
 

@@ -1,9 +1,9 @@
 //! The file calls, for WASI, the script runtimes and the generalist alike.
 
-use super::changes::{Changes, View};
+use super::changes::{Changes, Reading, View};
 use super::open_file::{Backing, OpenFile, null_metadata};
-use super::scratch::{Place, Scratch, TMP, place_of};
-use super::workspace::{Metadata, umask};
+use super::scratch::{Place, Scratch, place_of};
+use super::workspace::{Content, Metadata, Tree, umask};
 use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
 use crate::gate::fault::Fault;
@@ -11,6 +11,7 @@ use crate::gate::journaled::{Observed, short_digest};
 use crate::gate::paths::{self, LastLink, Lookup, Visit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
+use crate::rules::machine_path::{PACKAGES, TMP};
 use crate::rules::path::WorkPath;
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
@@ -27,6 +28,9 @@ pub struct Files {
     view: Option<View>,
     /// Only a guest's own file calls have one. A guard or a model's tool means the workspace.
     scratch: Option<Arc<Scratch>>,
+    /// A script's own, which are a part of the program, and so need no entry.
+    packages: Option<Tree>,
+    is_for_a_main_script: bool,
     /// What a new file or folder gets, where that is not what the host's umask gives.
     new_file_mode: Option<u32>,
     pub(super) new_folder_mode: Option<u32>,
@@ -65,12 +69,23 @@ pub enum Opened {
 impl Files {
     pub fn new(changes: Option<Arc<Changes>>) -> Self {
         let view = changes.map(View::new);
-        Self { view, scratch: None, new_file_mode: None, new_folder_mode: None }
+        Self {
+            view,
+            scratch: None,
+            packages: None,
+            is_for_a_main_script: false,
+            new_file_mode: None,
+            new_folder_mode: None,
+        }
     }
 
     /// The same files, with a new scratch folder and a null device.
     pub fn for_a_guest(&self) -> Self {
         Self { scratch: Some(Arc::default()), ..self.clone() }
+    }
+
+    pub fn for_a_script(self, packages: Option<Tree>, is_main: bool) -> Self {
+        Self { packages, is_for_a_main_script: is_main, ..self }
     }
 
     pub fn give_new(&mut self, file: u32, folder: u32) {
@@ -120,14 +135,23 @@ impl Files {
     }
 
     pub(super) fn place(&self, gate: &Gate, path: &WorkPath) -> Place {
+        if self.packages.is_some()
+            && let Some(inside) = path.below(&WorkPath::ROOT.child(PACKAGES))
+        {
+            return Place::Packages(WorkPath::ROOT.child(inside));
+        }
         match self.scratch {
-            Some(_) => place_of(gate, self.view.as_ref(), path),
+            Some(_) => place_of(gate, self.view.as_ref(), path, self.is_for_a_main_script),
             None => Place::Workspace,
         }
     }
 
     pub(super) fn scratch(&self) -> Result<&Scratch, Errno> {
         self.scratch.as_deref().ok_or(Errno::NOENT)
+    }
+
+    fn packages(&self) -> Result<&Tree, Errno> {
+        self.packages.as_ref().ok_or(Errno::NOENT)
     }
 
     /// Whether the whitelist names any path, so that there is a root folder to give a guest.
@@ -177,6 +201,7 @@ impl Files {
         match self.place(gate, path) {
             Place::Workspace => {}
             Place::Scratch(inside) => return Ok(self.scratch()?.tree()?.metadata(&inside)?),
+            Place::Packages(inside) => return Ok(self.packages()?.metadata(&inside)?),
             Place::Null => return Ok(null_metadata()),
         }
         let effect = |permit| async move {
@@ -196,6 +221,10 @@ impl Files {
             Place::Workspace => {}
             Place::Scratch(inside) => {
                 let tree = self.scratch()?.tree()?;
+                return Ok(Listing::of(gate, |visit| tree.list(&inside, visit), |_| true)?);
+            }
+            Place::Packages(inside) => {
+                let tree = self.packages()?;
                 return Ok(Listing::of(gate, |visit| tree.list(&inside, visit), |_| true)?);
             }
             Place::Null => return Err(Errno::NOTDIR.into()),
@@ -249,6 +278,11 @@ impl Files {
                     let _ = gate.check_scope(&call);
                 }
                 Backing::Scratch(opened?)
+            }
+            Place::Packages(_) if how != OFlags::RDONLY => return Err(Errno::ROFS.into()),
+            Place::Packages(inside) => {
+                let (file, _) = self.packages()?.open_to_read(&inside)?;
+                Backing::Reading(Reading::Content(Content::Whole(Arc::new(file))))
             }
             Place::Null if how.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),
             Place::Null => Backing::Null,

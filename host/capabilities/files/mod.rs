@@ -22,6 +22,6 @@ pub mod workspace;
 
 pub use calls::{Files, Listing, Opened};
 pub use edit_calls::Times;
-pub use open_file::OpenFile;
+pub use open_file::{OpenFile, null_metadata};
 pub use scratch::OWN_FOLDERS;
 pub use tools::FileTools;

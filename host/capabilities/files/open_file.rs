@@ -18,7 +18,7 @@ pub(super) enum Backing {
     Null,
 }
 
-pub(super) fn null_metadata() -> Metadata {
+pub fn null_metadata() -> Metadata {
     Metadata {
         kind: FileType::CharacterDevice,
         size: 0,

@@ -8,6 +8,7 @@ use crate::gate::Gate;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::limits::Limit;
+use crate::rules::machine_path::{NULL, SCRATCH, TMP};
 use crate::rules::path::WorkPath;
 use crate::system::threads::lock;
 use rustix::fs::OFlags;
@@ -15,10 +16,6 @@ use rustix::io::Errno;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-/// The name that always leads to the scratch folder.
-pub const SCRATCH: &str = ".subharness-scratch";
-pub(super) const TMP: &str = "tmp";
-const NULL: &str = "dev/null";
 /// What a guest with no workspace is given. Some languages start in the first, so that is the one
 /// where nothing can be made.
 pub const OWN_FOLDERS: [&str; 3] = ["dev", TMP, SCRATCH];
@@ -27,12 +24,14 @@ pub enum Place {
     Workspace,
     /// With the path inside it.
     Scratch(WorkPath),
+    /// A script's packages, which are only read. With the path inside them.
+    Packages(WorkPath),
     Null,
 }
 
 /// A guest sees the workspace as `/`, so `/tmp` and `/dev/null` are its own only where the
-/// workspace has no use for those names.
-pub fn place_of(gate: &Gate, view: Option<&View>, path: &WorkPath) -> Place {
+/// workspace has no use for those names. A main script has a `/tmp` of its own, apart from the workspace.
+pub fn place_of(gate: &Gate, view: Option<&View>, path: &WorkPath, is_main: bool) -> Place {
     let (first, rest) = path.as_str().split_once('/').unwrap_or((path.as_str(), ""));
     let exists =
         |path: &WorkPath| view.is_some_and(|view| view.changes().files().metadata(path).is_ok());
@@ -42,7 +41,7 @@ pub fn place_of(gate: &Gate, view: Option<&View>, path: &WorkPath) -> Place {
     if path.as_str() == NULL && !exists(path) {
         return Place::Null;
     }
-    if first != TMP {
+    if first != TMP || is_main {
         return Place::Workspace;
     }
     let tmp = WorkPath::ROOT.child(TMP);

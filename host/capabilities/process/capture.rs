@@ -8,7 +8,7 @@ const READ_SIZE: usize = 32 << 10;
 
 #[derive(Default)]
 pub struct Captured {
-    pub text: String,
+    pub bytes: Vec<u8>,
     /// Whether the middle was left out.
     pub is_cut: bool,
 }
@@ -37,7 +37,7 @@ pub async fn capture(stream: Option<impl AsyncRead + Unpin>, most: usize) -> Cap
         head.extend_from_slice(CUT_MARK.as_bytes());
     }
     head.extend(tail);
-    Captured { text: String::from_utf8_lossy(&head).into_owned(), is_cut }
+    Captured { bytes: head, is_cut }
 }
 
 #[cfg(test)]

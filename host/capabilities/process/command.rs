@@ -1,19 +1,24 @@
 //! A command to run, and what came of it.
 
 use serde::{Deserialize, Serialize};
+use serde_with::base64::Base64;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// A command line, and where and with what it runs.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Command {
     pub line: String,
     pub folder: PathBuf,
     pub variables: Vec<(String, String)>,
-    pub stdin: Option<String>,
+    pub stdin: Option<Vec<u8>>,
+    /// A guest's own time limit for it.
+    pub timeout: Option<Duration>,
 }
 
 /// A command that has ended. Journals store this.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde_with::serde_as]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Finished {
     /// The exit status, or 128 plus the number of the signal that ended it.
     pub status: i32,
@@ -21,4 +26,10 @@ pub struct Finished {
     pub stderr: String,
     /// Whether the middle of either stream was left out.
     pub cut: bool,
+    /// Standard output as it was, where that is not UTF-8.
+    #[serde_as(as = "Option<Base64>")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub binary_stdout: Option<Vec<u8>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
 }

@@ -57,11 +57,12 @@ impl ProcessTree {
 }
 
 impl ProcessTree {
-    /// Waits for the command, and then ends whatever it left running.
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        let status = self.child.wait().await;
+    /// Waits for the command, and then ends whatever it left running. `None` if it timed out.
+    pub async fn wait(&mut self, timeout: Option<Duration>) -> io::Result<Option<ExitStatus>> {
+        let status =
+            tokio::time::timeout(timeout.unwrap_or(Duration::MAX), self.child.wait()).await;
         self.end();
-        status
+        status.ok().transpose()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::rules::limits::{Limit, Limits};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use tokio::io::AsyncWriteExt;
 use tokio::process::ChildStdin;
 
@@ -48,12 +48,8 @@ pub async fn probe(most: Confinement) -> (Confinement, Option<String>) {
 
 /// The one command that runs with no permit. It is fixed, and reaches only the system's tools.
 async fn try_level(level: Confinement) -> Result<(), String> {
-    let command = Command {
-        line: format!("exit {PROBE_STATUS}"),
-        folder: "/".into(),
-        variables: Vec::new(),
-        stdin: None,
-    };
+    let command =
+        Command { line: format!("exit {PROBE_STATUS}"), folder: "/".into(), ..Command::default() };
     match start_and_wait(&Reach::system(level), command, &Limits::default()).await {
         Ok(finished) if finished.status == PROBE_STATUS => Ok(()),
         Ok(finished) => Err(format!(
@@ -74,17 +70,22 @@ async fn start_and_wait(reach: &Reach, command: Command, limits: &Limits) -> io:
 
     let most_per_stream = limits.size(Limit::Response) / 2;
     let (status, (), stdout, stderr) = tokio::join!(
-        tree.wait(),
+        tree.wait(command.timeout),
         feed(stdin, command.stdin.as_deref()),
         capture(stdout, most_per_stream),
         capture(stderr, most_per_stream),
     );
     let status = status?;
+    let timed_out = status.is_none();
+    let status = status.unwrap_or(ExitStatus::from_raw(libc::SIGKILL));
+    let is_text = str::from_utf8(&stdout.bytes).is_ok();
     Ok(Finished {
         status: status.code().unwrap_or(128 + status.signal().unwrap_or(0)),
-        stdout: stdout.text,
-        stderr: stderr.text,
+        stdout: String::from_utf8_lossy(&stdout.bytes).into_owned(),
+        stderr: String::from_utf8_lossy(&stderr.bytes).into_owned(),
         cut: stdout.is_cut || stderr.is_cut,
+        binary_stdout: if is_text { None } else { Some(stdout.bytes) },
+        timed_out,
     })
 }
 
@@ -106,11 +107,11 @@ fn shell_for(command: &Command, reach: &Reach) -> tokio::process::Command {
 }
 
 /// Writes a command's input, and closes the pipe.
-async fn feed(pipe: Option<ChildStdin>, text: Option<&str>) {
+async fn feed(pipe: Option<ChildStdin>, input: Option<&[u8]>) {
     if let Some(mut pipe) = pipe
-        && let Some(text) = text
+        && let Some(input) = input
     {
         // A command need not read its input.
-        let _ = pipe.write_all(text.as_bytes()).await;
+        let _ = pipe.write_all(input).await;
     }
 }

@@ -17,8 +17,8 @@ use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::store::settings::Settings;
 use async_trait::async_trait;
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// How many of a command's changes that were not kept are named on its stderr.
 const MOST_NAMED: usize = 20;
@@ -53,13 +53,22 @@ impl Shell {
         &self,
         gate: &Gate,
         line: &str,
-        stdin: Option<String>,
+        stdin: Option<Vec<u8>>,
+        timeout: Option<Duration>,
     ) -> Result<Finished, Fault> {
         at_most("the command", line, LONGEST_COMMAND)?;
-        gate.budget().fit(Limit::Response, stdin.as_ref().map_or(0, String::len))?;
+        gate.budget().fit(Limit::Response, stdin.as_ref().map_or(0, Vec::len))?;
         let variables = self.variables(gate).await?;
-        let call = Call::Shell { command: line.to_owned(), stdin: stdin.clone() };
-        let effect = |permit| self.start(permit, gate, line, stdin, variables);
+        let shown_stdin = stdin.as_ref().map(|bytes| match str::from_utf8(bytes) {
+            Ok(text) => text.to_owned(),
+            Err(_) => {
+                format!("{} bytes that are not text ({})", bytes.len(), gate.digest(&[bytes]))
+            }
+        });
+        let call = Call::Shell { command: line.to_owned(), stdin: shown_stdin };
+        let command =
+            Command { line: line.to_owned(), stdin, variables, timeout, ..Command::default() };
+        let effect = |permit| self.start(permit, gate, command);
         let Ran { mut finished, edits, sensitive } =
             self.files.lend(gate, gate.pass(call, effect)).await?;
         for path in sensitive {
@@ -129,24 +138,17 @@ impl Shell {
         line: &str,
         variables: Vec<(String, String)>,
     ) -> Result<Finished, Fault> {
-        let ran = self.start(permit, gate, line, None, variables).await?;
+        let command = Command { line: line.to_owned(), variables, ..Command::default() };
+        let ran = self.start(permit, gate, command).await?;
         for path in ran.sensitive {
             gate.report_sensitive(path);
         }
         Ok(ran.finished)
     }
 
-    async fn start(
-        &self,
-        permit: Permit,
-        gate: &Gate,
-        line: &str,
-        stdin: Option<String>,
-        variables: Vec<(String, String)>,
-    ) -> Result<Ran, Fault> {
+    async fn start(&self, permit: Permit, gate: &Gate, command: Command) -> Result<Ran, Fault> {
         let launcher =
             self.launcher.as_ref().ok_or_else(|| Fault::failed("this run starts no process"))?;
-        let command = Command { line: line.to_owned(), stdin, variables, folder: PathBuf::new() };
         launcher.run(permit, gate, command).await
     }
 }
@@ -159,7 +161,7 @@ impl BeltTool for Shell {
 
     async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
         let Finished { status, stdout, stderr, .. } =
-            self.run(gate, arguments.text("command"), None).await?;
+            self.run(gate, arguments.text("command"), None, None).await?;
         Ok(format!("exit status {status}\n{stdout}{stderr}"))
     }
 }

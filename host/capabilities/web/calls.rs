@@ -11,6 +11,7 @@ use crate::rules::site::Site;
 use crate::rules::text::shorten;
 use async_trait::async_trait;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 const LONGEST_URL: usize = 8192;
 /// How much of a body a person is shown, and the journal keeps.
@@ -40,7 +41,16 @@ impl Web {
         Self { transport, pass_for }
     }
 
-    pub async fn send(&self, gate: &Gate, mut request: Request) -> Result<Response, Fault> {
+    pub async fn send(&self, gate: &Gate, request: Request) -> Result<Response, Fault> {
+        self.send_until(gate, request, &CancellationToken::new()).await
+    }
+
+    pub async fn send_until(
+        &self,
+        gate: &Gate,
+        mut request: Request,
+        abandoned: &CancellationToken,
+    ) -> Result<Response, Fault> {
         self.name_credential(gate, &mut request);
         at_most("the URL", request.url.as_str(), LONGEST_URL)?;
         let mut sent: Vec<&[u8]> = Vec::new();
@@ -56,7 +66,11 @@ impl Web {
             digest: gate.digest(&sent),
         };
         network::check_plain(gate, &call, &request.method, &request.url, &request.headers)?;
-        gate.pass(call, |permit| self.transport.send(permit, gate, request)).await
+        let effect = |permit| async move {
+            let sending = abandoned.run_until_cancelled(self.transport.send(permit, gate, request));
+            sending.await.ok_or_else(|| Fault::failed("the program ended before the response"))?
+        };
+        gate.pass(call, effect).await
     }
 
     /// Names the audience's secret in a request that names none, where the whitelist has that

@@ -12,6 +12,7 @@ use crate::rules::site::Site;
 use crate::store::settings::Settings;
 use crate::system::threads::lock;
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bstr::ByteSlice;
 use http::{HeaderValue, header};
 use std::borrow::Cow;
@@ -39,9 +40,9 @@ impl Transport for LiveWeb {
         mut request: Request,
     ) -> Result<Response, Fault> {
         let site = Site::of(&request.url).ok_or_else(|| Fault::failed("the URL has no host"))?;
-        let secrets =
+        let mut secrets =
             Secrets::known_to(&site, gate.whitelist(), |name| self.settings.variable(name));
-        self.fill_in_secrets(&mut request, &site)?;
+        self.fill_in_secrets(&mut request, &site, &mut secrets)?;
         if !secrets.is_empty() {
             // Either would let an echoed secret come back in a form that is not recognised.
             request.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
@@ -69,7 +70,14 @@ impl LiveWeb {
     }
 
     /// The gate has allowed each secret that the request names, for this site.
-    fn fill_in_secrets(&self, request: &mut Request, site: &Site) -> Result<(), Fault> {
+    fn fill_in_secrets(
+        &self,
+        request: &mut Request,
+        site: &Site,
+        known: &mut Secrets,
+    ) -> Result<(), Fault> {
+        let given_credentials = request.basic_credentials();
+        let mut credentials = given_credentials.clone();
         for name in request.secrets() {
             let fail = |why: &str| Fault::Failed(format!("the secret {name} {why}"));
             if request.url.scheme() != "https" && !site.is_private() {
@@ -79,6 +87,7 @@ impl LiveWeb {
                 return Err(fail("is not set in the host's environment"));
             };
             let placeholder = placeholder_for(&name);
+            credentials = credentials.map(|text| text.replace(&placeholder, secret));
             for value in request.headers.values_mut() {
                 if value.as_bytes().contains_str(&placeholder) {
                     let filled = value.as_bytes().replace(&placeholder, secret);
@@ -86,6 +95,14 @@ impl LiveWeb {
                     value.set_sensitive(true);
                 }
             }
+        }
+        if credentials != given_credentials {
+            let encoded = BASE64_STANDARD.encode(credentials.unwrap_or_default());
+            let mut value =
+                HeaderValue::try_from(format!("Basic {encoded}")).map_err(Fault::failed)?;
+            value.set_sensitive(true);
+            request.headers.insert(header::AUTHORIZATION, value);
+            known.add(encoded);
         }
         Ok(())
     }

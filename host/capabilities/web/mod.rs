@@ -4,6 +4,7 @@ mod body;
 mod calls;
 mod clients;
 mod live;
+mod overlap;
 mod request;
 mod scripted;
 
@@ -11,5 +12,6 @@ pub use body::Body;
 pub use calls::Web;
 pub use clients::Clients;
 pub use live::LiveWeb;
-pub use request::{LARGEST_HEADERS, Request, Transport};
+pub use overlap::Overlap;
+pub use request::{LARGEST_HEADERS, Request, Response, Transport, placeholder_for};
 pub use scripted::{ScriptedWeb, WebReply};

@@ -3,8 +3,10 @@
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use async_trait::async_trait;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::{HeaderMap, HeaderName, Method};
+use http::header::AUTHORIZATION;
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use serde_with::base64::Base64;
@@ -96,15 +98,28 @@ impl Request {
         Ok(request)
     }
 
+    /// The user and password of its Basic authentication. A client library encodes them, and with
+    /// them any placeholder.
+    pub(super) fn basic_credentials(&self) -> Option<Vec<u8>> {
+        let header = self.headers.get(AUTHORIZATION)?.to_str().ok()?;
+        let (scheme, encoded) = header.split_once(' ')?;
+        if !scheme.eq_ignore_ascii_case("basic") {
+            return None;
+        }
+        BASE64_STANDARD.decode(encoded.trim()).ok()
+    }
+
     /// The secrets that its headers name, sorted and each once.
     pub fn secrets(&self) -> Vec<String> {
         let mut names = BTreeSet::new();
-        for value in self.headers.values() {
+        let credentials = self.basic_credentials();
+        for value in self.headers.values().map(HeaderValue::as_bytes).chain(credentials.as_deref())
+        {
             // Most runs name no secret, and need not pay for compiling the pattern.
-            if !value.as_bytes().contains(&b'{') {
+            if !value.contains(&b'{') {
                 continue;
             }
-            for found in PLACEHOLDER.captures_iter(value.as_bytes()) {
+            for found in PLACEHOLDER.captures_iter(value) {
                 names.insert(String::from_utf8_lossy(&found[1]).into_owned());
             }
         }

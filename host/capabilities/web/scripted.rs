@@ -1,10 +1,10 @@
 //! The web as a saved case has it.
 
 use super::request::{Request, Response, Transport};
-use crate::capabilities::content::Content;
 use crate::capabilities::scripted::no_reply_left;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
+use crate::rules::content::Content;
 use crate::system::threads::lock;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};

@@ -2,7 +2,7 @@
 
 use super::examples;
 use super::flags::{
-    Approve, Attach, Conformance, Flow, Mcp, Receipt, Review, Run, Test, Verify, Worker,
+    Adopt, Approve, Attach, Conformance, Flow, Mcp, Receipt, Review, Run, Test, Verify, Worker,
 };
 use super::groups::{ProgramFlags, Task, Workspace};
 use clap::{Parser, Subcommand};
@@ -44,6 +44,16 @@ pub enum Command {
     },
     /// Say what this machine can confine, and which toolchains and model are set up
     Doctor,
+    /// Preview a script that has no manifest, ask about what it reaches for, and write its block
+    Adopt(Adopt),
+    /// Download a script's packages, and lock them by hash
+    Lock {
+        #[command(flatten)]
+        program: ProgramFlags,
+        /// Take the versions that the index has now, in place of those locked before
+        #[arg(long)]
+        upgrade: bool,
+    },
     /// Start a project that builds as it is
     New {
         /// The folder to make, whose name the program gets

@@ -1,28 +1,45 @@
 //! The flags of each command that has more than a few.
 
 use super::groups::{
-    Destination, LimitFlags, Permissions, ProgramFlags, Task, TestFlags, VerdictFlags, Workspace,
+    Destination, InputFlags, LimitFlags, Permissions, ProgramFlags, ScriptFlags, Task, TestFlags,
+    VerdictFlags, Workspace,
 };
 use clap::{Args, Subcommand, ValueEnum};
 use std::path::PathBuf;
-use subharness::{InFlight, Mode};
+use subharness::{Entry, InFlight, Mode};
 
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
     pub program: ProgramFlags,
-    /// The input: JSON, @FILE, or - for stdin [default: {}]
-    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
-    pub input: Option<String>,
+    #[command(flatten)]
+    pub input: InputFlags,
     #[command(flatten)]
     pub destination: Destination,
     #[command(flatten)]
     pub permissions: Permissions,
     #[command(flatten)]
     pub verdict: VerdictFlags,
-    /// Arguments for a WASI command
-    #[arg(last = true, value_name = "ARGS", help_heading = None)]
-    pub arguments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Adopt {
+    /// The script's file
+    pub script: String,
+    #[command(flatten)]
+    pub options: ScriptFlags,
+    #[command(flatten)]
+    pub input: InputFlags,
+    #[command(flatten)]
+    pub workspace: Workspace,
+    /// Allow what this entry covers without being asked
+    #[arg(long, value_name = "ENTRY")]
+    pub allow: Vec<Entry>,
+    /// Agree to download the packages that it declares
+    #[arg(short, long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub limits: LimitFlags,
 }
 
 #[derive(Args)]

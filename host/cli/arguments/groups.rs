@@ -2,7 +2,7 @@
 
 use clap::Args;
 use std::path::PathBuf;
-use subharness::{Entry, Limit, Mode};
+use subharness::{Entry, Limit, Mode, Requirement};
 
 #[derive(Args)]
 pub struct Workspace {
@@ -22,7 +22,32 @@ pub struct ProgramFlags {
     #[arg(long, value_name = "NAME")]
     pub invoke: Option<String>,
     #[command(flatten)]
+    pub script: ScriptFlags,
+    #[command(flatten)]
     pub workspace: Workspace,
+}
+
+#[derive(Args)]
+pub struct ScriptFlags {
+    /// Give a script this package, such as pyyaml or 'rich>=13', and agree to download it
+    #[arg(long, value_name = "SPEC")]
+    pub with: Vec<Requirement>,
+    /// Run a script as a main program, even if it has a function `run`
+    #[arg(long)]
+    pub main: bool,
+}
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// The input: JSON, @FILE, or - for stdin [default: {}]
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    pub input: Option<String>,
+    /// A file, or -, whose bytes are the stdin of a script or a WASI command [default: the input]
+    #[arg(long, value_name = "FILE")]
+    pub stdin: Option<PathBuf>,
+    /// Arguments for a script or a WASI command
+    #[arg(last = true, value_name = "ARGS", help_heading = None)]
+    pub arguments: Vec<String>,
 }
 
 #[derive(Args)]

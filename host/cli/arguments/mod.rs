@@ -7,9 +7,10 @@ mod groups;
 
 pub use command::{Arguments, Command};
 pub use flags::{
-    Approve, Attach, Conformance, Flow, Mcp, Receipt, ReceiptCheck, Review, Run, Test, Verify,
-    Worker,
+    Adopt, Approve, Attach, Conformance, Flow, Mcp, Receipt, ReceiptCheck, Review, Run, Test,
+    Verify, Worker,
 };
 pub use groups::{
-    Destination, LimitFlags, Permissions, ProgramFlags, TestFlags, VerdictFlags, Workspace,
+    Destination, InputFlags, LimitFlags, Permissions, ProgramFlags, TestFlags, VerdictFlags,
+    Workspace,
 };

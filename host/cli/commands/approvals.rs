@@ -5,13 +5,23 @@ use crate::cli::arguments::{Approve, ProgramFlags};
 use crate::cli::console::eprint_line;
 use crate::cli::exit::Exit;
 use crate::cli::layout::counted;
-use crate::cli::{load, terminal};
+use crate::cli::terminal::{self, Terminal};
+use crate::cli::{executor, load, progress, refusal};
 use serde_json::json;
-use subharness::{Answer, Card, Error, ErrorKind, Mode, Result, Terms};
+use subharness::{Answer, Card, Consent, Error, ErrorKind, Job, Mode, Result, Terms};
 
 pub async fn approve(context: &Context, flags: &Approve) -> Result<Exit> {
     let host = &context.host;
-    let program = load::program(host, &flags.program).await?;
+    let mut program = load::program(host, &flags.program).await?;
+    let consent = if flags.yes { Consent::Given } else { Consent::Ask };
+    let to_lock = Job::new().consent(consent).downloads(&flags.program.script.with);
+    // A lock that is there already is on the card, and approving that is consent to download it.
+    if program.locked_packages().is_none() {
+        let executor = executor::progress_only().prompts(Terminal);
+        program =
+            host.lock(&program, &to_lock, &executor).await.map_err(refusal::offer_download)?;
+        progress::clear();
+    }
     host.check(&program)?;
 
     let mut terms = Terms::new().anywhere(flags.anywhere).later_versions(flags.later_versions);

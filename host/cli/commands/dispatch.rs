@@ -2,8 +2,8 @@
 
 use super::context::Context;
 use super::{
-    approvals, authoring, cases, changes, conformance, doctor, flow, inspect, manual, remote,
-    review, run, saved, serve, sharing, show, tasks, verdicts,
+    adopt, approvals, authoring, cases, changes, conformance, doctor, flow, inspect, manual,
+    packages, remote, review, run, saved, serve, sharing, show, tasks, verdicts,
 };
 use crate::cli::arguments::{Command, Receipt};
 use crate::cli::console::Console;
@@ -37,6 +37,8 @@ async fn execute(context: &Context, command: Command) -> Result<Exit> {
         Command::Pack { component, manifest, output } => {
             authoring::pack(context, &component, &manifest, &output).await
         }
+        Command::Adopt(flags) => adopt::adopt(context, &flags).await,
+        Command::Lock { program, upgrade } => packages::lock(context, &program, upgrade).await,
         Command::Setup { lang } => authoring::set_up(context, lang).await,
         Command::Wit { folder } => authoring::wit(context, folder.as_deref()),
         Command::Test(flags) => cases::test(context, &flags).await,

@@ -44,7 +44,12 @@ impl Inspection {
         report["approval"] = json!(self.approval);
         report["admitted"] = self.is_admitted.into();
         report["script"] = match self.program.script() {
-            Some(script) => json!({ "language": script.language, "source": script.source }),
+            Some(script) => json!({
+                "language": script.language,
+                "source": script.source,
+                "main": self.program.is_main(),
+                "siblings": self.program.siblings(),
+            }),
             None => Value::Null,
         };
         report
@@ -78,6 +83,13 @@ impl Inspection {
         add("approval", &self.approval_status());
         if with_source && let Some(script) = self.program.script() {
             text += &marked(script.source);
+            for sibling in self.program.siblings() {
+                text += &format!(
+                    "  file · {}\n{}",
+                    harmless_line(&sibling.file),
+                    marked(&sibling.source)
+                );
+            }
         }
         text
     }

@@ -1,5 +1,6 @@
 //! One function for each command. `dispatch` says which.
 
+mod adopt;
 mod approvals;
 mod authoring;
 mod cases;
@@ -11,6 +12,7 @@ mod doctor;
 mod flow;
 mod inspect;
 mod manual;
+mod packages;
 #[cfg_attr(not(feature = "worker"), path = "no_remote.rs")]
 mod remote;
 mod review;

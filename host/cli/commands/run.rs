@@ -10,10 +10,19 @@ use subharness::{Error, ErrorKind, Host, InFlight, Job, Program, Result};
 
 pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
     let host = &context.host;
-    let program = load_program(host, flags).await?;
+    let program = load::find(host, &flags.program)?;
+    let takes_its_whitelist_from_flags = program.script().is_some() && !program.has_manifest();
+    let program = apply_flags(host, program, flags).await?;
     let job = make_job(flags)?;
-    match host.run(&program, &job, &executor::interactive()).await {
-        Ok(outcome) => Ok(ending::report(context.console, &outcome, &flags.verdict)),
+    let executor = executor::interactive().stream_output(!context.console.json);
+    match host.run(&program, &job, &executor).await {
+        Ok(outcome) => {
+            let exit = ending::report(context.console, &outcome, &flags.verdict);
+            if takes_its_whitelist_from_flags {
+                refusal::offer_entries(&outcome, flags.permissions.approve);
+            }
+            Ok(exit)
+        }
         Err(error) => {
             Err(refusal::explain(host, error, &program, &job, flags.permissions.approve).await)
         }
@@ -26,7 +35,7 @@ pub async fn spawn(context: &Context, flags: &Run) -> Result<Exit> {
             .with_help("give --require-pass to `subharness attach`"));
     }
     let host = &context.host;
-    let program = load_program(host, flags).await?;
+    let program = apply_flags(host, load::find(host, &flags.program)?, flags).await?;
     let job = make_job(flags)?;
     let spawned = host.spawn(&program, &job, &executor::interactive()).await;
     progress::clear();
@@ -50,8 +59,9 @@ pub async fn attach(context: &Context, flags: &Attach) -> Result<Exit> {
     Ok(ending::report(context.console, &outcome, &flags.verdict))
 }
 
-async fn load_program(host: &Host, flags: &Run) -> Result<Program> {
-    let program = load::find(host, &flags.program)?;
+async fn apply_flags(host: &Host, program: Program, flags: &Run) -> Result<Program> {
+    load::note_main_guard(&program);
+    input::note_unused_stdin(&flags.input, &program);
     let program = flags.permissions.apply_ceiling(program)?;
     load::with_function(host, program, flags.program.invoke.as_deref()).await
 }
@@ -60,6 +70,6 @@ fn make_job(flags: &Run) -> Result<Job> {
     let job =
         flags.permissions.job(&flags.program.workspace, flags.verdict.statement.as_deref())?;
     let job = remote::with_destination(job, &flags.destination)?;
-    let input = input::from_flag(flags.input.as_deref())?;
-    Ok(job.input(input).arguments(flags.arguments.clone()))
+    let job = job.input(input::from_flags(&flags.input)?);
+    Ok(job.arguments(flags.input.arguments.clone()).downloads(&flags.program.script.with))
 }

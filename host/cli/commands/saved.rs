@@ -23,6 +23,9 @@ pub async fn save(context: &Context, flags: &ProgramFlags, why: &str) -> Result<
     Ok(context.console.report(&report, || {
         let status = if is_new { "saved" } else { "unchanged: it is" };
         let mut text = format!("{status} {name}@{}", version.version);
+        if program.locked_packages().is_none() {
+            text += &format!("\nits packages are yet to be downloaded: subharness lock {name}");
+        }
         if needs_approval {
             text += &format!("\nit waits for your approval: subharness approve {name}");
         }

@@ -2,6 +2,7 @@
 
 mod config_file;
 mod model;
+mod time_zone;
 
 use super::endpoint::Endpoint;
 use super::home::Home;
@@ -28,6 +29,8 @@ pub struct Settings {
     pub generalist: Option<PathBuf>,
     /// The values behind `env:` and `secret:` entries.
     pub variables: BTreeMap<String, String>,
+    /// The time zone that scripts get, as `TZ` would have it. `None` is UTC.
+    pub time_zone: Option<String>,
     /// A PEM file of certificate authorities to trust beside the system's.
     pub ca_file: Option<PathBuf>,
     /// The highest level of confinement to try.
@@ -62,6 +65,7 @@ impl Settings {
             model: None,
             generalist: None,
             variables: BTreeMap::new(),
+            time_zone: None,
             ca_file: None,
             confinement: Confinement::Full,
             toolchains: Vec::new(),
@@ -92,7 +96,8 @@ impl Settings {
 
     fn load(home: Home, variables: BTreeMap<String, String>) -> Result<Self> {
         let file = ConfigFile::read(&home)?;
-        let defaults = Self { variables, ..Self::new(home) };
+        let time_zone = time_zone::find(variables.get("TZ").map(String::as_str));
+        let defaults = Self { variables, time_zone, ..Self::new(home) };
         let model = model::find(&file, |name| defaults.variable(name))?;
         let level = defaults.variable("SUBHARNESS_CONFINEMENT").or(file.confinement.as_deref());
         let confinement = match level {

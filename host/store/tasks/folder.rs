@@ -1,6 +1,6 @@
 //! The folder that holds a home's tasks: making them, finding them and pruning them.
 
-use super::task::{INPUT_FILE, LOCK_FILE, META_FILE, Task, program_file_name};
+use super::task::{INPUT_FILE, LOCK_FILE, META_FILE, STDIN_FILE, Task, program_file_name};
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
 use crate::rules::program::Program;
@@ -102,10 +102,7 @@ impl Tasks {
         }
         let expired = self.expired(DAY * days)?;
         for task in &expired {
-            let hidden_folder = self.hidden_folder(task);
-            if fs::rename(task.folder(), &hidden_folder).is_ok() {
-                let _ = fs::remove_dir_all(&hidden_folder);
-            }
+            self.remove(task);
         }
         if expired.len() == PRUNED_AT_ONCE {
             return Ok(());
@@ -113,6 +110,14 @@ impl Tasks {
         self.remove_abandoned_folders();
         self.remove_unused_programs();
         disk::replace(&last_pruned, b"", Durability::Unsynced)
+    }
+
+    /// What cannot be removed now is pruned later.
+    pub fn remove(&self, task: &Task) {
+        let hidden_folder = self.hidden_folder(task);
+        if fs::rename(task.folder(), &hidden_folder).is_ok() {
+            let _ = fs::remove_dir_all(&hidden_folder);
+        }
     }
 
     /// The oldest few of the tasks that ended at least this long ago.
@@ -170,6 +175,9 @@ impl NewTask<'_> {
         disk::make_folder(&self.hidden_folder)?;
         self.write_file(META_FILE, &disk::encode(meta))?;
         self.write_file(INPUT_FILE, input.text().as_bytes())?;
+        if let Some(stdin) = input.stdin() {
+            self.write_file(STDIN_FILE, stdin)?;
+        }
         let lock = self.write_file(LOCK_FILE, b"")?;
         lock.lock().map_err(Error::io("lock", &self.hidden_folder))?;
         for (number, program) in programs.iter().enumerate() {

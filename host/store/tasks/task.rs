@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub(super) const META_FILE: &str = "meta.json";
 pub(super) const INPUT_FILE: &str = "input.json";
+pub(super) const STDIN_FILE: &str = "stdin";
 pub(super) const LOCK_FILE: &str = "lock";
 pub const JOURNAL_FILE: &str = "journal.jsonl";
 const CANCEL_FILE: &str = "cancel";
@@ -94,7 +95,14 @@ impl Task {
 
     pub fn input(&self) -> Result<Input> {
         let path = self.file(INPUT_FILE);
-        Input::parse(&path.display().to_string(), disk::read_up_to(&path, Input::LARGEST)?)
+        let input =
+            Input::parse(&path.display().to_string(), disk::read_up_to(&path, Input::LARGEST)?)?;
+        let stdin = self.file(STDIN_FILE);
+        if stdin.exists() {
+            input.with_stdin(disk::read_up_to(&stdin, Input::LARGEST)?)
+        } else {
+            Ok(input)
+        }
     }
 
     /// The task that this one started under a key, which begins with a number.

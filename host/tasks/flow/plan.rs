@@ -10,6 +10,7 @@ use crate::rules::program::Program;
 use crate::store::meta::{FlowPlan, Meta, Relations};
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
+use crate::tasks::packages;
 use crate::tasks::prepare::{self, check_input};
 use crate::tasks::services::Services;
 
@@ -32,6 +33,8 @@ pub async fn plan(
     for (number, step) in flow.steps.iter().enumerate() {
         let in_this_step = |error: Error| error.in_step(number);
         let (program, steps_job) = load(number, &step.subject).map_err(in_this_step)?;
+        let locked = packages::lock(services.home(), &program, &steps_job, executor).await;
+        let program = locked.map_err(in_this_step)?;
         let planned = plan_step(services, step, &program, steps_job, executor).await;
         steps.push(planned.map_err(in_this_step)?);
         programs.push(program);

@@ -122,12 +122,18 @@ impl Intake {
                 Err(error) => return Err(error),
             }
         }
-        Ok(Accepted { work, input: Input::parse("the input", &request.input)? })
+        let mut input = Input::parse("the input", &request.input)?;
+        if let Some(stdin) = &request.stdin {
+            input = input.with_stdin(stdin.clone())?;
+        }
+        Ok(Accepted { work, input })
     }
 
     /// No approval in the worker's home widens its terms.
     async fn accept_program(&self, wanted: &Wanted, request: &Request) -> Result<(Program, Job)> {
         let program = self.fetch(wanted).await?;
+        // A worker downloads a lock's own wheels from its index, and resolves nothing for a sender.
+        program.check_locked()?;
         let wider = program.ceiling().whitelist.beyond(&self.terms.whitelist);
         if !wider.is_empty() {
             let message = format!(

@@ -9,6 +9,7 @@ use crate::rules::program::Program;
 use crate::rules::text::keep_end;
 use crate::system::disk;
 use serde::{Deserialize, Serialize};
+use serde_with::base64::Base64;
 
 /// Temporal refuses a payload of 2MiB, and a message of 4MiB can hold two.
 pub const LARGEST: usize = 1_900_000;
@@ -26,6 +27,7 @@ pub fn is_repeatable(program: &Program, mode: Mode) -> bool {
     mode == Mode::Never || !program.ceiling().whitelist.is_consequential()
 }
 
+#[serde_with::serde_as]
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
     pub format: u32,
@@ -33,6 +35,9 @@ pub struct Request {
     pub programs: Vec<Wanted>,
     /// The input, or the flow.
     pub input: String,
+    #[serde_as(as = "Option<Base64>")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<Vec<u8>>,
     /// For a flow, whether it keeps only its last reply.
     pub flow: Option<bool>,
     pub arguments: Vec<String>,

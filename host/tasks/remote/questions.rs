@@ -70,6 +70,7 @@ impl Approver for Signals {
             }
             // These are the worker's operator's to decide, and not a sender's.
             Question::Card(_) | Question::SetUp(_) => return None,
+            Question::Download(_) | Question::Reach(_) => return None,
         };
         read_consent(&self.put(&text, true).await?)
     }

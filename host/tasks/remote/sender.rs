@@ -20,6 +20,7 @@ use crate::system::random::random_bytes;
 use crate::tasks::consent;
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
+use crate::tasks::packages;
 use crate::tasks::prepare::check_input;
 use crate::tasks::services::Services;
 use std::time::Duration;
@@ -67,6 +68,7 @@ impl Sender<'_> {
 
     async fn seek_consent(&self, program: Program) -> Result<Agreed> {
         let Self { services, job, executor, .. } = *self;
+        let program = packages::lock(services.home(), &program, job, executor).await?;
         admission::check(&program, Role::Program)?;
         if !job.landing().is_direct() {
             let message = "a worker's files are its own, so remote work has no draft here";
@@ -82,6 +84,7 @@ impl Sender<'_> {
             format: disk::FORMAT,
             programs: Vec::new(),
             input: input.text().to_owned(),
+            stdin: input.stdin().map(|bytes| bytes.to_vec()),
             flow: None,
             arguments: self.job.arguments.clone(),
             limits: self.job.limits,

@@ -5,11 +5,15 @@
 use super::file_streams::{PIECE, Reader, Writer};
 use super::file_types::{descriptor_type, identity, last_link, making_flags, stat, times};
 use crate::capabilities::files::workspace::Metadata;
-use crate::capabilities::files::{Listing, OWN_FOLDERS, OpenFile, Opened};
+use crate::capabilities::files::{Listing, OWN_FOLDERS, OpenFile, Opened, null_metadata};
 use crate::gate::fault::Fault;
+use crate::gate::out_of_reach::deny_machine_path;
 use crate::gate::paths::LastLink;
-use crate::rules::path::WorkPath;
+use crate::rules::machine_path::{Known, Leads, MachineView};
+use crate::rules::path::{LONGEST, WorkPath};
 use crate::wasm::guest::{Guest, LastSeen};
+use rustix::fs::FileType;
+use std::borrow::Cow;
 use std::sync::Arc;
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -22,10 +26,14 @@ use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
 type Fd = Resource<Descriptor>;
 
+static ROOT: WorkPath = WorkPath::ROOT;
+
 /// A folder is only a path, judged again at each use, so holding one grants nothing.
 #[derive(Clone)]
 enum Handle {
     Folder(WorkPath),
+    /// A main script's `/`, beneath which it finds the workspace where the machine has it.
+    Top,
     File(Arc<OpenFile>, DescriptorFlags),
 }
 
@@ -48,21 +56,54 @@ impl Guest {
     fn folder(&self, fd: &Fd) -> FsResult<&WorkPath> {
         match self.handle(fd)? {
             Handle::Folder(path) => Ok(path),
+            Handle::Top => Err(deny_machine_path(&self.gate, "").into()),
             Handle::File(..) => Err(ErrorCode::NotDirectory.into()),
         }
     }
 
+    /// `Some` if this is a main script's `/`.
+    fn view_from(&self, fd: &Fd) -> Option<&MachineView> {
+        let Ok(Handle::Top) = self.handle(fd) else { return None };
+        self.script.as_ref()?.place.view.as_ref()
+    }
+
+    /// The folder of the workspace that a path starts from, and the path from there.
+    fn start_of<'a>(&self, fd: &Fd, path: &'a str) -> FsResult<(&WorkPath, Cow<'a, str>)> {
+        let Some(view) = self.view_from(fd) else { return Ok((self.folder(fd)?, path.into())) };
+        if path.len() > LONGEST {
+            return Err(ErrorCode::NameTooLong.into());
+        }
+        match view.follow(path) {
+            Leads::Inside(inside) | Leads::Temporary(inside) => Ok((&ROOT, inside.into())),
+            Leads::Outside => Err(deny_machine_path(&self.gate, path).into()),
+        }
+    }
+
+    /// What a main script knows of a path that its whitelist does not show.
+    fn known_unseen(&self, fd: &Fd, path: &str) -> Option<Known> {
+        let view = self.view_from(fd)?;
+        if let Leads::Inside(inside) = view.follow(path)
+            && self.gate.shows(&ROOT.walk(&inside)?)
+        {
+            return None;
+        }
+        view.known(path)
+    }
+
     fn resolve(&self, fd: &Fd, path: &str, last_link: LastLink) -> FsResult<WorkPath> {
-        Ok(self.own_files().resolve(&self.gate, self.folder(fd)?, path, last_link)?)
+        let (from, path) = self.start_of(fd, path)?;
+        Ok(self.own_files().resolve(&self.gate, from, &path, last_link)?)
     }
 
     fn resolve_link_name(&self, fd: &Fd, path: &str) -> FsResult<WorkPath> {
-        Ok(self.own_files().resolve_link_name(&self.gate, self.folder(fd)?, path)?)
+        let (from, path) = self.start_of(fd, path)?;
+        Ok(self.own_files().resolve_link_name(&self.gate, from, &path)?)
     }
 
     async fn metadata(&mut self, fd: &Fd) -> FsResult<Metadata> {
         let file = match self.handle(fd)?.clone() {
             Handle::Folder(path) => return self.look(path).await,
+            Handle::Top => return Ok(self.without_looking(Known::Folder)),
             Handle::File(file, _) => file,
         };
         let metadata = file.metadata().map_err(Fault::Os)?;
@@ -73,7 +114,16 @@ impl Guest {
     }
 
     async fn metadata_at(&mut self, fd: &Fd, flags: PathFlags, path: &str) -> FsResult<Metadata> {
+        if let Some(known) = self.known_unseen(fd, path) {
+            return Ok(self.without_looking(known));
+        }
         self.look(self.resolve(fd, path, last_link(flags))?).await
+    }
+
+    fn without_looking(&mut self, known: Known) -> Metadata {
+        self.last_seen = None;
+        let kind = if known == Known::File { FileType::RegularFile } else { FileType::Directory };
+        Metadata { kind, ..null_metadata() }
     }
 
     async fn look(&mut self, path: WorkPath) -> FsResult<Metadata> {
@@ -119,7 +169,7 @@ impl Guest {
 impl preopens::Host for Guest {
     fn get_directories(&mut self) -> Result<Vec<(Fd, String)>> {
         // A script always has the root, so that a missing entry is a denial and not a missing file.
-        if !self.is_script && !self.own_files().is_in_reach(&self.gate) {
+        if self.script.is_none() && !self.own_files().is_in_reach(&self.gate) {
             let mut folders = Vec::new();
             for name in OWN_FOLDERS {
                 let folder = self.table.push(Handle::Folder(WorkPath::ROOT.child(name)))?;
@@ -127,7 +177,9 @@ impl preopens::Host for Guest {
             }
             return Ok(folders);
         }
-        let root = self.table.push(Handle::Folder(WorkPath::ROOT))?;
+        let is_main = self.script.as_ref().is_some_and(|script| script.place.view.is_some());
+        let root =
+            self.table.push(if is_main { Handle::Top } else { Handle::Folder(WorkPath::ROOT) })?;
         Ok(vec![(retyped(&root), "/".into())])
     }
 }
@@ -161,8 +213,15 @@ impl types::HostDescriptor for Guest {
             how |= OpenFlags::DIRECTORY;
         }
         let found = self.resolve(&fd, &path, last_link)?;
-        let handle = self.open(found, how, flags).await?;
-        Ok(retyped(&self.table.push(handle)?))
+        let opened = self.open(found, how, flags).await;
+        // The script may mean the machine's own `/tmp`, so a person is told why it is not there.
+        if let Err(error) = &opened
+            && matches!(error.downcast_ref(), Some(ErrorCode::NoEntry))
+            && let Some(Leads::Temporary(_)) = self.view_from(&fd).map(|view| view.follow(&path))
+        {
+            deny_machine_path(&self.gate, &path);
+        }
+        Ok(retyped(&self.table.push(opened?)?))
     }
 
     fn read_via_stream(&mut self, fd: Fd, offset: u64) -> FsResult<Resource<DynInputStream>> {
@@ -217,14 +276,16 @@ impl types::HostDescriptor for Guest {
     async fn get_flags(&mut self, fd: Fd) -> FsResult<DescriptorFlags> {
         match self.handle(&fd)? {
             // A C library passes on only the rights that a folder says it has. The gate decides.
-            Handle::Folder(_) => Ok(DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY),
+            Handle::Folder(_) | Handle::Top => {
+                Ok(DescriptorFlags::READ | DescriptorFlags::MUTATE_DIRECTORY)
+            }
             Handle::File(_, flags) => Ok(*flags),
         }
     }
 
     async fn get_type(&mut self, fd: Fd) -> FsResult<DescriptorType> {
         match self.handle(&fd)? {
-            Handle::Folder(_) => Ok(DescriptorType::Directory),
+            Handle::Folder(_) | Handle::Top => Ok(DescriptorType::Directory),
             Handle::File(file, _) if file.is_null_device() => Ok(DescriptorType::CharacterDevice),
             Handle::File(..) => Ok(DescriptorType::RegularFile),
         }
@@ -283,6 +344,7 @@ impl types::HostDescriptor for Guest {
         match handle {
             Handle::File(file, _) => Ok(files.set_times_of(gate, &file, times).await?),
             Handle::Folder(path) => Ok(files.set_times(gate, &path, times).await?),
+            Handle::Top => Err(deny_machine_path(gate, "").into()),
         }
     }
 

@@ -8,6 +8,7 @@ mod model;
 mod modes;
 mod programs;
 mod review;
+mod runtime;
 mod shell;
 mod sql;
 mod test_runs;
@@ -32,6 +33,7 @@ pub fn link(linker: &mut Linker<Guest>, interface: Interface) -> Result<()> {
         Interface::Web => bindings::web::add_to_linker::<Guest, Own>,
         Interface::Variables => bindings::variables::add_to_linker::<Guest, Own>,
         Interface::Belt => bindings::belt::add_to_linker::<Guest, Own>,
+        Interface::Runtime => bindings::runtime::add_to_linker::<Guest, Own>,
         Interface::Shell => bindings::shell::add_to_linker::<Guest, Own>,
         Interface::Model => bindings::model::add_to_linker::<Guest, Own>,
         Interface::Review => bindings::review::add_to_linker::<Guest, Own>,

@@ -1,12 +1,16 @@
 //! `subharness:host/web`.
 
-use crate::capabilities::web::Request;
+use crate::capabilities::web::{Body, Request, Response};
+use crate::gate::Gate;
+use crate::gate::fault::Fault;
 use crate::rules::limits::Limit;
 use crate::wasm::bindings::types::CallError;
 use crate::wasm::bindings::web;
 use crate::wasm::guest::Guest;
 use std::time::Duration;
 use wasmtime::Result;
+
+type Answer = Result<web::Response, CallError>;
 
 impl web::Host for Guest {
     async fn send(
@@ -16,16 +20,63 @@ impl web::Host for Guest {
         headers: Vec<(String, String)>,
         body: Vec<u8>,
         timeout_ms: Option<u32>,
-    ) -> Result<Result<web::Response, CallError>> {
-        let Self { gate, capabilities, .. } = self;
-        let sent = async {
-            gate.budget().fit(Limit::Response, body.len())?;
-            let mut request = Request::from_text(&method, &url, &headers, body)?;
-            request.timeout = timeout_ms.map(|millis| Duration::from_millis(millis.into()));
-            let got = capabilities.web.send(gate, request).await?;
-            Ok(web::Response { status: got.status, headers: got.headers, body: got.body.into() })
+    ) -> Result<Answer> {
+        let response = match to_request(&self.gate, &method, &url, &headers, body, timeout_ms) {
+            Ok(request) => self.capabilities.web.send(&self.gate, request).await,
+            Err(fault) => Err(fault),
         };
-        let response = sent.await;
-        self.answer(response)
+        self.answer(response.map(to_wit))
     }
+
+    async fn start(
+        &mut self,
+        method: String,
+        url: String,
+        headers: Vec<(String, String)>,
+        body: Vec<u8>,
+        timeout_ms: Option<u32>,
+    ) -> Result<Result<u32, CallError>> {
+        let gate = self.gate.clone();
+        let capabilities = self.capabilities.clone();
+        let abandoned = self.requests.abandoned();
+        let start = || {
+            let mut request = to_request(&gate, &method, &url, &headers, body, timeout_ms)?;
+            // The guest goes on while the host holds this, so it counts as the guest's memory.
+            let mut held = Body::new(gate.budget());
+            held.push(&request.body)?;
+            request.body = held.finish();
+            self.requests
+                .start(async move { capabilities.web.send_until(&gate, request, &abandoned).await })
+        };
+        let number = start();
+        self.answer(number)
+    }
+
+    async fn wait(&mut self, timeout_ms: Option<u32>) -> Result<Option<(u32, Answer)>> {
+        let arrival = self.requests.wait(&self.gate, to_duration(timeout_ms)).await;
+        let Some((number, response)) = arrival else { return Ok(None) };
+        Ok(Some((number, self.answer(response.map(to_wit))?)))
+    }
+}
+
+fn to_request(
+    gate: &Gate,
+    method: &str,
+    url: &str,
+    headers: &[(String, String)],
+    body: Vec<u8>,
+    timeout_ms: Option<u32>,
+) -> Result<Request, Fault> {
+    gate.budget().fit(Limit::Response, body.len())?;
+    let mut request = Request::from_text(method, url, headers, body)?;
+    request.timeout = to_duration(timeout_ms);
+    Ok(request)
+}
+
+fn to_duration(millis: Option<u32>) -> Option<Duration> {
+    Some(Duration::from_millis(millis?.into()))
+}
+
+fn to_wit(Response { status, headers, body }: Response) -> web::Response {
+    web::Response { status, headers, body: body.into() }
 }

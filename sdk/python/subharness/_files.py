@@ -11,9 +11,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ._gaps import NO_HOME
 from ._host import interface
 
 _SCRATCH = "/.subharness-scratch"
+# Libraries look in these unasked, and do without. A denial for each would only be noise.
+_SYSTEM_PLACES = (
+    f"{NO_HOME}/", "/etc/localtime/", "/etc/zoneinfo/", "/usr/lib/zoneinfo/", "/usr/share/lib/zoneinfo/",
+    "/usr/share/zoneinfo/",
+)
 _real: dict[str, Callable[..., Any]] = {}
 
 
@@ -21,6 +27,7 @@ class _Run:
     # `None` while the snapshot is being made, when the host cannot be called.
     modes: Any = None
     umask: int = 0o022
+    absent: tuple[str, ...] = ()
 
 
 def _with_mode(found: os.stat_result) -> os.stat_result:
@@ -36,11 +43,18 @@ def _with_mode(found: os.stat_result) -> os.stat_result:
     return result
 
 
+def _check_is_there(path: Any) -> None:
+    if isinstance(path, str | os.PathLike) and f"{path}/".startswith(_Run.absent):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+
+
 def _stat(path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> os.stat_result:
+    _check_is_there(path)
     return _with_mode(_real["stat"](path, dir_fd=dir_fd, follow_symlinks=follow_symlinks))
 
 
 def _lstat(path: Any, *, dir_fd: int | None = None) -> os.stat_result:
+    _check_is_there(path)
     return _with_mode(_real["lstat"](path, dir_fd=dir_fd))
 
 
@@ -133,8 +147,13 @@ def install() -> None:
     entry.stat = _stat_of_entry
 
 
-def start() -> None:
+def start(workspace: str) -> None:
     """Call this when a run begins."""
+    _Run.absent = _SYSTEM_PLACES
+    if workspace != "/":
+        # `inspect` resolves the files that the snapshot's modules came from.
+        built_in = [f"/{name}/" for name in ("python", "world", "bundled", "0", "1", "2")]
+        _Run.absent += tuple(place for place in built_in if not f"{workspace}/".startswith(place))
     _Run.modes = interface("modes")
     _Run.umask = _Run.modes.umask()
     tempfile.tempdir = _SCRATCH

@@ -41,4 +41,8 @@ def call(name: str, function: str, *arguments: object) -> Any:
         return binding(*arguments)
     except sys.modules["componentize_py_types"].Err as error:
         why = error.value
-    raise (Denied if isinstance(why, interface("types").CallError_Denied) else Failed)(why.value)
+    raise error_of(why)
+
+
+def error_of(why: Any) -> CallError:
+    return (Denied if isinstance(why, interface("types").CallError_Denied) else Failed)(why.value)

@@ -3,12 +3,58 @@
 import http.client
 import io
 import urllib.error
+import urllib.parse
 from typing import Any
 
-from ._host import CallError, call
+from . import _requests
 
-# The host frames each message itself.
-_FRAMING = {"host", "connection", "keep-alive", "content-length", "transfer-encoding"}
+NO_PROXY = "a script cannot choose a proxy, since the host makes each connection"
+# The response is whole, and its connection is over.
+_OF_THE_CONNECTION = {"connection", "keep-alive", "transfer-encoding"}
+
+
+def origin(scheme: str, host: str, port: int) -> str:
+    return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
+
+
+def check_host(url: str, named: str | None) -> None:
+    """The host names the server that it connects to, so another name would be lost."""
+    if named and urllib.parse.urlsplit(f"//{named}").hostname != urllib.parse.urlsplit(url).hostname:
+        raise urllib.error.URLError(f"a request to {url} cannot have the Host header {named}")
+
+
+def read_request(origin: str, sent: bytes, timeout: object) -> _requests.Request | None:
+    """`None` if some of it is still to be sent."""
+    if b"\r\n\r\n" not in sent:
+        return None
+    stream = io.BytesIO(sent)
+    method, path, _ = stream.readline().decode().split(" ")
+    if not path.startswith("/"):
+        raise urllib.error.URLError(NO_PROXY)
+    head = http.client.parse_headers(stream)
+    check_host(origin, head["host"])
+    body = _chunks(stream) if head["transfer-encoding"] == "chunked" else stream.read()
+    if body is None or len(body) < int(head["content-length"] or 0):
+        return None
+    return _requests.Request(method, origin + path, head.items(), body, timeout)
+
+
+def _chunks(stream: io.BytesIO) -> bytes | None:
+    chunks = []
+    while (line := stream.readline()).endswith(b"\n"):
+        size = int(line, 16)
+        if size == 0:
+            return b"".join(chunks)
+        chunks.append(stream.read(size + 2)[:size])
+    return None
+
+
+def write_response(response: Any) -> bytes:
+    lines = [f"HTTP/1.0 {response.status} {http.client.responses.get(response.status, '')}"]
+    for name, value in response.headers:
+        if name not in _OF_THE_CONNECTION:
+            lines.append(f"{name}: {value}")
+    return "\r\n".join([*lines, "", ""]).encode() + bytes(response.body)
 
 
 class _Socket:
@@ -16,46 +62,37 @@ class _Socket:
 
     def __init__(self, origin: str, timeout: object) -> None:
         self._origin = origin
-        self._timeout_ms = int(timeout * 1000) if isinstance(timeout, int | float) else None
-        self._sent = io.BytesIO()
+        self._timeout = timeout
+        self._sent = bytearray()
+
+    def settimeout(self, timeout: object) -> None:
+        self._timeout = timeout
 
     def sendall(self, data: bytes) -> None:
-        self._sent.write(data)
+        self._sent += data
 
     def close(self) -> None:
-        self._sent = io.BytesIO()
+        self._sent.clear()
 
     def makefile(self, _mode: str) -> io.BytesIO:
-        self._sent.seek(0)
-        method, path, _ = self._sent.readline().decode().split(" ")
-        head = http.client.parse_headers(self._sent)
-        body = self._chunks() if head["transfer-encoding"] == "chunked" else self._sent.read()
-        headers = [(name, value) for name, value in head.items() if name.lower() not in _FRAMING]
-        try:
-            got = call("web", "send", method, self._origin + path, headers, body, self._timeout_ms)
-        except CallError as why:
-            raise urllib.error.URLError(why) from None
-        lines = [f"HTTP/1.0 {got.status} {http.client.responses.get(got.status, '')}"]
-        lines += [f"{name}: {value}" for name, value in got.headers if name != "transfer-encoding"]
-        return io.BytesIO("\r\n".join([*lines, "", ""]).encode() + got.body)
-
-    def _chunks(self) -> bytes:
-        body = b""
-        while size := int(self._sent.readline(), 16):
-            body += self._sent.read(size + 2)[:size]
-        return body
+        request = read_request(self._origin, bytes(self._sent), self._timeout)
+        if request is None:
+            raise urllib.error.URLError("the request is shorter than its Content-Length")
+        return io.BytesIO(write_response(_requests.send(request)))
 
 
-def _connect(self: Any) -> None:
-    scheme = "https" if isinstance(self, HTTPSConnection) else "http"
-    host = f"[{self.host}]" if ":" in self.host else self.host
-    self.sock = _Socket(f"{scheme}://{host}:{self.port}", self.timeout)
+def connect(self: Any) -> None:
+    """For a connection of `http.client` or of urllib3."""
+    if self._tunnel_host:
+        raise urllib.error.URLError(NO_PROXY)
+    scheme = "https" if self.default_port == http.client.HTTPS_PORT else "http"
+    self.sock = _Socket(origin(scheme, self.host, self.port), self.timeout)
 
 
 class HTTPSConnection(http.client.HTTPConnection):
-    """The host checks certificates, so a context is taken and not used."""
+    """The host checks certificates. A context refuses any setting that this would drop."""
 
-    default_port = 443
+    default_port = http.client.HTTPS_PORT
 
     def __init__(self, *arguments: Any, context: object = None, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -64,6 +101,6 @@ class HTTPSConnection(http.client.HTTPConnection):
 def install() -> None:
     """Call this before `urllib.request` is imported, which looks for `HTTPSConnection` once."""
     client: Any = http.client
-    client.HTTPConnection.connect = _connect
+    client.HTTPConnection.connect = connect
     client.HTTPSConnection = HTTPSConnection
     client._create_https_context = lambda _version: None

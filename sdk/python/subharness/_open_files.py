@@ -2,6 +2,7 @@
 
 import _io
 import builtins
+import contextlib
 import gc
 import io
 import os
@@ -9,6 +10,7 @@ import sys
 from typing import Any
 
 _real_open = io.open
+_STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
 
 class _AppendsAndReads(io.FileIO):
@@ -68,6 +70,10 @@ def _open(
     closefd: bool = True,
     opener: Any = None,
 ) -> Any:
+    if isinstance(file, str | os.PathLike) and os.fspath(file) in _STREAMS:
+        # The streams cannot seek, as appending would.
+        stream = _STREAMS[os.fspath(file)]
+        return _real_open(stream, mode.replace("a", "w"), buffering, encoding, errors, newline, False)
     if not isinstance(mode, str) or set(mode) - {"b", "t"} != {"a", "+"}:
         return _real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
     raw = _AppendsAndReads(file if isinstance(file, int) else os.fspath(file), "a+", closefd, opener)
@@ -115,5 +121,16 @@ def close_all() -> None:
     # A program may have put files of its own there, and these are still to be flushed.
     left_alone = {None, 1, 2, _written_descriptor(sys.stdout), _written_descriptor(sys.stderr)}
     for file in sorted(files, key=_depth):
-        if _written_descriptor(file) not in left_alone:
+        descriptor = _written_descriptor(file)
+        if descriptor not in left_alone:
             file.close()
+        elif descriptor is not None:
+            file.flush()
+
+
+def flush_streams() -> None:
+    """A program may have closed them, or put anything in their place."""
+    for stream in (sys.stdout, sys.__stdout__, sys.stderr, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            if stream is not None:
+                stream.flush()

@@ -39,7 +39,7 @@ pub fn json_lines(events: &[serde_json::Value]) -> String {
 }
 
 pub fn exited(status: i32) -> Finished {
-    Finished { status, stdout: String::new(), stderr: String::new(), cut: false }
+    Finished { status, ..Finished::default() }
 }
 
 /// Each test's status and name.

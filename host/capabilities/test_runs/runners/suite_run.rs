@@ -79,7 +79,7 @@ impl<'a> SuiteRun<'a> {
             Runner::Unknown(_) => return Err(UNKNOWN_RUNNER.into()),
         };
         let folder = context.workspace.root.join(&context.suite.folder);
-        Ok(Command { line, folder, variables: self.variables(variables), stdin: None })
+        Ok(Command { line, folder, variables: self.variables(variables), ..Command::default() })
     }
 
     fn variables(&self, whitelisted: &[(String, String)]) -> Vec<(String, String)> {

@@ -1,4 +1,4 @@
-//! The content of a file or a response, as a saved case writes it.
+//! Bytes in JSON, as a saved case has its files and an outcome has what was printed.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};

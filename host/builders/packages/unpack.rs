@@ -1,0 +1,120 @@
+//! Unpacking wheels, which nobody has audited, into one folder.
+
+use crate::rules::error::{Error, Result};
+use crate::rules::text::shorten;
+use crate::system::disk;
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek};
+use std::path::{Path, PathBuf};
+use zip::ZipArchive;
+
+/// For all the wheels of one script together.
+const LARGEST: u64 = 256 << 20;
+const MOST_FILES: usize = 100_000;
+/// A file of this ending stands where a native module was left out, and holds its package's name.
+const NATIVE_MARK: &str = "native";
+
+pub struct Unpacker {
+    into: PathBuf,
+    size: u64,
+    entries: usize,
+    written: Vec<PathBuf>,
+    modules: BTreeSet<String>,
+}
+
+fn refuse(archive: &str, why: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("{archive} is refused: {why}"))
+        .with_help("choose another version of the package, and tell whoever keeps your index")
+}
+
+/// Where an entry of a wheel goes among the modules. `None` for what no import could use.
+fn destination<'a>(names: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    match names {
+        _ if names.contains(&"__pycache__") => None,
+        [data, "purelib" | "platlib", rest @ ..] if data.ends_with(".data") => Some(rest),
+        [data, _, ..] if data.ends_with(".data") => None,
+        _ => Some(names),
+    }
+}
+
+fn is_native(name: &str) -> bool {
+    name.contains(".so.") || [".so", ".pyd", ".dylib", ".dll"].iter().any(|end| name.ends_with(end))
+}
+
+impl Unpacker {
+    pub fn new(into: &Path) -> Result<Self> {
+        disk::make_folder(into)?;
+        let into = into.to_owned();
+        Ok(Self { into, size: 0, entries: 0, written: Vec::new(), modules: BTreeSet::new() })
+    }
+
+    /// `name` is what an error calls the archive, and `package` is what a script is told.
+    pub fn add(&mut self, name: &str, package: &str, archive: impl Read + Seek) -> Result<()> {
+        let mut archive = ZipArchive::new(archive).map_err(|why| refuse(name, why))?;
+        self.entries += archive.len();
+        if self.entries > MOST_FILES {
+            return Err(refuse(
+                name,
+                format!("a script's packages hold at most {MOST_FILES} files"),
+            ));
+        }
+        for number in 0..archive.len() {
+            let mut entry = archive.by_index(number).map_err(|why| refuse(name, why))?;
+            let path = entry.name().map_err(|why| refuse(name, why))?.into_owned();
+            let names: Vec<&str> = path.trim_end_matches('/').split('/').collect();
+            let is_odd = |part: &&str| matches!(*part, "" | "..") || part.contains(['\\', '\0']);
+            if names.iter().any(is_odd) || entry.is_symlink() {
+                let path = shorten(&path, 200);
+                return Err(refuse(name, format!("`{path}` could lead out of its folder")));
+            }
+            if entry.is_dir() {
+                continue;
+            }
+            let Some(names @ [.., file_name]) = destination(&names) else { continue };
+            let mut target = self.into.join(names.join("/"));
+            self.add_module(names);
+            if is_native(file_name) {
+                let module = file_name.split('.').next().unwrap_or_default();
+                target.set_file_name(format!("{module}.{NATIVE_MARK}"));
+                self.write(name, target, package.as_bytes())?;
+            } else if entry.size() > LARGEST - self.size {
+                return Err(too_large(name));
+            } else {
+                self.write(name, target, &mut entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_module(&mut self, names: &[&str]) {
+        let is_code = names.last().is_some_and(|name| name.ends_with(".py") || is_native(name));
+        if is_code && let Some(top) = names[0].split('.').next() {
+            self.modules.insert(top.to_owned());
+        }
+    }
+
+    /// An entry can hold more than it says, so what is read is bounded too.
+    fn write(&mut self, name: &str, target: PathBuf, content: impl Read) -> Result<()> {
+        let write = || {
+            fs::create_dir_all(target.parent().unwrap_or(&self.into))?;
+            io::copy(&mut content.take(LARGEST - self.size + 1), &mut File::create(&target)?)
+        };
+        self.size += write().map_err(Error::io("unpack", Path::new(name)))?;
+        if self.size > LARGEST {
+            return Err(too_large(name));
+        }
+        self.written.push(target);
+        Ok(())
+    }
+
+    /// Makes the files survive a power cut, and gives the top names that can be imported from them.
+    pub fn finish(self) -> BTreeSet<String> {
+        disk::sync_group(&self.written);
+        self.modules
+    }
+}
+
+fn too_large(archive: &str) -> Error {
+    refuse(archive, "a script's packages unpack past the limit of 256MiB")
+}

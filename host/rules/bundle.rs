@@ -1,0 +1,68 @@
+//! What a script carries beside its own text: the files that it imports, and its packages.
+
+use super::lock::{Lock, Wanted};
+use super::requirement::Requirement;
+use super::script::Script;
+use serde::{Deserialize, Serialize};
+
+/// A section of the program's file, so that the digest covers it. A script with an empty one has
+/// no such section.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Bundle {
+    /// As the manifest's key, for a flag.
+    pub main: bool,
+    pub siblings: Vec<Sibling>,
+    /// The packages that are named outside the manifest.
+    pub wanted: Wanted,
+    pub lock: Option<Lock>,
+}
+
+/// A file that a script imports.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sibling {
+    /// The name that it is imported by.
+    pub module: String,
+    /// Its path from the script's folder.
+    pub file: String,
+    /// Its text.
+    pub source: String,
+}
+
+impl Sibling {
+    pub(crate) const MOST: usize = 1000;
+    pub(crate) const LARGEST_TOTAL: usize = 16 << 20;
+
+    /// The package that its relative imports start from.
+    pub(crate) fn package(&self) -> &str {
+        if self.file.ends_with("/__init__.py") {
+            return &self.module;
+        }
+        self.module.rsplit_once('.').map_or("", |(package, _)| package)
+    }
+}
+
+impl Bundle {
+    /// Escapes can make JSON several times as long as the text in it.
+    const LARGEST: usize = 2 * Sibling::LARGEST_TOTAL;
+
+    /// `None` if it is damaged, or past a limit.
+    pub fn decode(section: &[u8]) -> Option<Self> {
+        if section.len() > Self::LARGEST {
+            return None;
+        }
+        let bundle: Self = super::json::parse("", str::from_utf8(section).ok()?).ok()?;
+        let sizes = || bundle.siblings.iter().map(|sibling| sibling.source.len());
+        let is_within_limits = bundle.siblings.len() <= Sibling::MOST
+            && sizes().all(|size| size <= Script::LARGEST)
+            && sizes().sum::<usize>() <= Sibling::LARGEST_TOTAL
+            && bundle.wanted.requirements.len() <= Requirement::MOST
+            && bundle.lock.as_ref().is_none_or(|lock| lock.wheels.len() <= Lock::MOST_WHEELS);
+        is_within_limits.then_some(bundle)
+    }
+
+    pub fn encode(&self) -> String {
+        serde_json::json!(self).to_string()
+    }
+}

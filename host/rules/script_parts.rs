@@ -1,0 +1,103 @@
+//! What a [`Program`] that is a script has beside its text: siblings, packages, and a way to start.
+
+use super::bundle::{Bundle, Sibling};
+use super::error::{Error, ErrorKind, Result};
+use super::lock::{Lock, Wanted};
+use super::program::Program;
+use super::requirement::Requirement;
+
+impl Program {
+    /// Whether it is a script that runs as a main program, and not by a call to its `run`.
+    pub fn is_main(&self) -> bool {
+        let is_asked_for = self.manifest().main || self.outline().bundle.main;
+        self.survey().is_some_and(|survey| is_asked_for || survey.lacks_entry)
+    }
+
+    /// Whether it is a script with a main guard, which does not run since its `run` is called.
+    pub fn skips_its_main_guard(&self) -> bool {
+        !self.is_main() && self.survey().is_some_and(|survey| survey.has_main_guard)
+    }
+
+    /// The same script, to be run as a main program.
+    pub fn as_main(&self) -> Result<Self> {
+        if self.is_main() {
+            return Ok(self.clone());
+        }
+        self.changing_its_bundle("run as a main program", |bundle| bundle.main = true)
+    }
+
+    /// The files that a script imports. Its digest covers them.
+    pub fn siblings(&self) -> &[Sibling] {
+        &self.outline().bundle.siblings
+    }
+
+    /// The packages that a script declares, in its manifest or elsewhere.
+    pub fn packages(&self) -> Vec<Requirement> {
+        self.wanted().requirements.into_iter().collect()
+    }
+
+    /// The name and version of each package in its lock. `None` if it declares some and has no lock.
+    pub fn locked_packages(&self) -> Option<Vec<String>> {
+        if self.packages().is_empty() {
+            return Some(Vec::new());
+        }
+        self.lock().map(Lock::packages)
+    }
+
+    /// The same script, which also declares these packages.
+    pub fn with_packages(&self, packages: &[Requirement]) -> Result<Self> {
+        let declared: Vec<String> = self.packages().iter().map(Requirement::name).collect();
+        let mut added = packages.to_vec();
+        added.retain(|package| !package.is_bare() || !declared.contains(&package.name()));
+        added.retain(|package| !self.packages().contains(package));
+        if added.is_empty() {
+            return Ok(self.clone());
+        }
+        if declared.len() + added.len() > Requirement::MOST {
+            let message = format!("a script declares at most {} packages", Requirement::MOST);
+            return Err(Error::invalid(message));
+        }
+        self.changing_its_bundle("be given packages", |bundle| {
+            bundle.wanted.requirements.extend(added);
+        })
+    }
+
+    pub(crate) fn wanted(&self) -> Wanted {
+        let mut wanted = self.outline().bundle.wanted.clone();
+        wanted.requirements.extend(self.manifest().packages.iter().cloned());
+        // An editor needs the SDK to be declared, and the runtime has it.
+        wanted.requirements.retain(|package| package.name() != "subharness");
+        wanted
+    }
+
+    /// `None` too if its packages have changed since they were locked.
+    pub(crate) fn lock(&self) -> Option<&Lock> {
+        self.outline().bundle.lock.as_ref().filter(|lock| lock.wanted == self.wanted())
+    }
+
+    /// What is approved, shared or run must say exactly which code it is.
+    pub(crate) fn check_locked(&self) -> Result<()> {
+        if self.locked_packages().is_some() {
+            return Ok(());
+        }
+        Err(Error::new(
+            ErrorKind::NotSetUp,
+            format!("the packages of {} are not locked", self.name()),
+        )
+        .with_help("`subharness lock PROGRAM` downloads and locks them"))
+    }
+
+    pub(crate) fn with_lock(&self, lock: Lock) -> Result<Self> {
+        self.changing_its_bundle("be given packages", |bundle| bundle.lock = Some(lock))
+    }
+
+    fn changing_its_bundle(&self, to: &str, change: impl FnOnce(&mut Bundle)) -> Result<Self> {
+        if self.survey().is_none() {
+            let message = format!("{} is not a Python script, so it cannot {to}", self.name());
+            return Err(Error::invalid(message).with_help("leave that flag out"));
+        }
+        let mut bundle = self.outline().bundle.clone();
+        change(&mut bundle);
+        self.with_bundle(&bundle)
+    }
+}

@@ -1,0 +1,188 @@
+"""Where a script's imports come from: its siblings and its packages, and never the workspace."""
+
+import importlib.machinery
+import importlib.metadata
+import importlib.util
+import linecache
+import os
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
+
+from . import _clients, _steps
+
+PACKAGES = "/.subharness-packages"
+SITE = f"{PACKAGES}/site"
+_CANNOT_WORK = {
+    "ctypes": "a program cannot load native code",
+    "mmap": "WebAssembly cannot map files",
+    "bz2": "it is not built in, but zlib, gzip and zipfile are",
+    "lzma": "it is not built in, but zlib, gzip and zipfile are",
+    "zstd": "it is not built in, but zlib, gzip and zipfile are",
+}
+_missed_native: dict[str, str] = {}
+"""The package of each native module that something tried to import."""
+
+
+class NotInWebAssembly(ModuleNotFoundError):
+    """For a module of the standard library."""
+
+
+def remember(file: str, source: str) -> None:
+    """Let a traceback show the lines of this file, and a thread be put down in it."""
+    lines = [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
+    linecache.cache[file] = (len(source), None, lines, file)
+    _steps.own_files.add(file)
+
+
+class _SiblingLoader(importlib.machinery.SourceFileLoader):
+    """Its code comes from the program. Any data beside it is read from the workspace."""
+
+    def __init__(self, name: str, path: str, shown: str, source: str) -> None:
+        super().__init__(name, path)
+        self._shown = shown
+        self._source = source
+
+    def get_source(self, fullname: str) -> str:
+        return self._source
+
+    def get_code(self, fullname: str) -> types.CodeType:
+        remember(self._shown, self._source)
+        return compile(self._source, self._shown, "exec", dont_inherit=True)
+
+
+class Siblings:
+    def __init__(self, workspace: str, folder: str, siblings: list[Any]) -> None:
+        self._workspace = workspace
+        self._folder = folder
+        self._siblings = {sibling.module: sibling for sibling in siblings}
+
+    def _paths(self, file: str) -> tuple[str, str]:
+        """As a traceback shows it, and absolute."""
+        shown = os.path.normpath(os.path.join(self._folder, file))
+        return shown, os.path.join(self._workspace, shown)
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if sibling := self._siblings.get(name):
+            shown, path = self._paths(sibling.file)
+            loader = _SiblingLoader(name, path, shown, sibling.source)
+            return importlib.util.spec_from_file_location(name, path, loader=loader)
+        inside = next((one for module, one in self._siblings.items() if module.startswith(f"{name}.")), None)
+        # A plain folder gives way to a package of its name.
+        if inside is None or ("." not in name and Packages().find_spec(name)):
+            return None
+        _, path = self._paths(inside.file.removesuffix("/__init__.py"))
+        for _ in range(inside.module.count(".") - name.count(".")):
+            path = os.path.dirname(path)
+        spec = ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [path]
+        return spec
+
+    def take_precedence(self) -> None:
+        """The whole standard library is imported already, also what a sibling would hide."""
+        tops = {module.partition(".")[0] for module in self._siblings}
+        for top in tops & sys.modules.keys():
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+                del sys.modules[name]
+        finders: Any = sys.meta_path
+        finders.insert(0, self)
+
+
+class Packages:
+    """With `folders`, it finds only in those. A project's are wherever its build has them."""
+
+    folders: list[str] | None = None
+
+    def _own(self, path: Sequence[str] | None) -> list[str]:
+        if self.folders is None:
+            return list(path or sys.path)
+        return self.folders if path is None else [one for one in path if one.startswith(SITE)]
+
+    def find_spec(self, name: str, path: Sequence[str] | None = None, *_: object) -> Any:
+        spec = PathFinder.find_spec(name, self._own(path))
+        if spec is None or spec.origin is None:
+            for folder in self._own(path):
+                _note_native(name, f"{folder}/{name.rpartition('.')[2]}.native")
+        return None if name in _missed_native else _clients.adapting(spec)
+
+    def find_distributions(self, context: Any = None) -> Iterator[Any]:
+        wanted = importlib.metadata.DistributionFinder.Context(
+            name=getattr(context, "name", None), path=self._own(None)
+        )
+        return iter(importlib.metadata.MetadataPathFinder.find_distributions(wanted))
+
+
+def _note_native(module: str, mark: str) -> None:
+    """The host leaves such a mark where it leaves a native module out."""
+    if os.path.isfile(mark):
+        with open(mark) as file:
+            _missed_native[module] = file.read()
+
+
+class Missing:
+    """Says plainly why a module is not there."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        # To ask whether a module is there is no error.
+        if sys._getframe(2).f_code.co_name != "_find_and_load_unlocked":
+            return
+        start = f"No module named {name!r}"
+        top = name.partition(".")[0]
+        if name in _missed_native:
+            raise ModuleNotFoundError(f"{start}: it is native code", name=name)
+        if top != name:
+            return
+        if top in sys.stdlib_module_names:
+            why = _CANNOT_WORK.get(top.lstrip("_"), "it needs what WebAssembly does not have")
+            raise NotInWebAssembly(f"{name} cannot work in subharness: {why}; --native has it", name=name)
+        raise ModuleNotFoundError(
+            f"{start}: declare its package, or have the module beside the script and name it in an import",
+            name=name,
+        )
+
+
+def native_package_behind(error: BaseException) -> str | None:
+    """The package whose native code this error is for want of."""
+    if not isinstance(error, ImportError):
+        return None
+    return _missed_native.get(error.name or "") or _missed_native.get(f"{error.name}.{error.name_from}")
+
+
+def install() -> None:
+    """Call this first, while the snapshot is being made."""
+    finders: Any = sys.meta_path
+    finders[finders.index(PathFinder)] = Packages()
+
+
+def _find_no_source(event: str, arguments: tuple[object, ...]) -> None:
+    """On a syntax error the parser opens the file that it names, which would show as a denial."""
+    if event == "open" and arguments[1:] == ("rb", 0):
+        raise FileNotFoundError
+
+
+def seal() -> None:
+    """Call this last. Nothing is imported from the workspace, or looked for there by a traceback."""
+    Packages.folders = []
+    finders: Any = sys.meta_path
+    finders.append(Missing())
+    lines: Any = linecache
+    read = lines.updatecache
+    lines.updatecache = lambda file, *_: read(file) if file.startswith(SITE) else []
+    lines.checkcache = lambda *_, **__: None
+    sys.addaudithook(_find_no_source)
+    sys.dont_write_bytecode = True
+
+
+def start(setting: Any) -> None:
+    folder = os.path.normpath(os.path.join(setting.workspace, setting.folder))
+    sys.path[:] = [folder]
+    importers: Any = sys.path_importer_cache
+    importers[folder] = None
+    if setting.has_packages:
+        Packages.folders = [SITE]
+        sys.path.append(SITE)
+        sys.pycache_prefix = f"{PACKAGES}/bytecode"
+    if setting.siblings:
+        Siblings(setting.workspace, setting.folder, setting.siblings).take_precedence()
