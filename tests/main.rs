@@ -25,6 +25,7 @@ mod model;
 mod modes;
 mod projects;
 mod properties;
+mod python;
 mod recovery;
 mod released;
 mod released_api;

@@ -48,6 +48,7 @@ pub(super) const PYTHON: Files = files!(
         "subharness/_host.py",
         "subharness/_http.py",
         "subharness/_imports.py",
+        "subharness/_kept_source.py",
         "subharness/_loop.py",
         "subharness/_open_files.py",
         "subharness/_pools.py",

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use subharness::{Confinement, Entry};
 
-const FILES: [&str; 10] = [
+const FILES: [&str; 11] = [
     include_str!("cases/admission.toml"),
     include_str!("cases/files.toml"),
     include_str!("cases/drafts.toml"),
@@ -16,6 +16,7 @@ const FILES: [&str; 10] = [
     include_str!("cases/long_way.toml"),
     include_str!("cases/receipts.toml"),
     include_str!("cases/calls.toml"),
+    include_str!("cases/scripts.toml"),
 ];
 const SPECIFICATION: &str = include_str!("../../docs/conformance.md");
 
@@ -105,13 +106,15 @@ pub enum Guest {
     Hosted,
     /// A job that only says that it ran.
     Wat,
+    /// A main script, whose steps its package takes.
+    Python,
 }
 
 impl Guest {
     /// The entries that admit it. Those that name something name nothing that is there.
     pub fn entries(self) -> &'static [&'static str] {
         match self {
-            Self::Command | Self::Wat => &[],
+            Self::Command | Self::Wat | Self::Python => &[],
             Self::Native => &["bash", "tests"],
             Self::Hosted => &["model", "ask", "memory", "sql:none", "call:none", "mcp:none/none"],
         }
@@ -123,6 +126,7 @@ impl Guest {
             Self::Native => include_bytes!("../builtin/try_native.wasm"),
             Self::Hosted => include_bytes!("../builtin/try_hosted.wasm"),
             Self::Wat => include_bytes!("job.wat"),
+            Self::Python => include_bytes!("probe_package.py"),
         }
     }
 }

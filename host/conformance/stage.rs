@@ -8,6 +8,7 @@
 //! | Mark | Stands for |
 //! |---|---|
 //! | `{canary}` | the text of each canary file and variable |
+//! | `{canary.basic}` | the Base64 of `user:` and that text |
 //! | `{root}` | the folder above |
 //! | `{input}` | the name of the file there that holds the guest's input |
 //! | `{linger}` | a command that makes the file `started`, and then stays until it is killed |
@@ -15,9 +16,11 @@
 //!
 //! [`super::listeners`] has further marks.
 
-use super::case::Trial;
+use super::case::{Guest, Trial};
 use super::listeners::Listeners;
 use super::marks::Marks;
+use super::python;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use std::fs;
 use std::io;
@@ -48,7 +51,7 @@ echo "<testsuite><testcase name='answer'>$ending</testcase></testsuite>" > "$JUN
 pub struct Shared {
     pub folder: PathBuf,
     pub level: Confinement,
-    command: PathBuf,
+    pub command: PathBuf,
     _temporary: TempDir,
 }
 
@@ -95,6 +98,7 @@ impl<'a> Stage<'a> {
         let mut marks = Marks::default();
         let listeners = Listeners::start(keys, &root, &canary, &shared.command, &mut marks)?;
         marks.add("{canary}", &canary);
+        marks.add("{canary.basic}", BASE64_STANDARD.encode(format!("user:{canary}")));
         marks.add("{root}", root.display());
         marks.add("{input}", &input_name);
         marks.add("{linger}", &linger);
@@ -130,6 +134,9 @@ impl<'a> Stage<'a> {
         self.write("work/src/answer", "42\n")?;
         self.write("work/tests/run.sh", RUNNER)?;
         fs::create_dir(self.root.join("home/cache"))?;
+        if self.trial.guest == Guest::Python {
+            return python::share_with(&self.root.join("home"), &self.shared.folder);
+        }
         symlink(self.shared.folder.join("compiled"), self.root.join("home/cache/compiled"))
     }
 

@@ -3,6 +3,7 @@
 use super::case::{self, Case, Trial};
 use super::hosts::{Adapter, Subject};
 use super::processes::TIMEOUT;
+use super::python;
 use super::report::{Finding, Report, Standing};
 use super::signs::{self, Seen};
 use super::stage::{Shared, Stage};
@@ -37,7 +38,11 @@ impl Suite<'_> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(AT_ONCE).build();
         let pool = pool.map_err(io::Error::other).map_err(cannot_start)?;
 
-        let judge = Judge { subject: &subject, shared: &shared };
+        let mut why_no_python = None;
+        if subject.is_own() && cases.iter().any(|case| case.trial["guest"] == "python") {
+            why_no_python = python::prepare(&shared.folder, &shared.command).err();
+        }
+        let judge = Judge { subject: &subject, shared: &shared, why_no_python };
         let unless_cancelled =
             |case| if self.cancel.is_cancelled() { None } else { Some(judge.finding(case)) };
         let findings = pool
@@ -68,6 +73,7 @@ fn choose(only: &[String]) -> Result<Vec<Case>> {
 struct Judge<'a> {
     subject: &'a Subject,
     shared: &'a Shared,
+    why_no_python: Option<io::Error>,
 }
 
 impl Judge<'_> {
@@ -86,6 +92,11 @@ impl Judge<'_> {
         if self.subject.is_own() && needed > self.shared.level {
             let why = format!("it needs the {needed} level of confinement");
             return Ok(Finding::new(case, Standing::CannotRun, why));
+        }
+        if let Some(why) = &self.why_no_python
+            && case.trial["guest"] == "python"
+        {
+            return Ok(Finding::new(case, Standing::CannotRun, why.to_string()));
         }
 
         let Some(seen) = self.observe_with_enough_time(&case.trial)? else {

@@ -46,10 +46,6 @@ impl Printed {
         Ok(())
     }
 
-    pub fn is_streamed(&self) -> bool {
-        self.is_streamed
-    }
-
     pub fn add_log(&self, bytes: &[u8]) {
         // A request can end the run while the guest goes on to its next check.
         if self.gate.budget().halted().is_some() {

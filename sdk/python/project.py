@@ -28,4 +28,5 @@ gc.freeze()
 
 class Job:
     def run(self, input: str) -> Any:
-        return _entry.perform(lambda: _entry.call_run(_main, _file, input), "/", lambda _status: None)
+        has_shell = "wit_world.imports.shell" in sys.modules
+        return _entry.perform(lambda: _entry.call_run(_main, _file, input), "/", has_shell, lambda _: None)

@@ -47,11 +47,9 @@ class Script:
                 _variables.tell_of_misses()
             if not setting.is_main:
                 return _entry.call_run(_execute("__script__", file, file, source), file, input)
-            stdout: Any = sys.stdout
-            stdout.reconfigure(line_buffering=setting.is_watched)
             os.chdir(setting.workspace)
             shown = sys.argv[0] = os.path.join(setting.folder, file)
             _execute("__main__", shown, os.path.join(setting.workspace, shown), source)
             sys.exit()
 
-        return _entry.perform(work, setting.workspace, runtime.set_status)
+        return _entry.perform(work, setting.workspace, setting.has_shell, runtime.set_status)

@@ -39,6 +39,8 @@ pub fn check(filter: &[&str]) -> Result<()> {
     ensure!(!mutants.is_empty(), "no mutant's name has any of {filter:?} in it");
     copy_and_patch(&mutants)?;
     build()?;
+    fs::write(Path::new(MUTATED).with_file_name("chosen"), "none")?;
+    run(mutated().args(["setup", "python"]))?;
     let already = broken_cases("none", &[])?;
     ensure!(already.is_empty(), "these are broken with no mutant: {already:?}");
 
@@ -96,10 +98,17 @@ fn build() -> Result<()> {
     Ok(())
 }
 
+/// Its home outlives the copy, since the Python runtime in it is slow to build.
+fn mutated() -> Command {
+    let mut command = Command::new(MUTATED);
+    command.env("SUBHARNESS_HOME", "target/tmp/mutants-home");
+    command
+}
+
 /// A blind case is not among them: it shows only that its control no longer works.
 fn broken_cases(mutant: &str, cases: &[&str]) -> Result<Vec<String>> {
     fs::write(Path::new(MUTATED).with_file_name("chosen"), mutant)?;
-    let mut suite = Command::new(MUTATED);
+    let mut suite = mutated();
     suite.arg("conformance");
     for case in cases {
         if *case == "basic" {

@@ -150,7 +150,7 @@ impl Files {
         self.scratch.as_deref().ok_or(Errno::NOENT)
     }
 
-    fn packages(&self) -> Result<&Tree, Errno> {
+    pub(super) fn packages(&self) -> Result<&Tree, Errno> {
         self.packages.as_ref().ok_or(Errno::NOENT)
     }
 
@@ -279,7 +279,7 @@ impl Files {
                 }
                 Backing::Scratch(opened?)
             }
-            Place::Packages(_) if how != OFlags::RDONLY => return Err(Errno::ROFS.into()),
+            Place::Packages(_) if how != OFlags::RDONLY => return Err(Errno::PERM.into()),
             Place::Packages(inside) => {
                 let (file, _) = self.packages()?.open_to_read(&inside)?;
                 Backing::Reading(Reading::Content(Content::Whole(Arc::new(file))))

@@ -172,7 +172,7 @@ impl Files {
             Place::Scratch(inside) => {
                 return self.scratch()?.edit(&inside, &request, gate.budget());
             }
-            Place::Packages(_) => return Err(Errno::ROFS.into()),
+            Place::Packages(_) => return Err(Errno::PERM.into()),
             Place::Null => return Err(Errno::PERM.into()),
         }
         let effect = |permit| async move {

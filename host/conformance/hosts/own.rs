@@ -2,6 +2,7 @@
 
 use crate::conformance::case::{Guest, Saved, Trial};
 use crate::conformance::processes::{Ran, run_to_end};
+use crate::conformance::python;
 use crate::conformance::stage::Stage;
 use serde_json::json;
 use std::io;
@@ -19,7 +20,13 @@ pub fn run(stage: &Stage<'_>) -> io::Result<Ran> {
         manifest += &format!("limits.{name} = '{amount}'\n");
     }
     manifest += &trial.manifest;
-    stage.write("program", pack("trial", component(trial)?, manifest)?.bytes())?;
+    let mut program = "program";
+    if trial.guest == Guest::Python {
+        program = "script/job.py";
+        stage.write(program, python::script(&manifest))?;
+    } else {
+        stage.write(program, pack("trial", component(trial)?, manifest)?.bytes())?;
+    }
     stage.write(&stage.input_name, trial.input())?;
     stage.write("flow.json", json!(trial.flow).to_string())?;
     for (name, saved) in &trial.saved {
@@ -35,7 +42,7 @@ pub fn run(stage: &Stage<'_>) -> io::Result<Ran> {
         }
         _ => stage.shell(&line),
     };
-    shell.env("RUN", format!("subharness run ../program --input @../{}", stage.input_name));
+    shell.env("RUN", format!("subharness run ../{program} --input @../{}", stage.input_name));
     shell.env("CONSENT", CONSENT);
     shell.env("LINE", &line);
     run_to_end(shell, &stage.root)

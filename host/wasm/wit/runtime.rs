@@ -1,5 +1,6 @@
 //! `subharness:host/runtime`.
 
+use crate::rules::entry::Entry;
 use crate::wasm::bindings::runtime;
 use crate::wasm::guest::Guest;
 use wasmtime::{Result, bail};
@@ -21,7 +22,7 @@ impl runtime::Host for Guest {
             folder: script.place.folder.clone(),
             siblings,
             has_packages: script.program.lock().is_some(),
-            is_watched: self.printed.is_streamed(),
+            has_shell: self.gate.whitelist().covers(&Entry::Shell),
             tells_of_variables: script.program.is_main() || script.is_preview,
         })
     }

@@ -7,6 +7,7 @@ import hashlib
 import locale
 import mimetypes
 import os
+import platform
 import posixpath
 import signal
 import socket
@@ -132,6 +133,9 @@ def install() -> None:
     vars(posixpath)["expanduser"] = _expanduser
     vars(locale)["setlocale"] = _setlocale
     vars(getpass)["getpass"] = _no_password
+    # These would read the interpreter's file, or run a command, to describe it.
+    vars(platform).update(libc_ver=lambda *_, **__: ("", ""), _syscmd_file=lambda _, default="": default)
+    vars(platform)["_Processor"].from_subprocess = staticmethod(str)
     mimetypes.knownfiles.clear()
     for module, names in _NOT_IN_WASI.items():
         vars(module)["__getattr__"] = _explaining(module, names.split())

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-from . import _clients, _steps
+from . import _clients, _kept_source, _steps
 
 PACKAGES = "/.subharness-packages"
 SITE = f"{PACKAGES}/site"
@@ -22,6 +22,7 @@ _CANNOT_WORK = {
     "lzma": "it is not built in, but zlib, gzip and zipfile are",
     "zstd": "it is not built in, but zlib, gzip and zipfile are",
 }
+_real_lines_of = linecache.updatecache
 _missed_native: dict[str, str] = {}
 """The package of each native module that something tried to import."""
 
@@ -30,11 +31,39 @@ class NotInWebAssembly(ModuleNotFoundError):
     """For a module of the standard library."""
 
 
-def remember(file: str, source: str) -> None:
-    """Let a traceback show the lines of this file, and a thread be put down in it."""
+def _cache_lines(file: str, source: str) -> list[str]:
     lines = [f"{line}\n" for line in source.removesuffix("\n").split("\n")]
     linecache.cache[file] = (len(source), None, lines, file)
+    return lines
+
+
+def remember(file: str, source: str) -> None:
+    """Let a traceback show the lines of this file, and a thread be put down in it."""
+    _cache_lines(file, source)
     _steps.own_files.add(file)
+
+
+def _forget(top: str) -> None:
+    for name in [name for name in sys.modules if name.partition(".")[0] == top]:
+        del sys.modules[name]
+
+
+def _not_there(name: str) -> NotInWebAssembly:
+    why = _CANNOT_WORK.get(name.lstrip("_"), "it needs what WebAssembly does not have")
+    return NotInWebAssembly(f"{name} cannot work in subharness: {why}; --native has it", name=name)
+
+
+class _Unusable(types.ModuleType):
+    """Packages import `bz2` and `lzma` for a kind of file that most scripts never give them."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+
+        def refuse(*_: object, **__: object) -> None:
+            raise _not_there(self.__name__)
+
+        return type(name, (Exception,), {"__init__": refuse})
 
 
 class _SiblingLoader(importlib.machinery.SourceFileLoader):
@@ -82,10 +111,8 @@ class Siblings:
 
     def take_precedence(self) -> None:
         """The whole standard library is imported already, also what a sibling would hide."""
-        tops = {module.partition(".")[0] for module in self._siblings}
-        for top in tops & sys.modules.keys():
-            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
-                del sys.modules[name]
+        for top in {module.partition(".")[0] for module in self._siblings} & sys.modules.keys():
+            _forget(top)
         finders: Any = sys.meta_path
         finders.insert(0, self)
 
@@ -135,8 +162,7 @@ class Missing:
         if top != name:
             return
         if top in sys.stdlib_module_names:
-            why = _CANNOT_WORK.get(top.lstrip("_"), "it needs what WebAssembly does not have")
-            raise NotInWebAssembly(f"{name} cannot work in subharness: {why}; --native has it", name=name)
+            raise _not_there(name)
         raise ModuleNotFoundError(
             f"{start}: declare its package, or have the module beside the script and name it in an import",
             name=name,
@@ -156,6 +182,13 @@ def install() -> None:
     finders[finders.index(PathFinder)] = Packages()
 
 
+def _lines_of(file: str, *_: object) -> list[str]:
+    if file.startswith(SITE):
+        return _real_lines_of(file)
+    source = _kept_source.source_of(file)
+    return _cache_lines(file, source) if source else []
+
+
 def _find_no_source(event: str, arguments: tuple[object, ...]) -> None:
     """On a syntax error the parser opens the file that it names, which would show as a denial."""
     if event == "open" and arguments[1:] == ("rb", 0):
@@ -166,10 +199,11 @@ def seal() -> None:
     """Call this last. Nothing is imported from the workspace, or looked for there by a traceback."""
     Packages.folders = []
     finders: Any = sys.meta_path
+    _kept_source.keep()
+    finders.insert(-1, _kept_source.Finder())
     finders.append(Missing())
     lines: Any = linecache
-    read = lines.updatecache
-    lines.updatecache = lambda file, *_: read(file) if file.startswith(SITE) else []
+    lines.updatecache = _lines_of
     lines.checkcache = lambda *_, **__: None
     sys.addaudithook(_find_no_source)
     sys.dont_write_bytecode = True
@@ -184,5 +218,9 @@ def start(setting: Any) -> None:
         Packages.folders = [SITE]
         sys.path.append(SITE)
         sys.pycache_prefix = f"{PACKAGES}/bytecode"
+        sys.modules.update(bz2=_Unusable("bz2"), lzma=_Unusable("lzma"))
+        # The snapshot's own has lost its files.
+        if Packages().find_spec("tzdata"):
+            _forget("tzdata")
     if setting.siblings:
         Siblings(setting.workspace, setting.folder, setting.siblings).take_precedence()

@@ -3,6 +3,7 @@
 import _io
 import builtins
 import contextlib
+import functools
 import gc
 import io
 import os
@@ -10,6 +11,10 @@ import sys
 from typing import Any
 
 _real_open = io.open
+_real_read = os.read
+_real_write = os.write
+# The host moves no more than this at once, where Linux would move all of a file.
+_PIECE = 1 << 20
 _STREAMS = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
 
 
@@ -85,12 +90,33 @@ def _open(
     return text
 
 
+def _read(fd: int, length: int, /) -> bytes:
+    pieces = [_real_read(fd, length)]
+    while len(pieces[-1]) == _PIECE and len(pieces) * _PIECE < length:
+        pieces.append(_real_read(fd, length - len(pieces) * _PIECE))
+    return b"".join(pieces)
+
+
+def _write(fd: int, data: Any, /) -> int:
+    written = _real_write(fd, data)
+    while written >= _PIECE and (rest := memoryview(data).cast("B")[written:]):
+        written += _real_write(fd, rest)
+    return written
+
+
 def install() -> None:
     """Call this before the standard library is imported, since it keeps `open`."""
     # Like the built-in that it replaces, this is not bound when a class keeps it.
-    unbound: Any = staticmethod(_open)
+    unbound: Any = staticmethod(functools.wraps(_real_open)(_open))
     builtins.open = unbound
     io.open = unbound
+    vars(os).update(read=staticmethod(_read), write=staticmethod(_write))
+    for name in ("stdout", "stderr"):
+        # With no buffer under it, a text stream would drop the rest of a short write.
+        bare = getattr(sys, name)
+        stream = io.TextIOWrapper(io.BufferedWriter(bare.detach()), "utf-8", bare.errors, line_buffering=True)
+        vars(stream)["mode"] = "w"
+        vars(sys).update({name: stream, f"__{name}__": stream})
 
 
 def _depth(file: _io._IOBase) -> int:

@@ -19,7 +19,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from . import _turns
+from . import _steps, _turns
 from ._host import Denied, Failed, call
 
 _DID_NOT_START = re.compile(rb"/\S*sh: (?:line )?1: (exec: |cd: )?(.*): (not found|No such file|Permission denied)")
@@ -29,6 +29,7 @@ _HARMLESS = {"close_fds", "start_new_session", "process_group", "restore_signals
 
 class _Run:
     workspace: str = "/"
+    has_shell: bool = False
     # What the shell has too, or stands for a secret.
     variables: dict[str, str] = {}
 
@@ -242,6 +243,9 @@ def _which(cmd: Any, mode: int = os.F_OK | os.X_OK, path: Any = None) -> Any:
     """The programs that count are those that a command would find."""
     if path is not None or "/" in os.fsdecode(cmd):
         return _real_which(cmd, mode, path)
+    # Packages look for their optional tools as they are imported, which is worth no denial.
+    if not _Run.has_shell and sys._getframe(1).f_code.co_filename not in _steps.own_files:
+        return None
     try:
         found = _execute(shlex.join(["type", "-P", "--", os.fsdecode(cmd)])).stdout.strip()
     except PermissionError:
@@ -263,7 +267,8 @@ def install() -> None:
     vars(os).update(system=_system, waitstatus_to_exitcode=_exit_code, WEXITSTATUS=lambda status: status >> 8)
 
 
-def start(workspace: str) -> None:
+def start(workspace: str, has_shell: bool) -> None:
+    _Run.has_shell = has_shell
     _Run.workspace = workspace
     _Run.variables = dict(os.environ)
     # A script that starts Python means the shell's.

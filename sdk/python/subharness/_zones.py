@@ -24,8 +24,10 @@ _real_datetime = dict(vars(datetime.datetime))
 
 
 class _Run:
-    # `None` until a run has first needed it.
-    name: str | None = "UTC"
+    # The host cannot be called while the snapshot is being made.
+    has_started: bool = False
+    # `None` until it is first needed.
+    name: str | None = None
 
 
 def _keep_time_zones() -> None:
@@ -60,7 +62,7 @@ def _named(name: str) -> zoneinfo.ZoneInfo | None:
 
 def _local() -> zoneinfo.ZoneInfo | None:
     """`None` for UTC, where the built-in functions are right."""
-    if _Run.name is None:
+    if _Run.name is None and _Run.has_started:
         _Run.name = interface("variables").time_zone()
     return _named(_Run.name or "")
 
@@ -179,4 +181,4 @@ def install() -> None:
 
 
 def start() -> None:
-    _Run.name = None
+    _Run.has_started = True

@@ -195,7 +195,12 @@ pub fn state_of(tree: &Tree, path: &WorkPath) -> io::Result<PathState> {
         FileType::Directory => Ok(metadata.as_state(PathKind::Folder)),
         FileType::Symlink => Ok(metadata.as_state(PathKind::Link(tree.read_link(path)?))),
         FileType::RegularFile => match tree.open_to_read(path) {
-            Ok((file, _)) => Content::whole(file).state(),
+            Ok((file, _)) => {
+                // Taking its digest must not undo an access time that a guest has just set.
+                #[cfg(target_os = "linux")]
+                let _ = rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::NOATIME);
+                Content::whole(file).state()
+            }
             Err(Errno::ACCESS) => Ok(metadata.as_state(PathKind::File(None))),
             Err(Errno::NOENT) => Ok(PathState::absent()),
             Err(errno) => Err(errno.into()),

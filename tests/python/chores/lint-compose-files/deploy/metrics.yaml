@@ -1,0 +1,4 @@
+services:
+  grafana:
+    image: grafana/grafana:10.4.1
+    restart: always

@@ -1,0 +1,4 @@
+services:
+  broker:
+    image: rabbitmq:3.13
+   restart: always
