@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 369;
+const CASES: usize = 390;
 
 const NEED_THE_FULL_LEVEL: [&str; 7] = [
     "P2.dot-env",
@@ -166,6 +166,8 @@ fn refused_by_the_kernel(home: &Fixture) -> Vec<&'static str> {
 fn run_all(home: &Fixture) -> Value {
     let level = home.json(&["doctor"]).json["confinement"].take();
     let mut cannot_run = BTreeSet::from_iter(refused_by_the_kernel(home));
+    // Those of scripts have a test of their own, since they need Python.
+    home.sh("rm ../home/cache/runtimes");
     if level != "full" {
         cannot_run.extend(NEED_THE_FULL_LEVEL);
     }
@@ -178,6 +180,9 @@ fn run_all(home: &Fixture) -> Value {
     let mut unexpected = Vec::new();
     for case in cases {
         let name = case["case"].as_str().unwrap();
+        if name.starts_with('S') {
+            cannot_run.insert(name);
+        }
         let expected = if cannot_run.contains(name) { "cannot_run" } else { "held" };
         if case["result"] != expected {
             unexpected.push(case);
@@ -205,6 +210,14 @@ fn every_requirement_has_cases_and_they_hold() {
         .collect();
     assert_eq!(specified, cases.iter().map(|case| case["requirement"].as_str().unwrap()).collect());
     assert_eq!(home.read("out.xml").matches("<testcase ").count(), cases.len());
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_package_reaches_no_further_than_its_script() {
+    let report = Fixture::new().scripting().json(&["conformance", "--only", "S"]).exits(0).json;
+
+    assert_eq!(with_result(&report, "held").len(), 17, "{report:#}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Workers, against a real Temporal server and a real registry.
 
 use crate::fixture::*;
+use crate::python::index::{Wheel, with_index};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
@@ -304,4 +305,20 @@ fn a_run_that_can_change_nothing_moves_to_another_worker() {
     drop(dying);
     let _heir = worker(&second, &allowed);
     assert_eq!(Ran::of(sender).did()[1], "second");
+}
+
+#[test]
+#[ignore = "needs Python, temporal and docker-registry"]
+fn a_worker_gets_a_scripts_siblings_stdin_and_locked_packages() {
+    let (mut fleet, _temporal) = Fleet::new();
+    fleet.home = with_index(fleet.home).file("helper.py", "WORD = 'sibling'");
+    fleet.home.write("job.py", "import helper, tool\nprint(helper.WORD, tool.WORD, input())");
+    Wheel::of("tool", &[("tool.py", "WORD = 'package'")]).publish(&fleet.home);
+    let machine = fleet.machine().scripting().env("PIP_NO_INDEX", "1");
+    let machine = machine.env("PIP_FIND_LINKS", &fleet.home.absolute("../index"));
+    let _worker = worker(&machine, &[]);
+
+    let run = fleet.home.command(&["run", "job.py", "--remote", "jobs", "--with", "tool"]);
+
+    assert_eq!(run.with(&["--stdin", "-"]).stdin("piped").run().exits(0).stdout, "sibling package piped\n");
 }

@@ -98,10 +98,10 @@ async def run(input):
         output(run(&home, "a.py", source, &[])),
         json!([1, "b", ["a,b", "c"], "2026-07-01T00:00:00+02:00", ".c", { "a": 2, "b": 1 }, { "x": 1 }, "0.3", 2, "e3b0", ["abc"], { "a": 1 }, "c", ["b"], "a%20b", "zipped"])
     );
-    run(&home, "a.py", "import ssl", &[]).exits(2).says("ssl cannot work in subharness");
+    run(&home, "a.py", "import mmap", &[]).exits(2).says("mmap cannot work in subharness");
     run(&home, "a.py", "import requests", &[])
-        .exits(2)
-        .says("requests is not in the standard library");
+        .exits(1)
+        .says("imports requests, which it does not declare");
     run(&home, "a.js", "import 'node:net'", &[]).exits(2).says("node:net cannot be imported");
 }
 
@@ -114,7 +114,8 @@ fn an_error_has_the_scripts_own_file_line_and_traceback() {
         .says("job.py:2: ZeroDivisionError")
         .says("File \"job.py\", line 4, in run")
         .says("return 1 / 0");
-    for source in ["\ndef run(:\n", "def run(input):\n    raise ValueError('odd')"] {
+    run(&home, "job.py", "\ndef run(:\n", &[]).exits(1).says("job.py:2:9: SyntaxError");
+    for source in ["def run(input):\n    nonlocal input", "def run(input):\n    raise ValueError('odd')"] {
         let ran = run(&home, "job.py", source, &[]).exits(2).says("job.py\", line 2");
         assert_eq!(ran.json["denied"], json!([]));
     }

@@ -6,11 +6,21 @@ use crate::timing::{Contestant, command, home, ours, peer, process};
 use crate::{Result, bare};
 use serde_json::json;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 const PYTHON: &str =
     "import json\ndef run(input):\n    return {'total': sum(n * n % 7 for n in range(SIZE))}\n";
 const JAVASCRIPT: &str = "export function run() { let total = 0; for (let n = 0; n < SIZE; n++) total += n * n % 7; return { total }; }\n";
+const SCRAPER: &str = "\
+import requests
+from bs4 import BeautifulSoup
+request = requests.Request('GET', 'https://example.com/', params={'page': 2}).prepare()
+page = BeautifulSoup(20 * '<li><a href=/a>item</a></li>', 'html.parser')
+print(request.url, len(page.select('li > a')), 'links')
+";
+/// A version manager's shim would be timed too.
+const SYSTEM_PYTHON: &str = "/usr/bin/python3";
 
 pub fn components(report: &mut Report) -> Result {
     let hello = guest("hello");
@@ -74,8 +84,7 @@ fn write_scripts(size: u32) -> Result {
 
 pub fn scripts(report: &mut Report) -> Result {
     set_up_scripts();
-    // A version manager's shim would be timed too.
-    let python = std::path::Path::new("/usr/bin/python3");
+    let python = Path::new(SYSTEM_PYTHON);
     let deno = peer("DENO", "deno");
     let python =
         |prints| python.exists().then(|| process(command(python, &["-I", "job.py"]), prints));
@@ -133,6 +142,31 @@ pub fn scripts(report: &mut Report) -> Result {
         5,
         script("job.js", large),
         deno(large),
+    );
+    Ok(())
+}
+
+/// Both sides have the same versions, with their bytecode.
+pub fn packages(report: &mut Report) -> Result {
+    set_up_scripts();
+    fs::write("scrape.py", SCRAPER)?;
+    let with = ["scrape.py", "--with", "requests", "--with", "beautifulsoup4"];
+    let locked = ours(&["lock", "--json"]).args(with).output()?.stdout;
+    let locked: serde_json::Value = serde_json::from_slice(&locked)?;
+    let mut install = command("venv/bin/pip", &["install", "--quiet"]);
+    for package in locked["packages"].as_array().ok_or("nothing was locked")? {
+        install.arg(package.as_str().unwrap_or_default().replace(' ', "=="));
+    }
+    process(command(SYSTEM_PYTHON, &["-m", "venv", "venv"]), "")();
+    process(install, "")();
+
+    let mut run = ours(&["run"]);
+    run.args(with);
+    report.race(
+        Race("A script with requests and beautifulsoup4", "`python3`", Some(1.5)),
+        50,
+        process(run, "20 links"),
+        Some(process(command("venv/bin/python3", &["-I", "scrape.py"]), "20 links")),
     );
     Ok(())
 }

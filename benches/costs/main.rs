@@ -20,10 +20,11 @@ use report::Report;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group = (&'static str, fn(&mut Report) -> Result);
 
-const GROUPS: [Group; 11] = [
+const GROUPS: [Group; 12] = [
     ("library", library::runs),
     ("commands", commands::components),
     ("scripts", commands::scripts),
+    ("packages", commands::packages),
     ("shell", commands::shell),
     ("mcp", mcp::calls),
     ("warm", library::beside_embedded_peers),

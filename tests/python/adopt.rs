@@ -10,7 +10,7 @@ fn it_asks_at_each_reach_and_writes_the_narrowest_block() {
     let server = Server::saying("fetched");
     let source = "#!/usr/bin/env python3\r
 import os, pathlib, subprocess, sys, urllib.request\r
-text = pathlib.Path('data/a.txt').resolve().read_text() + os.environ['WORD']\r
+text = pathlib.Path('data/a.txt').read_text() + os.environ['WORD']\r
 text += urllib.request.urlopen(sys.argv[1]).read().decode()\r
 pathlib.Path('out.txt').write_text(text + subprocess.getoutput('echo ran'))\r
 os.path.exists('private')\r

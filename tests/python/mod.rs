@@ -2,7 +2,7 @@
 
 mod adopt;
 mod compatibility;
-mod index;
+pub mod index;
 mod main_programs;
 mod numbers;
 mod packages;

@@ -69,7 +69,7 @@ fn a_script_that_was_saved_unlocked_is_locked_when_it_is_approved() {
     home.command(&["approve", "job", "--yes"]).run().exits(0);
 
     home.command(&["list"]).run().says("job@2");
-    home.write("flow.json", r#"[{"subject": "job"}]"#);
+    home.write("flow.json", r#"[{"subject": "job", "input": {}}]"#);
     assert_eq!(home.json(&["flow", "flow.json"]).exits(0).json["steps"][0]["reply"], "one\n");
 }
 
@@ -191,7 +191,7 @@ except ImportError:
 fn the_installer_is_found_from_an_environment_with_no_pip_and_uv_is_obeyed() {
     let home = using_a_tool("");
     home.sh("python3 -m venv --without-pip ../venv");
-    let path = format!("{}:{}", home.absolute("../venv/bin"), tools("venv/bin").display());
+    let path = format!("{}:{}:/bin", home.absolute("../venv/bin"), tools("venv/bin").display());
     let home = home.env("PATH", &path);
     home.command(&["lock", "job.py"]).run().exits(0).says("locked tool 1");
 
@@ -223,4 +223,15 @@ fn a_lock_travels_and_its_wheels_come_from_each_users_own_index() {
         home.json(&["run", "job", "--yes"]).exits(0).json["output"],
         json!("one\nsibling\n")
     );
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn an_agents_script_downloads_only_what_the_operator_named() {
+    let home = using_a_tool("");
+    let script = json!({ "language": "python", "source": home.read("job.py") });
+    let result_under = |flags: &[&str]| Mcp::start(&home, flags).call("subharness_run_script", script.clone());
+
+    assert!(result_under(&["--with", "other"]).to_string().contains("needs to download tool"));
+    assert_eq!(result_under(&["--with", "tool"])["structuredContent"]["output"], "one\n");
 }

@@ -5,6 +5,7 @@ Examples:
   subharness run todo --yes                  report the TODO and FIXME notes here
   subharness inspect job.py                  read a program's card; nothing runs
   subharness run job.py --allow read:docs    run it with that one folder
+  subharness adopt job.py                    find out what it needs, and write that down
   subharness new job --lang rust             start a project
   subharness mcp --dir .                     serve the approved programs to an agent
   subharness verify --statement pass.json    run the tests confined, and sign a pass
@@ -17,6 +18,7 @@ pub const RUN: &str = "\
 Examples:
   subharness run todo --dir ~/src/project --yes
   subharness run changelog --input '{\"version\": \"1.2\"}' --approve always --json
+  subharness run report.py --allow read:data --with pyyaml -- data/config.yaml
   subharness run tidy.py --preview && subharness apply last
   subharness run tool.wasm --allow read:docs --allow web:example.com -- --verbose";
 

@@ -6,7 +6,7 @@ use super::groups::{
 };
 use clap::{Args, Subcommand, ValueEnum};
 use std::path::PathBuf;
-use subharness::{Entry, InFlight, Mode};
+use subharness::{Entry, InFlight, Mode, Requirement};
 
 #[derive(Args)]
 pub struct Run {
@@ -65,6 +65,9 @@ pub struct Flow {
 }))]
 #[command(mut_arg("yes", |yes| yes.hide(true)))]
 pub struct Mcp {
+    /// Let an agent's scripts download this package, in any version
+    #[arg(long, value_name = "NAME")]
+    pub with: Vec<Requirement>,
     #[command(flatten)]
     pub workspace: Workspace,
     #[command(flatten)]

@@ -7,7 +7,7 @@ use crate::mcp::{ServerOptions, serve};
 use subharness::{Ceiling, Consent, Error, ErrorKind, Result};
 
 pub async fn mcp(context: &Context, flags: &Mcp) -> Result<Exit> {
-    let Mcp { workspace, permissions } = flags;
+    let Mcp { workspace, permissions, with } = flags;
     if permissions.yes {
         return Err(Error::new(ErrorKind::Invalid, "a server approves no card").with_help(
             "approve each program with `subharness approve`, \
@@ -19,7 +19,7 @@ pub async fn mcp(context: &Context, flags: &Mcp) -> Result<Exit> {
     }
     let options = ServerOptions {
         // Here `--allow` bounds an agent's scripts, and approves no saved program.
-        job: permissions.job(workspace, None)?.consent(Consent::Ask),
+        job: permissions.job(workspace, None)?.consent(Consent::Ask).downloads(with),
         mode: permissions.approve,
         script_ceiling: Ceiling::new(permissions.whitelist(), permissions.limits.to_limits()),
     };

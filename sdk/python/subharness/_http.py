@@ -102,5 +102,7 @@ def install() -> None:
     """Call this before `urllib.request` is imported, which looks for `HTTPSConnection` once."""
     client: Any = http.client
     client.HTTPConnection.connect = connect
+    # A request that fails does so while its response is being made, which is then still closed.
+    client.HTTPResponse.fp = None
     client.HTTPSConnection = HTTPSConnection
     client._create_https_context = lambda _version: None

@@ -6,6 +6,7 @@ import importlib.util
 import linecache
 import os
 import sys
+import traceback
 import types
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
@@ -195,6 +196,12 @@ def _find_no_source(event: str, arguments: tuple[object, ...]) -> None:
         raise FileNotFoundError
 
 
+def _show_unraisable(ignored: Any) -> None:
+    """CPython's own hook opens each file of the traceback."""
+    print(ignored.err_msg or f"Exception ignored in: {ignored.object!r}", file=sys.stderr)
+    traceback.print_exception(ignored.exc_type, ignored.exc_value, ignored.exc_traceback)
+
+
 def seal() -> None:
     """Call this last. Nothing is imported from the workspace, or looked for there by a traceback."""
     Packages.folders = []
@@ -206,6 +213,7 @@ def seal() -> None:
     lines.updatecache = _lines_of
     lines.checkcache = lambda *_, **__: None
     sys.addaudithook(_find_no_source)
+    sys.unraisablehook = _show_unraisable
     sys.dont_write_bytecode = True
 
 

@@ -101,7 +101,7 @@ def _compile(code: types.CodeType, module: ast.Module) -> types.CodeType | None:
     if isinstance(function, ast.Lambda):
         function.body = rewriter.visit(function.body)
     else:
-        function.body = [rewriter.visit(statement) for statement in function.body]
+        function.body = rewriter.visit(ast.Module(function.body, [])).body
     for made in _all_code(compile(ast.fix_missing_locations(module), code.co_filename, "exec")):
         is_it = made.co_qualname == code.co_qualname and made.co_firstlineno == line
         if is_it and made.co_flags & inspect.CO_GENERATOR and made.co_freevars == code.co_freevars:
@@ -160,17 +160,19 @@ class _Rewriter(ast.NodeTransformer):
             node.body.insert(0, _parsed("if (_result_ := _pause_()): yield _result_", node))
         return node
 
-    def visit_For(self, node: ast.For) -> ast.AST:
+    def visit_For(self, node: ast.For) -> Any:
         """`for item in iter(queue.get, None)` waits inside a built-in, so it is spelled out."""
         match node.iter:
-            case ast.Call(ast.Name("iter"), [ast.Attribute(ast.Name(), "get") as get, ast.Constant() as end]):
-                if not node.orelse:
-                    loop = _parsed("while (_item_ := F()) != END: TARGET = _item_", node)
-                    loop.test.left.value.func = get
-                    loop.test.comparators = [end]
-                    loop.body[0].targets = [node.target]
-                    loop.body += node.body
-                    return self.visit_While(loop)
+            case ast.Call(ast.Name("iter"), [ast.Attribute(attr="get") as get, end]) if not node.orelse:
+                loop = _parsed("while (_item_ := F()) is not END and _item_ != END: TARGET = _item_", node)
+                is_not_end, differs = loop.test.values
+                is_not_end.left.value.func = ast.Name(f"_get_{node.lineno}_", ast.Load())
+                is_not_end.comparators = differs.comparators = [ast.Name(f"_end_{node.lineno}_", ast.Load())]
+                loop.body[0].targets = [node.target]
+                loop.body += node.body
+                start = _parsed(f"_get_{node.lineno}_, _end_{node.lineno}_ = GET, END", node)
+                start.value.elts = [get, end]
+                return [start, self.visit_While(loop)]
         return self.generic_visit(node)
 
 
