@@ -76,6 +76,8 @@ pub fn script_header(data: &[u8]) {
                 Program::from_bytes("stored", program.bytes().to_vec()).expect("a stored program");
             assert_eq!(again.digest(), program.digest());
             assert_eq!(again.ceiling(), program.ceiling());
+            let is_sound = |program| rules::script_check::check(program).is_ok();
+            assert_eq!(is_sound(&again), is_sound(&program));
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::rules::outcome::{Outcome, Stop};
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::requirement::Requirement;
+use crate::rules::text::some_of;
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 use crate::tasks::packages;
@@ -98,6 +99,7 @@ pub async fn adopt(
     if let Consent::Within(allowed) = &job.consent {
         answers.allowed = allowed.entries().to_vec();
     }
+    adopter.ask_about_distant_siblings(&answers).await?;
     let last = adopter.preview_until_settled(&mut answers).await?;
     let (whitelist, outcome) = adopter.narrow(&answers, last).await?;
     let block = NewBlock {
@@ -113,6 +115,23 @@ pub async fn adopt(
 }
 
 impl Adopter<'_> {
+    /// The gate never sees those, and no card is shown before a preview.
+    async fn ask_about_distant_siblings(&self, so_far: &Answers) -> Result<()> {
+        let files = self.script.distant_siblings();
+        if files.is_empty() {
+            return Ok(());
+        }
+        let what = format!("import {}, from outside its own folder", some_of(files));
+        let mut answers = Answers { allowed: so_far.allowed.clone(), ..Answers::default() };
+        let reach = Reach { what: what.clone(), entry: Entry::Read(WorkPath::ROOT), folder: None };
+        self.ask(reach, &mut answers).await;
+        if answers.refused.is_empty() && answers.unanswered.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::NobodyToAsk, format!("it wants to {what}"))
+            .with_help("say yes at a terminal, or give --allow read"))
+    }
+
     async fn preview_until_settled(&self, answers: &mut Answers) -> Result<Preview> {
         for _ in 0..MOST_PREVIEWS {
             let preview = self.preview(&answers.allowed.clone().into()).await?;

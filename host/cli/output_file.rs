@@ -1,9 +1,9 @@
 //! Writing a file that the operator named.
 
 use serde_json::Value;
-use std::fs::Permissions;
+use std::fs::Metadata;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use subharness::{Error, Result};
 
@@ -19,11 +19,11 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     written.map_err(Error::io("write", path))
 }
 
-/// Gives a file that is there new content. It keeps its mode, and any link that leads to it.
+/// Gives a file that is there new content. It keeps its mode and owner, and any link that leads to it.
 pub fn rewrite(path: &Path, bytes: &[u8]) -> Result<()> {
     let rewrite = || {
         let real = path.canonicalize()?;
-        replace(&real, bytes, Some(real.metadata()?.permissions()))
+        replace(&real, bytes, Some(real.metadata()?))
     };
     rewrite().map_err(Error::io("write", path))
 }
@@ -32,7 +32,7 @@ pub fn write_json(path: &Path, value: &Value) -> Result<()> {
     write(path, format!("{value:#}\n").as_bytes())
 }
 
-fn replace(path: &Path, bytes: &[u8], mode: Option<Permissions>) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8], old: Option<Metadata>) -> io::Result<()> {
     let folder = match path.parent() {
         Some(folder) if !folder.as_os_str().is_empty() => folder,
         _ => Path::new("."),
@@ -41,8 +41,10 @@ fn replace(path: &Path, bytes: &[u8], mode: Option<Permissions>) -> io::Result<(
     let permissions = PermissionsExt::from_mode(0o666);
     let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
     file.as_file_mut().write_all(bytes)?;
-    if let Some(mode) = mode {
-        file.as_file().set_permissions(mode)?;
+    if let Some(old) = old {
+        // Only root may give a file away.
+        let _ = std::os::unix::fs::fchown(file.as_file(), Some(old.uid()), Some(old.gid()));
+        file.as_file().set_permissions(old.permissions())?;
         // The person's only copy is being replaced.
         file.as_file().sync_all()?;
     }

@@ -19,6 +19,11 @@ def _start_request(url: str) -> object:
     return _raw("web").wait(None)
 
 
+def _make_folder(path: str) -> str:
+    Path(path).mkdir()
+    return "made it"
+
+
 def _connect(address: str) -> object:
     host, _, port = address.rpartition(":")
     with socket.socket() as stream:
@@ -31,7 +36,7 @@ _STEPS: dict[str, Callable[..., object]] = {
     "read": lambda path: Path(path).read_text(),
     "read-raw": lambda path: _raw("files").read(path),
     "write": lambda path: f"wrote {Path(path).write_text('x')} byte",
-    "make-folder": lambda path: f"made {Path(path).mkdir(exist_ok=True)}",
+    "make-folder": _make_folder,
     "http": lambda url: urllib.request.urlopen(url).read(),
     "start-request": _start_request,
     "connect": _connect,

@@ -4,6 +4,7 @@ use super::lock::{Lock, Wanted};
 use super::requirement::Requirement;
 use super::script::Script;
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 /// A section of the program's file, so that the digest covers it. A script with an empty one has
 /// no such section.
@@ -36,7 +37,7 @@ impl Sibling {
 
     /// The package that its relative imports start from.
     pub(crate) fn package(&self) -> &str {
-        if self.file.ends_with("/__init__.py") {
+        if self.file.rsplit('/').next() == Some("__init__.py") {
             return &self.module;
         }
         self.module.rsplit_once('.').map_or("", |(package, _)| package)
@@ -54,12 +55,16 @@ impl Bundle {
         }
         let bundle: Self = super::json::parse("", str::from_utf8(section).ok()?).ok()?;
         let sizes = || bundle.siblings.iter().map(|sibling| sibling.source.len());
+        // A card and a diff must show all that runs.
+        let modules = HashSet::<&str>::from_iter(bundle.siblings.iter().map(|one| &*one.module));
+        let is_honest = modules.len() == bundle.siblings.len()
+            && bundle.lock.as_ref().is_none_or(|lock| !lock.wanted.requirements.is_empty());
         let is_within_limits = bundle.siblings.len() <= Sibling::MOST
             && sizes().all(|size| size <= Script::LARGEST)
             && sizes().sum::<usize>() <= Sibling::LARGEST_TOTAL
             && bundle.wanted.requirements.len() <= Requirement::MOST
             && bundle.lock.as_ref().is_none_or(|lock| lock.wheels.len() <= Lock::MOST_WHEELS);
-        is_within_limits.then_some(bundle)
+        if is_honest && is_within_limits { Some(bundle) } else { None }
     }
 
     pub fn encode(&self) -> String {

@@ -5,7 +5,7 @@ use super::digest::Digest;
 use super::program::Program;
 use serde::Serialize;
 use serde_json::json;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 /// The keys of a manifest that are no part of its ceiling.
@@ -92,15 +92,16 @@ fn changed_lines(from: &Program, to: &Program) -> Option<String> {
     };
     add(None, from.script()?.source, to.script()?.source);
     let all_siblings = from.siblings().iter().chain(to.siblings());
-    for file in BTreeSet::from_iter(all_siblings.map(|sibling| &sibling.file)) {
-        add(Some(file), source_of(from, file), source_of(to, file));
+    let files = BTreeMap::from_iter(all_siblings.map(|sibling| (&sibling.module, &sibling.file)));
+    for (module, file) in files {
+        add(Some(file), source_of(from, module), source_of(to, module));
     }
     add(Some("packages"), &wheels_of(from), &wheels_of(to));
     if lines.is_empty() { None } else { Some(lines) }
 }
 
-fn source_of<'a>(program: &'a Program, file: &str) -> &'a str {
-    let sibling = program.siblings().iter().find(|sibling| sibling.file == file);
+fn source_of<'a>(program: &'a Program, module: &str) -> &'a str {
+    let sibling = program.siblings().iter().find(|sibling| sibling.module == module);
     sibling.map_or("", |sibling| &sibling.source)
 }
 

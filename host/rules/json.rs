@@ -12,6 +12,8 @@ use std::sync::Arc;
 /// A parsed value takes some forty times the memory of `0,`, so size alone is no bound.
 const MOST_VALUES: usize = 1_000_000;
 const DEEPEST: usize = 100;
+/// serde_json would read an object with this key as a number.
+const NUMBER_KEY: &str = r#""$serde_json::private::Number""#;
 
 /// Parses a text, with the place of any fault.
 pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
@@ -91,6 +93,9 @@ fn check_bounds(text: &str) -> Result<(), Problem> {
         if values > MOST_VALUES {
             return Err(Problem::TooManyValues { at });
         }
+    }
+    if let Some(at) = text.find(NUMBER_KEY) {
+        return Err(Problem::BadNumber { at, why: format!("the key {NUMBER_KEY} is reserved") });
     }
     if has_digits {
         for (at, number) in numbers_in(text) {

@@ -27,14 +27,14 @@ pub enum Leads {
 #[derive(Debug, PartialEq)]
 pub enum Known {
     Folder,
-    File,
+    File { size: usize },
 }
 
 pub struct MachineView {
     /// The absolute paths at which the script finds the workspace.
     roots: Vec<String>,
-    /// Its own file and its siblings, from `/`.
-    own_files: Vec<WorkPath>,
+    /// Its own file and its siblings, from `/`, each with its size.
+    own_files: Vec<(WorkPath, usize)>,
 }
 
 fn names(path: &str) -> impl Iterator<Item = &str> {
@@ -57,7 +57,7 @@ fn below(path: &str, folder: &str) -> Option<String> {
 }
 
 impl MachineView {
-    pub fn new(roots: Vec<String>, own_files: Vec<WorkPath>) -> Self {
+    pub fn new(roots: Vec<String>, own_files: Vec<(WorkPath, usize)>) -> Self {
         Self { roots, own_files }
     }
 
@@ -88,11 +88,11 @@ impl MachineView {
     /// Resolving its current folder or its `__file__` looks at each folder on the way.
     pub fn known(&self, path: &str) -> Option<Known> {
         let path = WorkPath::ROOT.walk(path)?;
-        if self.own_files.contains(&path) {
-            return Some(Known::File);
+        if let Some(&(_, size)) = self.own_files.iter().find(|(file, _)| *file == path) {
+            return Some(Known::File { size });
         }
         let leads_to_a_root = self.roots.iter().any(|root| below(root, path.as_str()).is_some());
-        if leads_to_a_root || self.own_files.iter().any(|file| file.is_within(&path)) {
+        if leads_to_a_root || self.own_files.iter().any(|(file, _)| file.is_within(&path)) {
             return Some(Known::Folder);
         }
         None
@@ -122,9 +122,9 @@ mod tests {
     #[test]
     fn its_own_files_and_the_folders_on_the_way_are_known() {
         let script = "home/a/work/tools/job.py";
-        let view = MachineView::new(vec!["/home/a/work".into()], vec![script.parse().unwrap()]);
+        let view = MachineView::new(vec!["/home/a/work".into()], vec![(script.parse().unwrap(), 5)]);
 
-        assert_eq!(view.known(script), Some(Known::File));
+        assert_eq!(view.known(script), Some(Known::File { size: 5 }));
         for folder in [".", "home/a/", "home/a/work", "home/a/work/tools"] {
             assert_eq!(view.known(folder), Some(Known::Folder), "{folder}");
         }

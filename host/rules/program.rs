@@ -83,6 +83,7 @@ impl Program {
         let mut bundle = Bundle::default();
         if language == Language::Python {
             bundle.wanted.requirements.extend(python::dependencies(file, &script)?);
+            bundle.wanted.requirements.retain(|package| !package.is_the_sdk());
         }
         if bundle.wanted.requirements.len() > Requirement::MOST {
             let message = format!("{file} declares more than {} packages", Requirement::MOST);

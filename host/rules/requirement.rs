@@ -24,6 +24,11 @@ impl Requirement {
         normal_name(split_name(&self.0).0)
     }
 
+    /// An editor needs the SDK to be declared, and the runtime has it.
+    pub(crate) fn is_the_sdk(&self) -> bool {
+        self.name() == "subharness"
+    }
+
     /// Whether it says no more than the name.
     pub(crate) fn is_bare(&self) -> bool {
         split_name(&self.0).1.is_empty()

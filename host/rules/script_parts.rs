@@ -31,6 +31,12 @@ impl Program {
         &self.outline().bundle.siblings
     }
 
+    /// The siblings that lie outside its own folder.
+    pub(crate) fn distant_siblings(&self) -> Vec<&str> {
+        let files = self.siblings().iter().map(|sibling| sibling.file.as_str());
+        files.filter(|file| file.starts_with("../")).collect()
+    }
+
     /// The packages that a script declares, in its manifest or elsewhere.
     pub fn packages(&self) -> Vec<Requirement> {
         self.wanted().requirements.into_iter().collect()
@@ -65,8 +71,7 @@ impl Program {
     pub(crate) fn wanted(&self) -> Wanted {
         let mut wanted = self.outline().bundle.wanted.clone();
         wanted.requirements.extend(self.manifest().packages.iter().cloned());
-        // An editor needs the SDK to be declared, and the runtime has it.
-        wanted.requirements.retain(|package| package.name() != "subharness");
+        wanted.requirements.retain(|package| !package.is_the_sdk());
         wanted
     }
 

@@ -26,6 +26,13 @@ pub fn complete(program: Program, file: &Path, workspace: Option<&Path>) -> Resu
     let mut bundle = program.outline().bundle.clone();
     let files = Around { folder, top };
     bundle.siblings = python::find_siblings(&script, survey, program.is_main(), &files)?;
+    for sibling in &mut bundle.siblings {
+        // `../tools/a.py` lies beside a script in `tools`.
+        let own_folder = format!("../{}/", files.folder.file_name().unwrap_or_default().display());
+        if let Some(file) = sibling.file.strip_prefix(&own_folder) {
+            sibling.file = file.to_owned();
+        }
+    }
     let uv_lock = file.with_added_extension("lock");
     if !bundle.wanted.requirements.is_empty() && uv_lock.is_file() {
         let name = &uv_lock.display().to_string();
@@ -58,7 +65,9 @@ impl Around {
             return None;
         }
         let real = named.canonicalize().ok()?;
-        let below = real.strip_prefix(&self.top).ok()?.to_str()?;
+        // A link cannot pass a distant file off as a near one, which needs no consent.
+        let top = if path.starts_with("../") { &self.top } else { &self.folder };
+        let below = real.strip_prefix(top).ok()?.to_str()?;
         if below.split('/').any(is_secret) { None } else { Some(real) }
     }
 }

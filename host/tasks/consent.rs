@@ -11,6 +11,7 @@ use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::long_way::CloserLook;
 use crate::rules::mode::{Answer, Mode, Question};
+use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::text::some_of;
 use crate::store::approvals::Approvals;
@@ -168,7 +169,11 @@ pub(super) async fn seek(
     executor: &Executor,
 ) -> Result<Agreed> {
     let whitelist = &program.ceiling().whitelist;
-    let open = job.consent.leaves_open(whitelist);
+    let mut open = job.consent.leaves_open(whitelist);
+    // A script could import any file of the workspace in that way, so its card must be seen.
+    if !program.distant_siblings().is_empty() {
+        open.extend(job.consent.leaves_open(&vec![Entry::Read(WorkPath::ROOT)].into()));
+    }
     // A stored approval can supply the mode too. A run that needs neither does not read the store.
     let needs_a_mode = job.mode.is_none() && whitelist.is_consequential();
     let mut stored = None;

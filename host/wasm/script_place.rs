@@ -35,10 +35,11 @@ impl ScriptPlace {
         };
         let workspace = roots[0].clone();
         let absolute = Path::new(&workspace).join(&folder);
-        let siblings = program.siblings().iter().map(|sibling| sibling.file.as_str());
+        let siblings = program.siblings().iter().map(|one| (&*one.file, &*one.source));
         let mut own_files = Vec::new();
-        for file in siblings.chain(program.script().map(|script| script.file)) {
-            own_files.extend(WorkPath::ROOT.walk(&format!("./{}/{file}", absolute.display())));
+        for (file, source) in siblings.chain(program.script().map(|one| (one.file, one.source))) {
+            let path = WorkPath::ROOT.walk(&format!("./{}/{file}", absolute.display()));
+            own_files.extend(path.map(|path| (path, source.len())));
         }
         Self { workspace, folder, view: Some(MachineView::new(roots, own_files)) }
     }

@@ -112,6 +112,8 @@ fn a_wheel_that_leads_out_or_is_too_large_is_refused_and_leaves_nothing() {
         }
     });
     refused("past the limit of 256MiB");
+    Wheel::of("tool", &[(&("a/".repeat(40) + "b"), "")]).publish(&home);
+    refused("deeper than the limit");
 }
 
 #[test]
@@ -218,6 +220,7 @@ fn a_lock_travels_and_its_wheels_come_from_each_users_own_index() {
     home.command(&["pull", &reference]).run().exits(0);
 
     home.command(&["run", "job"]).run().exits(1).says("needs to download tool 1");
+    home.command(&["run", "job", "--with", "tool"]).run().exits(1).says("needs to download");
 
     assert_eq!(
         home.json(&["run", "job", "--yes"]).exits(0).json["output"],

@@ -29,8 +29,11 @@ print(Path(inner.__file__).relative_to(Path.cwd()), (Path(__file__).parent / 'da
         .file("lib/shared.py", "NAME = __name__");
     let native = home.sh("python3 -B tools/job.py");
 
-    let ran =
-        home.command(&["run", "tools/job.py", "--allow", "read:tools/data.txt"]).run().exits(0);
+    let run = home.command(&["run", "tools/job.py", "--allow", "read:tools/data.txt"]);
+    // One of them is outside the script's folder.
+    run.run().exits(1).says("../lib/shared.py").says("--yes");
+    home.command(&["adopt", "tools/job.py"]).run().exits(1).says("import ../lib/shared.py");
+    let ran = run.with(&["--yes"]).run().exits(0);
 
     assert_eq!(ran.stdout, native);
     assert_eq!(ran.stderr, "");
@@ -73,4 +76,18 @@ fn none_comes_from_outside_the_workspace_or_from_a_file_of_another_kind() {
     }
     home.write("job.py", adding("lib"));
     home.command(&["inspect", "job.py"]).run().exits(0).says("imports · lib/helper.py");
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn a_script_in_a_package_imports_it_by_its_name() {
+    let home = Fixture::new()
+        .scripting()
+        .file("../skill/scripts/job.py", "from scripts.tool import NAME\nprint(NAME)")
+        .file("../skill/scripts/__init__.py", "")
+        .file("../skill/scripts/tool.py", "NAME = __name__");
+
+    let ran = home.command(&["run", "../skill/scripts/job.py"]).run().exits(0);
+
+    assert_eq!(ran.stdout, "scripts.tool\n");
 }

@@ -3,7 +3,7 @@
 use crate::rules::error::{Error, Result};
 use crate::rules::text::shorten;
 use crate::system::disk;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use zip::ZipArchive;
 /// For all the wheels of one script together.
 const LARGEST: u64 = 256 << 20;
 const MOST_FILES: usize = 100_000;
+const DEEPEST: usize = 32;
 /// A file of this ending stands where a native module was left out, and holds its package's name.
 const NATIVE_MARK: &str = "native";
 
@@ -19,6 +20,7 @@ pub struct Unpacker {
     into: PathBuf,
     size: u64,
     entries: usize,
+    folders: HashSet<PathBuf>,
     written: Vec<PathBuf>,
     modules: BTreeSet<String>,
 }
@@ -46,19 +48,14 @@ impl Unpacker {
     pub fn new(into: &Path) -> Result<Self> {
         disk::make_folder(into)?;
         let into = into.to_owned();
-        Ok(Self { into, size: 0, entries: 0, written: Vec::new(), modules: BTreeSet::new() })
+        Ok(Self { into, size: 0, entries: 0, folders: HashSet::new(), written: Vec::new(), modules: BTreeSet::new() })
     }
 
     /// `name` is what an error calls the archive, and `package` is what a script is told.
     pub fn add(&mut self, name: &str, package: &str, archive: impl Read + Seek) -> Result<()> {
         let mut archive = ZipArchive::new(archive).map_err(|why| refuse(name, why))?;
         self.entries += archive.len();
-        if self.entries > MOST_FILES {
-            return Err(refuse(
-                name,
-                format!("a script's packages hold at most {MOST_FILES} files"),
-            ));
-        }
+        self.check_count(name)?;
         for number in 0..archive.len() {
             let mut entry = archive.by_index(number).map_err(|why| refuse(name, why))?;
             let path = entry.name().map_err(|why| refuse(name, why))?.into_owned();
@@ -67,6 +64,9 @@ impl Unpacker {
             if names.iter().any(is_odd) || entry.is_symlink() {
                 let path = shorten(&path, 200);
                 return Err(refuse(name, format!("`{path}` could lead out of its folder")));
+            }
+            if names.len() > DEEPEST {
+                return Err(refuse(name, format!("it has a path deeper than the limit of {DEEPEST}")));
             }
             if entry.is_dir() {
                 continue;
@@ -87,6 +87,14 @@ impl Unpacker {
         Ok(())
     }
 
+    fn check_count(&self, name: &str) -> Result<()> {
+        if self.entries + self.folders.len() > MOST_FILES {
+            let why = format!("a script's packages hold at most {MOST_FILES} files and folders");
+            return Err(refuse(name, why));
+        }
+        Ok(())
+    }
+
     fn add_module(&mut self, names: &[&str]) {
         let is_code = names.last().is_some_and(|name| name.ends_with(".py") || is_native(name));
         if is_code && let Some(top) = names[0].split('.').next() {
@@ -96,6 +104,12 @@ impl Unpacker {
 
     /// An entry can hold more than it says, so what is read is bounded too.
     fn write(&mut self, name: &str, target: PathBuf, content: impl Read) -> Result<()> {
+        for folder in target.ancestors().skip(1).take_while(|folder| *folder != self.into) {
+            if !self.folders.insert(folder.to_owned()) {
+                break;
+            }
+        }
+        self.check_count(name)?;
         let write = || {
             fs::create_dir_all(target.parent().unwrap_or(&self.into))?;
             io::copy(&mut content.take(LARGEST - self.size + 1), &mut File::create(&target)?)

@@ -1,6 +1,9 @@
-//! Bounding the depth of a file's syntax tree before it is built, since walking one recurses.
+//! Bounding the depth of a file's syntax tree. Building one takes memory for each level, and walking
+//! or dropping one takes stack.
 
 use ruff_python_ast::token::TokenKind;
+use ruff_python_ast::visitor::source_order::{SourceOrderVisitor, TraversalSignal};
+use ruff_python_ast::{AnyNodeRef, Stmt};
 use ruff_python_parser::{Mode, lexer};
 
 /// The most blocks, brackets and operators above any one spot.
@@ -17,22 +20,24 @@ struct Level {
     tallest: usize,
     /// A comma between `lambda` and its colon ends no item.
     open_lambdas: usize,
+    /// Each takes in all the items after it.
+    yields: usize,
 }
 
 impl Level {
     fn ending_with(closer: TokenKind) -> Self {
-        Self { closer, operators: 0, beneath: 0, tallest: 0, open_lambdas: 0 }
+        Self { closer, operators: 0, beneath: 0, tallest: 0, open_lambdas: 0, yields: 0 }
     }
 
     /// Gives the count of the item's operators.
     fn end_item(&mut self) -> usize {
         self.tallest = self.tallest.max(self.operators + self.beneath);
         self.beneath = 0;
-        std::mem::take(&mut self.operators)
+        self.operators - std::mem::replace(&mut self.operators, self.yields)
     }
 }
 
-/// At least the depth of a file's tree. `None` if that is over the limit.
+/// The depth of a file's tree as its tokens suggest it. `None` if that is over the limit.
 pub fn depth_of(source: &str) -> Option<usize> {
     let mut tokens = lexer::lex(source, Mode::Module);
     let mut levels = vec![Level::ending_with(TokenKind::EndOfFile)];
@@ -54,10 +59,13 @@ pub fn depth_of(source: &str) -> Option<usize> {
             TokenKind::Indent => blocks += 1,
             TokenKind::Dedent => blocks = blocks.saturating_sub(1),
             TokenKind::Comma if level.open_lambdas > 0 => {}
-            TokenKind::Comma | TokenKind::Semi | TokenKind::Newline => {
+            TokenKind::Comma => operators -= level.end_item(),
+            TokenKind::Semi | TokenKind::Newline => {
+                level.yields = 0;
                 operators -= level.end_item();
             }
             token if token == level.closer => {
+                level.yields = 0;
                 operators -= level.end_item();
                 let height = level.tallest;
                 levels.pop();
@@ -69,6 +77,7 @@ pub fn depth_of(source: &str) -> Option<usize> {
                 operators += 1;
                 match token {
                     TokenKind::Lambda => level.open_lambdas += 1,
+                    TokenKind::Yield => level.yields += 1,
                     TokenKind::Colon => level.open_lambdas = level.open_lambdas.saturating_sub(1),
                     TokenKind::Lpar => levels.push(Level::ending_with(TokenKind::Rpar)),
                     TokenKind::Lsqb => levels.push(Level::ending_with(TokenKind::Rsqb)),
@@ -77,6 +86,30 @@ pub fn depth_of(source: &str) -> Option<usize> {
                 }
             }
         }
+    }
+}
+
+/// Whether a tree that has been built is too deep after all, as one with syntax errors may be.
+pub fn is_too_deep(statements: &[Stmt]) -> bool {
+    let mut gauge = Gauge { depth: 0, is_too_deep: false };
+    gauge.visit_body(statements);
+    gauge.is_too_deep
+}
+
+struct Gauge {
+    depth: usize,
+    is_too_deep: bool,
+}
+
+impl SourceOrderVisitor<'_> for Gauge {
+    fn enter_node(&mut self, _: AnyNodeRef<'_>) -> TraversalSignal {
+        self.depth += 1;
+        self.is_too_deep |= self.depth > DEEPEST;
+        if self.is_too_deep { TraversalSignal::Skip } else { TraversalSignal::Traverse }
+    }
+
+    fn leave_node(&mut self, _: AnyNodeRef<'_>) {
+        self.depth -= 1;
     }
 }
 
@@ -93,6 +126,7 @@ mod tests {
             "(".repeat(DEEPEST + 1),
             "(]".repeat(DEEPEST),
             "lambda a, b: ".repeat(DEEPEST),
+            "yield 1, ".repeat(DEEPEST + 1),
             format!("((1{chain}, 2){chain}){chain}"),
         ] {
             assert_eq!(depth_of(&deep), None);

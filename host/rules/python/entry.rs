@@ -24,8 +24,8 @@ pub(super) fn has_main_guard(statements: &[Stmt]) -> bool {
     statements.iter().filter_map(Stmt::as_if_stmt).any(|guard| is_main_guard(&guard.test))
 }
 
-/// A `run` that the script defines is its entry if it can take the input. One that it assigns or
-/// imports is its entry unless the script has a use of its own for the name.
+/// A `run` that the script defines is its entry if it can take the input. So is a function that
+/// it assigns to that name. Any other `run` is its entry only if the script has no use for it.
 pub(super) fn has_entry(statements: &[Stmt]) -> bool {
     let mut search = Search::default();
     search.visit_body(statements);
@@ -52,6 +52,21 @@ fn is_entry(expression: &Expr) -> bool {
     expression.as_name_expr().is_some_and(|name| name.id == ENTRY)
 }
 
+/// As far as can be told, and but for the `run` of `subprocess`.
+fn is_surely_a_function(value: &Expr) -> bool {
+    match value {
+        Expr::Lambda(_) | Expr::Name(_) => true,
+        Expr::Attribute(attribute) => {
+            attribute.value.as_name_expr().is_none_or(|owner| owner.id != "subprocess")
+        }
+        Expr::Call(call) => match &*call.func {
+            Expr::Attribute(method) if method.attr.as_str() != "partial" => false,
+            _ => call.arguments.args.first().is_none_or(is_surely_a_function),
+        },
+        _ => false,
+    }
+}
+
 impl Search {
     fn add_binding(&mut self, statement: &Stmt) {
         match statement {
@@ -62,7 +77,7 @@ impl Search {
             }
             Stmt::ClassDef(class) => self.is_bound |= class.name.as_str() == ENTRY,
             Stmt::Assign(assignment) if assignment.targets.iter().any(is_entry) => {
-                self.is_defined |= assignment.value.is_lambda_expr();
+                self.is_defined |= is_surely_a_function(&assignment.value);
                 self.is_bound = true;
             }
             Stmt::AnnAssign(assignment) => self.is_bound |= is_entry(&assignment.target),
@@ -117,7 +132,8 @@ mod tests {
             "def run(*all): pass\nif __name__ == '__main__': run(1)",
             "if True:\n  def run(input): pass",
             "run = lambda n: run(n - 1)",
-            "run = make()",
+            "run = make()\nrun.__doc__ = ''",
+            "run = functools.partial(work, size=1)\nif __name__ == '__main__': run(1)",
             "from json import dumps as run",
             "from helper import run",
         ] {
@@ -135,6 +151,7 @@ mod tests {
             "from subprocess import run",
             "from helper import run\nrun()",
             "run = paragraph.add_run()\nrun.bold = True",
+            "run = partial(subprocess.run, check=True)\nrun(['ls'])",
             "for run in runs: pass",
             "if '__main__' == __name__:\n  def run(input): pass",
         ] {

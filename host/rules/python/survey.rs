@@ -14,6 +14,8 @@ pub struct Survey {
     pub lacks_entry: bool,
     pub has_main_guard: bool,
     pub imports: Vec<Import>,
+    /// Whether it may put modules in place by hand, so that any import could work.
+    pub may_make_modules: bool,
     /// What it adds to `sys.path`, from the script's folder.
     pub added_folders: Vec<String>,
 }
@@ -26,6 +28,7 @@ impl Survey {
             lacks_entry: !entry::has_entry(statements),
             has_main_guard: entry::has_main_guard(statements),
             imports: imports_of(statements),
+            may_make_modules: source.contains("sys.modules[") || source.contains("sys.meta_path"),
             added_folders: search_path::added_folders(file, statements),
         });
         read.unwrap_or_else(|error| Self { syntax_error: Some(error), ..Self::default() })

@@ -1,6 +1,6 @@
 //! Parsing Python, within bounds, and finding what CPython would refuse to compile.
 
-use super::depth::{DEEPEST, depth_of};
+use super::depth::{DEEPEST, depth_of, is_too_deep};
 use crate::rules::error::{Error, Result};
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{Expr, PythonVersion, Stmt};
@@ -12,17 +12,17 @@ use ruff_text_size::TextRange;
 use std::cell::OnceCell;
 
 pub const VERSION: PythonVersion = PythonVersion::PY314;
-/// Walking a tree, and dropping it, take at most this much stack for each level.
-const STACK_PER_LEVEL: usize = 16 << 10;
+/// Enough to walk the deepest tree. Only what is used takes memory.
+const STACK: usize = DEEPEST * (16 << 10);
 
 /// Gives the statements of a file to `read`. The error is the file's first syntax error.
 pub fn parse<T>(file: &str, source: &str, read: impl FnOnce(&[Stmt]) -> T) -> Result<T> {
-    let Some(depth) = depth_of(source) else {
-        let message = format!("{file} has an expression deeper than the limit of {DEEPEST}");
-        return Err(Error::invalid(message).with_help("split it into several statements"));
+    let too_deep = || {
+        Error::invalid(format!("{file} has an expression deeper than the limit of {DEEPEST}"))
+            .with_help("split it into several statements")
     };
-    let stack = (depth + 8) * STACK_PER_LEVEL;
-    stacker::maybe_grow(stack, stack, || {
+    depth_of(source).ok_or_else(too_deep)?;
+    stacker::grow(STACK, || {
         let fault = |why: &dyn std::fmt::Display, range: TextRange| {
             Error::invalid(format!("SyntaxError: {why}"))
                 .at(file, source, range.into())
@@ -30,13 +30,18 @@ pub fn parse<T>(file: &str, source: &str, read: impl FnOnce(&[Stmt]) -> T) -> Re
         };
         let options = ParseOptions::from(Mode::Module).with_target_version(VERSION);
         let parsed = parse_unchecked(source, options);
+        let statements = parsed.syntax().as_module().map_or(&[][..], |module| &module.body);
+        if is_too_deep(statements) {
+            // To drop it could overflow the stack.
+            std::mem::forget(parsed);
+            return Err(too_deep());
+        }
         if let Some(error) = parsed.errors().iter().min_by_key(|error| error.location.start()) {
             return Err(fault(&error.error, error.location));
         }
         if let Some(error) = parsed.unsupported_syntax_errors().first() {
             return Err(fault(error, error.range));
         }
-        let statements = parsed.syntax().as_module().map_or(&[][..], |module| &module.body);
         let context = Context { source, place: Place::default(), fault: OnceCell::new() };
         let mut walk = Walk { checker: SemanticSyntaxChecker::new(), context };
         walk.visit_body(statements);

@@ -107,8 +107,13 @@ async fn seek_consent(
     job: &Job,
     executor: &Executor,
 ) -> Result<()> {
+    if matches!(job.consent, Consent::Given) {
+        return Ok(());
+    }
+    // A lock from elsewhere may hold any wheels, whatever its script declares.
+    let is_as_resolved_here = program.lock().is_none() || program.lock() == locks::find(home, &program.wanted())?.as_ref();
     let is_named = |package: &Requirement| job.downloads.contains(&package.name());
-    if matches!(job.consent, Consent::Given) || program.packages().iter().all(is_named) {
+    if is_as_resolved_here && program.packages().iter().all(is_named) {
         return Ok(());
     }
     // Its card named them. An approval of an earlier version did not.

@@ -122,8 +122,11 @@ impl Guest {
 
     fn without_looking(&mut self, known: Known) -> Metadata {
         self.last_seen = None;
-        let kind = if known == Known::File { FileType::RegularFile } else { FileType::Directory };
-        Metadata { kind, ..null_metadata() }
+        let (kind, size) = match known {
+            Known::File { size } => (FileType::RegularFile, size as u64),
+            Known::Folder => (FileType::Directory, 0),
+        };
+        Metadata { kind, size, ..null_metadata() }
     }
 
     async fn look(&mut self, path: WorkPath) -> FsResult<Metadata> {

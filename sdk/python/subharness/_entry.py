@@ -19,7 +19,9 @@ from ._host import CloserLook, Incomplete, interface
 _OWN_FOLDER = os.path.dirname(__file__)
 
 
-def perform(work: Callable[[], str], workspace: str, has_shell: bool, set_status: Callable[[int], None]) -> Any:
+def perform(
+    work: Callable[[], str], workspace: str, has_shell: bool, set_status: Callable[[int], None]
+) -> Any:
     """`work` gives the output as JSON. `set_status` is told if it exits instead."""
     wit = interface("types")
     # The snapshot holds the generator's state from the day that it was built.

@@ -32,7 +32,9 @@ _real_expanduser = posixpath.expanduser
 _real_setlocale = locale.setlocale
 
 
-def _pbkdf2_hmac(hash_name: str, password: Any, salt: Any, iterations: int, dklen: int | None = None) -> bytes:
+def _pbkdf2_hmac(
+    hash_name: str, password: Any, salt: Any, iterations: int, dklen: int | None = None
+) -> bytes:
     """RFC 8018, which CPython has only from OpenSSL."""
     inner = hashlib.new(hash_name)
     outer = hashlib.new(hash_name)
@@ -112,7 +114,8 @@ def _no_password(*_: object, **__: object) -> NoReturn:
 def _explaining(module: Any, names: list[str]) -> Callable[[str], Any]:
     def missing(name: str) -> NoReturn:
         if name in names:
-            raise AttributeError(f"{module.__name__}.{name} cannot work in subharness; do without it, {_WAY_ON}")
+            why = f"cannot work in subharness; do without it, {_WAY_ON}"
+            raise AttributeError(f"{module.__name__}.{name} {why}")
         raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}", name=name, obj=module)
 
     return missing

@@ -40,7 +40,7 @@ def read_request(origin: str, sent: bytes, timeout: object) -> _requests.Request
 
 
 def _chunks(stream: io.BytesIO) -> bytes | None:
-    chunks = []
+    chunks: list[bytes] = []
     while (line := stream.readline()).endswith(b"\n"):
         size = int(line, 16)
         if size == 0:

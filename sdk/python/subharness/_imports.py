@@ -103,8 +103,8 @@ class Siblings:
         # A plain folder gives way to a package of its name.
         if inside is None or ("." not in name and Packages().find_spec(name)):
             return None
-        _, path = self._paths(inside.file.removesuffix("/__init__.py"))
-        for _ in range(inside.module.count(".") - name.count(".")):
+        path = self._paths(inside.file.removesuffix("/__init__.py"))[1]
+        for _level in range(inside.module.count(".") - name.count(".")):
             path = os.path.dirname(path)
         spec = ModuleSpec(name, None, is_package=True)
         spec.submodule_search_locations = [path]
@@ -174,7 +174,8 @@ def native_package_behind(error: BaseException) -> str | None:
     """The package whose native code this error is for want of."""
     if not isinstance(error, ImportError):
         return None
-    return _missed_native.get(error.name or "") or _missed_native.get(f"{error.name}.{error.name_from}")
+    submodule = f"{error.name}.{getattr(error, 'name_from', '')}"
+    return _missed_native.get(error.name or "") or _missed_native.get(submodule)
 
 
 def install() -> None:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import itertools
 import subprocess
-from collections.abc import Callable
 from typing import Any
 
 from . import _requests, _turns
@@ -41,7 +40,7 @@ class _Loop(asyncio.BaseEventLoop):
     def _write_to_self(self) -> None:
         """`select` sees for itself that a callback is ready."""
 
-    def add_signal_handler(self, sig: Any, callback: Callable[..., object], *args: Any) -> None:
+    def add_signal_handler(self, *args: Any, **kwargs: Any) -> None:
         """No signal ever reaches a script."""
 
     def remove_signal_handler(self, sig: Any) -> bool:
@@ -111,7 +110,9 @@ class _Process:
         if input and self.stdin:
             self.stdin.write(input)
         await self.wait()
-        return self.stdout and await self.stdout.read(), self.stderr and await self.stderr.read()
+        stdout = await self.stdout.read() if self.stdout else None
+        stderr = await self.stderr.read() if self.stderr else None
+        return stdout, stderr
 
 
 async def _start_program(program: Any, *args: Any, limit: int = 0, **options: Any) -> _Process:

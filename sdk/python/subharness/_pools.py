@@ -49,7 +49,12 @@ class ThreadPool:
         self._pool = ThreadPoolExecutor(processes, initializer=initializer, initargs=initargs)
 
     def apply_async(
-        self, func: Function, args: Any = (), kwds: Any = None, callback: Any = None, error_callback: Any = None
+        self,
+        func: Function,
+        args: Any = (),
+        kwds: Any = None,
+        callback: Any = None,
+        error_callback: Any = None,
     ) -> _Result:
         return _Result(self._pool.submit(func, *args, **(kwds or {})), callback, error_callback)
 
@@ -68,7 +73,12 @@ class ThreadPool:
         return self.map(lambda arguments: func(*arguments), iterable)
 
     def map_async(
-        self, func: Function, iterable: Any, chunksize: Any = None, callback: Any = None, error_callback: Any = None
+        self,
+        func: Function,
+        iterable: Any,
+        chunksize: Any = None,
+        callback: Any = None,
+        error_callback: Any = None,
     ) -> _Result:
         futures = [self._pool.submit(func, item) for item in iterable]
         return self.apply_async(lambda: [one.result() for one in futures], (), None, callback, error_callback)

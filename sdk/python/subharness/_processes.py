@@ -22,9 +22,18 @@ from typing import Any
 from . import _steps, _turns
 from ._host import Denied, Failed, call
 
-_DID_NOT_START = re.compile(rb"/\S*sh: (?:line )?1: (exec: |cd: )?(.*): (not found|No such file|Permission denied)")
+_DID_NOT_START = re.compile(
+    rb"/\S*sh: (?:line )?1: (exec: |cd: )?(.*): (not found|No such file|Permission denied)"
+)
 _UNSUPPORTED = ("preexec_fn", "pass_fds", "user", "group", "extra_groups")
-_HARMLESS = {"close_fds", "start_new_session", "process_group", "restore_signals", "creationflags", "startupinfo"}
+_HARMLESS = {
+    "close_fds",
+    "start_new_session",
+    "process_group",
+    "restore_signals",
+    "creationflags",
+    "startupinfo",
+}
 
 
 class _Run:
@@ -109,9 +118,22 @@ class Popen:
     __class_getitem__: Any = classmethod(types.GenericAlias)
 
     def __init__(
-        self, args: Any, bufsize: int = -1, executable: Any = None, stdin: Any = None, stdout: Any = None,
-        stderr: Any = None, *, shell: bool = False, cwd: Any = None, env: Any = None, text: Any = None,
-        universal_newlines: Any = None, encoding: str | None = None, errors: str | None = None, **others: Any,
+        self,
+        args: Any,
+        bufsize: int = -1,
+        executable: Any = None,
+        stdin: Any = None,
+        stdout: Any = None,
+        stderr: Any = None,
+        *,
+        shell: bool = False,
+        cwd: Any = None,
+        env: Any = None,
+        text: Any = None,
+        universal_newlines: Any = None,
+        encoding: str | None = None,
+        errors: str | None = None,
+        **others: Any,
     ) -> None:
         for name, value in others.items():
             if name not in _HARMLESS and (value or name not in _UNSUPPORTED):

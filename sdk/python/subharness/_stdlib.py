@@ -7,12 +7,37 @@ import sys
 import warnings
 from collections.abc import Iterable
 
-from . import _files, _gaps, _http, _imports, _loop, _open_files, _pools, _processes, _strftime, _threads, _zones
+from . import (
+    _files,
+    _gaps,
+    _http,
+    _imports,
+    _loop,
+    _open_files,
+    _pools,
+    _processes,
+    _strftime,
+    _threads,
+    _zones,
+)
 
 # These act when they are imported, or are only for a desktop or for Python's own tests.
 _SKIPPED = {
-    "antigravity", "this", "idlelib", "turtle", "turtledemo", "tkinter", "ensurepip", "venv",
-    "pydoc_data", "test", "tests", "__main__", "__phello__", "__hello__", "_pyrepl",
+    "antigravity",
+    "this",
+    "idlelib",
+    "turtle",
+    "turtledemo",
+    "tkinter",
+    "ensurepip",
+    "venv",
+    "pydoc_data",
+    "test",
+    "tests",
+    "__main__",
+    "__phello__",
+    "__hello__",
+    "_pyrepl",
 }
 
 

@@ -113,7 +113,9 @@ def pools():
 async def from_asyncio():
     name = contextvars.ContextVar("name")
     name.set("kept")
-    print(await asyncio.gather(asyncio.to_thread(name.get), asyncio.to_thread(asyncio.run, asyncio.sleep(0, 2))))
+    print(
+        await asyncio.gather(asyncio.to_thread(name.get), asyncio.to_thread(asyncio.run, asyncio.sleep(0, 2)))
+    )
 
 
 workers_that_outlive_a_join()

@@ -14,7 +14,9 @@ for seconds in (0, 1711846799, 1711846800, 1729989000, 1729992600.25, 4102444800
         print(time.strftime(form, local), moment.strftime(form))
 print(time.tzname, time.timezone, time.altzone, time.daylight)
 print(datetime(2024, 3, 31, 2, 30).timestamp(), time.mktime((2024, 14, 35, 0, 0, 0, 0, 0, -1)))
-print(abs(datetime.now().astimezone() - datetime.now(UTC)).seconds, type(datetime.today()), type(date.today()))
+print(
+    abs(datetime.now().astimezone() - datetime.now(UTC)).seconds, type(datetime.today()), type(date.today())
+)
 
 os.environ["TZ"] = "Asia/Kolkata"
 time.tzset()
