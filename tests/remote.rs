@@ -320,5 +320,8 @@ fn a_worker_gets_a_scripts_siblings_stdin_and_locked_packages() {
 
     let run = fleet.home.command(&["run", "job.py", "--remote", "jobs", "--with", "tool"]);
 
-    assert_eq!(run.with(&["--stdin", "-"]).stdin("piped").run().exits(0).stdout, "sibling package piped\n");
+    assert_eq!(
+        run.with(&["--stdin", "-"]).stdin("piped").run().exits(0).stdout,
+        "sibling package piped\n"
+    );
 }

@@ -115,7 +115,9 @@ fn an_error_has_the_scripts_own_file_line_and_traceback() {
         .says("File \"job.py\", line 4, in run")
         .says("return 1 / 0");
     run(&home, "job.py", "\ndef run(:\n", &[]).exits(1).says("job.py:2:9: SyntaxError");
-    for source in ["def run(input):\n    nonlocal input", "def run(input):\n    raise ValueError('odd')"] {
+    for source in
+        ["def run(input):\n    nonlocal input", "def run(input):\n    raise ValueError('odd')"]
+    {
         let ran = run(&home, "job.py", source, &[]).exits(2).says("job.py\", line 2");
         assert_eq!(ran.json["denied"], json!([]));
     }

@@ -14,6 +14,7 @@ use crate::rules::call::Call;
 use crate::rules::entry::Entry;
 use crate::rules::json;
 use crate::rules::limits::Limit;
+use crate::rules::numbers;
 use crate::rules::path::WorkPath;
 use crate::rules::text::shorten;
 use crate::system::threads::off_thread;
@@ -230,8 +231,11 @@ fn read_rows(database: &Connection, query: &Query, budget: &Budget) -> Result<Ta
         return Err(Fault::failed("only a statement that reads rows can be run"));
     }
     let columns: Vec<String> = statement.column_names().map(str::to_owned).collect();
-    let parameters = rusqlite::params_from_iter(query.parameters.iter().map(to_sql));
-    let mut found = statement.query(parameters)?;
+    let mut parameters = Vec::new();
+    for value in &query.parameters {
+        parameters.push(to_sql(value)?);
+    }
+    let mut found = statement.query(rusqlite::params_from_iter(parameters))?;
     // The JSON is written as it comes, so that its size is held to the limit at every value.
     let mut rows = String::from("[");
     let mut count = 0;
@@ -254,17 +258,20 @@ fn read_rows(database: &Connection, query: &Query, budget: &Budget) -> Result<Ta
     Ok(Table { columns, rows, count })
 }
 
-fn to_sql(value: &Value) -> SqlValue {
-    match value {
+fn to_sql(value: &Value) -> Result<SqlValue, Fault> {
+    Ok(match value {
         Value::Null => SqlValue::Null,
         Value::Bool(yes) => SqlValue::Integer((*yes).into()),
         Value::Number(number) => match number.as_i64() {
             Some(integer) => SqlValue::Integer(integer),
+            None if numbers::is_integer(&number.to_string()) => {
+                return Err(Fault::failed("SQLite has no integers past 64 bits; pass it as text"));
+            }
             None => SqlValue::Real(number.as_f64().unwrap_or(f64::NAN)),
         },
         Value::String(text) => SqlValue::Text(text.clone()),
         other => SqlValue::Text(other.to_string()),
-    }
+    })
 }
 
 fn to_json(value: ValueRef<'_>) -> Value {

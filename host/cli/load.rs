@@ -39,8 +39,8 @@ pub fn find(host: &Host, flags: &ProgramFlags) -> Result<Program> {
 }
 
 pub fn note_main_guard(program: &Program) {
-    if program.skips_its_main_guard() {
-        let text = "its `run` is called, and its main guard is skipped; \
+    if program.may_be_meant_as_main() {
+        let text = "its `run` is called with the input, and any main guard is skipped; \
                     `--main` or `main = true` runs it as a main program";
         eprint_labelled("note", text);
     }

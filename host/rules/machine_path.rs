@@ -122,7 +122,8 @@ mod tests {
     #[test]
     fn its_own_files_and_the_folders_on_the_way_are_known() {
         let script = "home/a/work/tools/job.py";
-        let view = MachineView::new(vec!["/home/a/work".into()], vec![(script.parse().unwrap(), 5)]);
+        let view =
+            MachineView::new(vec!["/home/a/work".into()], vec![(script.parse().unwrap(), 5)]);
 
         assert_eq!(view.known(script), Some(Known::File { size: 5 }));
         for folder in [".", "home/a/", "home/a/work", "home/a/work/tools"] {

@@ -65,7 +65,8 @@ impl NewBlock<'_> {
 pub fn insert(name: &str, file: &[u8], block: &str) -> Result<String> {
     let source = text::decode(name, file)?;
     // These mean something only on the first two lines.
-    let must_lead = |line: &&str| line.starts_with("#!") || line.starts_with('#') && line.contains("coding");
+    let must_lead =
+        |line: &&str| line.starts_with("#!") || line.starts_with('#') && line.contains("coding");
     let first_lines: Vec<&str> = source.split_inclusive('\n').take(2).collect();
     let leading = first_lines.iter().rposition(must_lead).map_or(0, |last| last + 1);
     let is_comment = |line: &&&str| line.starts_with('#') || line.trim().is_empty();

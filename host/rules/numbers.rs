@@ -7,7 +7,8 @@ const LONGEST: usize = 4301;
 /// Anything shorter that has no exponent fits 64 bits.
 const SURELY_SMALL: usize = 19;
 
-fn is_integer(text: &str) -> bool {
+/// Whether a number in JSON text is written as an integer.
+pub(crate) fn is_integer(text: &str) -> bool {
     !text.contains(['.', 'e', 'E'])
 }
 

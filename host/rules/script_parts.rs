@@ -13,9 +13,9 @@ impl Program {
         self.survey().is_some_and(|survey| is_asked_for || survey.lacks_entry)
     }
 
-    /// Whether it is a script with a main guard, which does not run since its `run` is called.
-    pub fn skips_its_main_guard(&self) -> bool {
-        !self.is_main() && self.survey().is_some_and(|survey| survey.has_main_guard)
+    /// Whether it is a script that looks like a main program, and yet has its `run` called.
+    pub fn may_be_meant_as_main(&self) -> bool {
+        !self.is_main() && self.survey().is_some_and(|survey| survey.starts_itself)
     }
 
     /// The same script, to be run as a main program.

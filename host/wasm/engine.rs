@@ -18,7 +18,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::{Config, Enabled, EngineWeak, PoolingAllocationConfig};
 
 /// A guest's call stack. Interpreters need more than wasmtime's default.
-pub const STACK: usize = 2 << 20;
+pub const STACK: usize = 8 << 20;
 /// How many runs the pool holds at once. Any more are allocated on demand.
 const POOL_SLOTS: u32 = 32;
 const MEMORIES_PER_SLOT: u32 = 1;

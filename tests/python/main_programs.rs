@@ -63,9 +63,11 @@ fn run_is_still_called_unless_main_is_asked_for() {
     let home =
         with_script("def run(input): return 'called'\nif __name__ == '__main__': print('main')");
 
-    assert_eq!(run(&home, &[]).run().says("its main guard is skipped").stdout, "called");
+    assert_eq!(run(&home, &[]).run().says("main guard is skipped").stdout, "called");
     assert_eq!(run(&home, &[]).with(&["--main"]).run().stdout, "main\n");
     run(&home, &[]).with(&["--stdin", "job.py"]).run().exits(1).says("has no stdin");
+    home.write("job.py", "def run(x): return 2\nprint(run(1))");
+    run(&home, &[]).run().exits(0).says("`--main`");
     home.write("job.py", "import sys\ndef run(input): sys.exit(0)");
     assert_eq!(run(&home, &[]).run().exits(0).stdout, "null\n");
 }

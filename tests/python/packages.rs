@@ -233,7 +233,8 @@ fn a_lock_travels_and_its_wheels_come_from_each_users_own_index() {
 fn an_agents_script_downloads_only_what_the_operator_named() {
     let home = using_a_tool("");
     let script = json!({ "language": "python", "source": home.read("job.py") });
-    let result_under = |flags: &[&str]| Mcp::start(&home, flags).call("subharness_run_script", script.clone());
+    let result_under =
+        |flags: &[&str]| Mcp::start(&home, flags).call("subharness_run_script", script.clone());
 
     assert!(result_under(&["--with", "other"]).to_string().contains("needs to download tool"));
     assert_eq!(result_under(&["--with", "tool"])["structuredContent"]["output"], "one\n");

@@ -48,7 +48,14 @@ impl Unpacker {
     pub fn new(into: &Path) -> Result<Self> {
         disk::make_folder(into)?;
         let into = into.to_owned();
-        Ok(Self { into, size: 0, entries: 0, folders: HashSet::new(), written: Vec::new(), modules: BTreeSet::new() })
+        Ok(Self {
+            into,
+            size: 0,
+            entries: 0,
+            folders: HashSet::new(),
+            written: Vec::new(),
+            modules: BTreeSet::new(),
+        })
     }
 
     /// `name` is what an error calls the archive, and `package` is what a script is told.
@@ -66,7 +73,10 @@ impl Unpacker {
                 return Err(refuse(name, format!("`{path}` could lead out of its folder")));
             }
             if names.len() > DEEPEST {
-                return Err(refuse(name, format!("it has a path deeper than the limit of {DEEPEST}")));
+                return Err(refuse(
+                    name,
+                    format!("it has a path deeper than the limit of {DEEPEST}"),
+                ));
             }
             if entry.is_dir() {
                 continue;

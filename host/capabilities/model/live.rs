@@ -134,7 +134,8 @@ impl LiveModel {
         };
         let status = response.status();
         let wait = retry_after(response.headers());
-        let mut text = String::from_utf8_lossy(&Body::read(response, budget).await?).into_owned();
+        let mut text =
+            String::from_utf8_lossy(&Body::read(response, budget, None).await?).into_owned();
         let key = self.endpoint.key.as_deref();
         if status.is_success() {
             Secrets::new(key).scrub_text(&mut text);

@@ -6,6 +6,7 @@ use crate::rules::error::with_causes;
 use crate::rules::limits::Limit;
 use bytes::Bytes;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub struct Body {
     bytes: Vec<u8>,
@@ -16,6 +17,17 @@ pub struct Body {
 /// The URL is left out, since it can hold a credential.
 pub(super) fn request_failed(error: reqwest::Error) -> Fault {
     Fault::Failed(with_causes(&error.without_url()))
+}
+
+/// Waits for one step of a request: its head, or a piece of its body.
+pub(super) async fn within<T>(
+    patience: Option<Duration>,
+    step: impl Future<Output = reqwest::Result<T>>,
+) -> Result<T, Fault> {
+    match tokio::time::timeout(patience.unwrap_or(Duration::MAX), step).await {
+        Ok(result) => result.map_err(request_failed),
+        Err(_) => Err(Fault::failed("the request timed out")),
+    }
 }
 
 impl Body {
@@ -40,9 +52,10 @@ impl Body {
     pub async fn read(
         mut response: reqwest::Response,
         budget: &Arc<Budget>,
+        patience: Option<Duration>,
     ) -> Result<Bytes, Fault> {
         let mut body = Self::new(budget);
-        while let Some(piece) = response.chunk().await.map_err(request_failed)? {
+        while let Some(piece) = within(patience, response.chunk()).await? {
             body.push(&piece)?;
         }
         Ok(body.finish())

@@ -1,6 +1,6 @@
 //! Sending a request for real. A secret goes into it here, and is taken out of the response here.
 
-use super::body::{Body, request_failed};
+use super::body::{Body, request_failed, within};
 use super::clients::Clients;
 use super::request::{Request, Response, Transport, placeholder_for};
 use crate::gate::budget::Budget;
@@ -19,6 +19,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use url::Url;
 
 const MOST_CLIENTS: usize = 16;
@@ -52,15 +53,10 @@ impl Transport for LiveWeb {
         let found = look_up(&request.url).await?;
         let destination = Destination::judge(gate, &permit, &request.method, &request.url, &found)?;
         let client = self.client_for(&permit, &request.url, destination)?;
-        let mut sending =
+        let sending =
             client.request(request.method, request.url).headers(request.headers).body(request.body);
-        if let Some(timeout) = request.timeout
-            && timeout < gate.budget().time_left()
-        {
-            sending = sending.timeout(timeout);
-        }
-        let response = sending.send().await.map_err(request_failed)?;
-        read_scrubbed(response, &secrets, gate.budget()).await
+        let response = within(request.timeout, sending.send()).await?;
+        read_scrubbed(response, &secrets, gate.budget(), request.timeout).await
     }
 }
 
@@ -142,6 +138,7 @@ async fn read_scrubbed(
     response: reqwest::Response,
     secrets: &Secrets,
     budget: &Arc<Budget>,
+    patience: Option<Duration>,
 ) -> Result<Response, Fault> {
     let coding = response.headers().get(header::CONTENT_ENCODING);
     if !secrets.is_empty() && coding.is_some_and(|coding| coding != "identity") {
@@ -160,7 +157,7 @@ async fn read_scrubbed(
         headers.push((name.to_string(), String::from_utf8_lossy(&value).into_owned()));
     }
     let status = response.status().as_u16();
-    let mut body = Body::read(response, budget).await?;
+    let mut body = Body::read(response, budget, patience).await?;
     if let Cow::Owned(scrubbed) = secrets.scrub_bytes(&body) {
         let mut counted = Body::new(budget);
         counted.push(&scrubbed)?;

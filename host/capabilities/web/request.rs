@@ -51,7 +51,7 @@ pub struct Request {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Bytes,
-    /// The guest's own time limit for this request.
+    /// How long the guest will wait for the response's head, and for each piece of its body.
     pub timeout: Option<Duration>,
 }
 

@@ -20,8 +20,19 @@ pub(super) fn is_main_guard(test: &Expr) -> bool {
     }
 }
 
-pub(super) fn has_main_guard(statements: &[Stmt]) -> bool {
-    statements.iter().filter_map(Stmt::as_if_stmt).any(|guard| is_main_guard(&guard.test))
+/// Whether it has a main guard, or calls `main` or `run` at its top level.
+pub(super) fn starts_itself(statements: &[Stmt]) -> bool {
+    statements.iter().any(|statement| match statement {
+        Stmt::If(guard) => is_main_guard(&guard.test),
+        Stmt::Expr(alone) => is_start(&alone.value),
+        _ => false,
+    })
+}
+
+fn is_start(expression: &Expr) -> bool {
+    let Expr::Call(call) = expression else { return false };
+    let name = call.func.as_name_expr().map(|name| name.id.as_str());
+    matches!(name, Some("main" | ENTRY)) || call.arguments.args.iter().any(is_start)
 }
 
 /// A `run` that the script defines is its entry if it can take the input. So is a function that

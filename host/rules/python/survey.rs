@@ -12,7 +12,7 @@ pub struct Survey {
     pub syntax_error: Option<Error>,
     /// Whether it has no function `run(input)`.
     pub lacks_entry: bool,
-    pub has_main_guard: bool,
+    pub starts_itself: bool,
     pub imports: Vec<Import>,
     /// Whether it may put modules in place by hand, so that any import could work.
     pub may_make_modules: bool,
@@ -26,7 +26,7 @@ impl Survey {
         let read = syntax::parse(file, source, |statements| Self {
             syntax_error: None,
             lacks_entry: !entry::has_entry(statements),
-            has_main_guard: entry::has_main_guard(statements),
+            starts_itself: entry::starts_itself(statements),
             imports: imports_of(statements),
             may_make_modules: source.contains("sys.modules[") || source.contains("sys.meta_path"),
             added_folders: search_path::added_folders(file, statements),

@@ -111,7 +111,8 @@ async fn seek_consent(
         return Ok(());
     }
     // A lock from elsewhere may hold any wheels, whatever its script declares.
-    let is_as_resolved_here = program.lock().is_none() || program.lock() == locks::find(home, &program.wanted())?.as_ref();
+    let is_as_resolved_here = program.lock().is_none()
+        || program.lock() == locks::find(home, &program.wanted())?.as_ref();
     let is_named = |package: &Requirement| job.downloads.contains(&package.name());
     if is_as_resolved_here && program.packages().iter().all(is_named) {
         return Ok(());

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import http.client
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -37,7 +38,11 @@ def _adapt_httpx(module: Any) -> None:
 
     def to_return(answer: Any) -> Any:
         if isinstance(answer, OSError):
-            kind = module.ReadTimeout if isinstance(answer, TimeoutError) else module.ConnectError
+            kind = module.ConnectError
+            if isinstance(answer, TimeoutError):
+                kind = module.ReadTimeout
+            elif isinstance(answer, http.client.HTTPException):
+                kind = module.RemoteProtocolError
             raise kind(str(getattr(answer, "reason", answer))) from None
         headers = [(name, value.encode()) for name, value in answer.headers]
         return module.Response(answer.status, headers=headers, stream=module.ByteStream(answer.body))
@@ -75,15 +80,21 @@ class _NoPool:
 def _start(request: _requests.Request) -> asyncio.Future[Any]:
     """Its result is the response, or an exception."""
     future = asyncio.get_running_loop().create_future()
-    _requests.start(request, lambda answer: None if future.done() else future.set_result(answer))
+
+    def deliver(answer: Any) -> None:
+        if not future.done() and not future.get_loop().is_closed():
+            future.set_result(answer)
+
+    _requests.start(request, deliver)
     return future
 
 
 class _Transport(asyncio.Transport):
     """Gathers one request as aiohttp writes it, and feeds the response back."""
 
-    def __init__(self, origin: str, protocol: asyncio.Protocol) -> None:
+    def __init__(self, origin: str, protocol: Any, translate: Callable[[OSError], Exception]) -> None:
         super().__init__()
+        self._translate = translate
         self._origin = origin
         self._protocol = protocol
         self._sent = bytearray()
@@ -101,15 +112,16 @@ class _Transport(asyncio.Transport):
     def _feed(self, future: asyncio.Future[Any]) -> None:
         answer = future.result()
         if isinstance(answer, OSError):
-            self.close(answer)
+            self._protocol.set_exception(self._translate(answer))
+            self.close()
         elif not self._is_closed:
             self._protocol.data_received(_http.write_response(answer))
             self.close()
 
-    def close(self, error: OSError | None = None) -> None:
+    def close(self) -> None:
         if not self._is_closed:
             self._is_closed = True
-            asyncio.get_running_loop().call_soon(self._protocol.connection_lost, error)
+            asyncio.get_running_loop().call_soon(self._protocol.connection_lost, None)
 
     def abort(self) -> None:
         self.close()
@@ -127,9 +139,18 @@ def _adapt_aiohttp(module: Any) -> None:
     async def connect(self: Any, request: Any, *_: object) -> Any:
         if request.proxy:
             raise module.ClientConnectionError(_http.NO_PROXY)
-        url = request.url
+
+        def translate(error: Any) -> Any:
+            if isinstance(error, _requests.CutShort):
+                return module.ClientPayloadError(str(error))
+            if isinstance(error, http.client.RemoteDisconnected):
+                return module.ServerDisconnectedError()
+            cause = error.reason if isinstance(error.reason, OSError) else OSError(None, str(error.reason))
+            return module.ClientConnectorError(request.connection_key, cause)
+
+        origin = _http.origin(request.url.scheme, request.url.raw_host, request.url.port)
         protocol = self._factory()
-        protocol.connection_made(_Transport(_http.origin(url.scheme, url.raw_host, url.port), protocol))
+        protocol.connection_made(_Transport(origin, protocol, translate))
         return protocol
 
     module.TCPConnector._create_connection = connect

@@ -14,7 +14,7 @@ from typing import Any
 from ._gaps import NO_HOME
 from ._host import interface
 
-_SCRATCH = "/.subharness-scratch"
+SCRATCH = "/.subharness-scratch"
 # Libraries look in these unasked, and do without. A denial for each would only be noise.
 _SYSTEM_PLACES = (
     f"{NO_HOME}/", "/etc/localtime/", "/etc/zoneinfo/", "/usr/lib/zoneinfo/", "/usr/share/lib/zoneinfo/",
@@ -43,18 +43,29 @@ def _with_mode(found: os.stat_result) -> os.stat_result:
     return result
 
 
-def _check_is_there(path: Any) -> None:
+def check_is_there(path: Any) -> None:
     if isinstance(path, str | os.PathLike) and f"{path}/".startswith(_Run.absent):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
 
 
 def _stat(path: Any, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> os.stat_result:
-    _check_is_there(path)
+    check_is_there(path)
+    if follow_symlinks and dir_fd is None and not isinstance(path, int):
+        return _stat_of_target(path)
     return _with_mode(_real["stat"](path, dir_fd=dir_fd, follow_symlinks=follow_symlinks))
 
 
+def _stat_of_target(path: Any) -> os.stat_result:
+    """WASI's libc gives a link's own inode for its target, so `samefile` would miss it."""
+    found = _real["lstat"](path)
+    if stat.S_ISLNK(found.st_mode):
+        _real["stat"](path)  # It raises for a link that leads nowhere.
+        found = _real["stat"](os.path.realpath(path))
+    return _with_mode(found)
+
+
 def _lstat(path: Any, *, dir_fd: int | None = None) -> os.stat_result:
-    _check_is_there(path)
+    check_is_there(path)
     return _with_mode(_real["lstat"](path, dir_fd=dir_fd))
 
 
@@ -156,4 +167,4 @@ def start(workspace: str) -> None:
         _Run.absent += tuple(place for place in built_in if not f"{workspace}/".startswith(place))
     _Run.modes = interface("modes")
     _Run.umask = _Run.modes.umask()
-    tempfile.tempdir = _SCRATCH
+    tempfile.tempdir = SCRATCH

@@ -9,25 +9,30 @@ import mimetypes
 import os
 import platform
 import posixpath
+import shutil
 import signal
 import socket
 import sys
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from . import _ssl
+from . import _ssl, _turns
 
 NO_HOME = "/nonexistent"
 _WAY_ON = "or run the script with --native"
 _NOT_IN_WASI = {
     os: (
         "chown dup2 fork getegid geteuid getgid getlogin getloadavg getppid getuid kill killpg mkfifo nice "
-        "pipe setsid statvfs wait waitpid"
+        "fwalk pipe sched_getaffinity setsid statvfs wait waitpid"
     ),
+    shutil: "disk_usage",
     signal: "alarm pause setitimer",
     hashlib: "scrypt",
 }
+_OWN_CLOCKS = ("process_time", "thread_time")
+_real_clock_info: Any = time.get_clock_info
 _real_expanduser = posixpath.expanduser
 _real_setlocale = locale.setlocale
 
@@ -64,12 +69,17 @@ def _pbkdf2_hmac(
 
 @functools.cache
 def _first_reading() -> int:
-    return time.monotonic_ns()
+    return time.monotonic_ns() - _turns.slept_ns()
 
 
 def _process_time_ns() -> int:
-    """WASI has no clock of the processor's time, so this counts waits too."""
-    return -_first_reading() + time.monotonic_ns()
+    """WASI has no clock of the processor's time, so this leaves out sleeps and no other wait."""
+    started = _first_reading()
+    return time.monotonic_ns() - _turns.slept_ns() - started
+
+
+def _clock_info(name: str) -> Any:
+    return _real_clock_info("monotonic" if name in _OWN_CLOCKS else name)
 
 
 def _times() -> Any:
@@ -125,7 +135,8 @@ def install() -> None:
     """Call this before the standard library is imported, since it keeps some of these."""
     sys.modules["ssl"] = _ssl
     vars(hashlib)["pbkdf2_hmac"] = _pbkdf2_hmac
-    for name in ("process_time", "thread_time"):
+    vars(time)["get_clock_info"] = _clock_info
+    for name in _OWN_CLOCKS:
         setattr(time, f"{name}_ns", staticmethod(_process_time_ns))
         setattr(time, name, staticmethod(lambda: _process_time_ns() / 1e9))
     vars(os).update(times=_times, get_terminal_size=_no_terminal)
@@ -140,5 +151,7 @@ def install() -> None:
     vars(platform).update(libc_ver=lambda *_, **__: ("", ""), _syscmd_file=lambda _, default="": default)
     vars(platform)["_Processor"].from_subprocess = staticmethod(str)
     mimetypes.knownfiles.clear()
+    # It would run commands to find a network card, and does as well with a random number.
+    vars(uuid)["_GETTERS"] = []
     for module, names in _NOT_IN_WASI.items():
         vars(module)["__getattr__"] = _explaining(module, names.split())

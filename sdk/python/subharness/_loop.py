@@ -1,12 +1,14 @@
 """An event loop for `asyncio` that needs no sockets, and its commands."""
 
 import asyncio
+import asyncio.unix_events
 import contextlib
 import itertools
 import subprocess
+from collections.abc import Generator
 from typing import Any
 
-from . import _requests, _turns
+from . import _requests, _steps, _turns
 from ._processes import Popen
 
 # A loop that is never idle asks for responses only this often, since to ask takes a millisecond.
@@ -23,15 +25,22 @@ class _Loop(asyncio.BaseEventLoop):
         self._selector = self
         self._rounds = itertools.count(1)
 
+    def _wait(self, timeout: float | None) -> _turns.Wait:
+        if timeout == 0 and _requests.are_under_way() and next(self._rounds) % _ROUNDS_BETWEEN_LOOKS == 0:
+            _requests.deliver_one(0)
+        return _turns.Wait.of(lambda: self._ready, timeout)
+
     def select(self, timeout: float | None) -> list[object]:
         if not _turns.is_alone():
-            if timeout == 0 and next(self._rounds) % _ROUNDS_BETWEEN_LOOKS == 0:
-                _requests.deliver_one(0)
-            _turns.block(_turns.Wait.of(lambda: self._ready, timeout))
+            _turns.block(self._wait(timeout))
         elif timeout is None:
             raise RuntimeError("deadlock: every task is waiting for another")
         else:
             _turns.real_sleep(timeout)
+        return []
+
+    def _select_in_steps(self, timeout: float | None) -> Generator[_turns.Wait, None, list[object]]:
+        yield self._wait(timeout)
         return []
 
     def _process_events(self, _events: list[object]) -> None:
@@ -124,7 +133,10 @@ async def _start_shell(cmd: Any, limit: int = 0, **options: Any) -> _Process:
 
 
 def install() -> None:
-    for module in (asyncio, asyncio.events):
-        vars(module)["new_event_loop"] = _Loop
+    vars(asyncio.unix_events)["_DefaultEventLoopPolicy"]._loop_factory = _Loop
+    vars(asyncio)["EventLoop"] = _Loop
+    _steps.by_hand(_Loop.select, _Loop._select_in_steps)
+    base: Any = asyncio.BaseEventLoop
+    _steps.prepare(base.run_forever, base._run_once)
     for module in (asyncio, asyncio.subprocess):
         vars(module).update(create_subprocess_exec=_start_program, create_subprocess_shell=_start_shell)

@@ -10,6 +10,8 @@ import os
 import sys
 from typing import Any
 
+from . import _files
+
 _real_open = io.open
 _real_read = os.read
 _real_write = os.write
@@ -79,6 +81,7 @@ def _open(
         # The streams cannot seek, as appending would.
         stream = _STREAMS[os.fspath(file)]
         return _real_open(stream, mode.replace("a", "w"), buffering, encoding, errors, newline, False)
+    _files.check_is_there(file)
     if not isinstance(mode, str) or set(mode) - {"b", "t"} != {"a", "+"}:
         return _real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
     raw = _AppendsAndReads(file if isinstance(file, int) else os.fspath(file), "a+", closefd, opener)

@@ -19,7 +19,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from . import _steps, _turns
+from . import _files, _steps, _turns
 from ._host import Denied, Failed, call
 
 _DID_NOT_START = re.compile(
@@ -71,6 +71,15 @@ def _line_for(words: list[str], cwd: Any, env: Any) -> str:
     if dropped := [name for name in _Run.variables if name not in wanted]:
         steps.append(shlex.join(["unset", *dropped]))
     return " && ".join([*steps, shlex.join(["exec", *words])])
+
+
+def _refuse_scratch(words: list[str], cwd: Any) -> None:
+    """A command has a temporary folder of its own, and would go on without the script's files."""
+    for word in [*words, os.path.abspath(os.fsdecode(cwd or "."))]:
+        is_in_tmp = word.startswith("/tmp/") and not f"{word}/".startswith(f"{_Run.workspace}/")
+        if _files.SCRATCH in word or (is_in_tmp and os.path.lexists(word)):
+            why = "a command cannot see the script's temporary files; keep them in the workspace, with `dir=`"
+            raise OSError(errno.EXDEV, why, word)
 
 
 def _descriptor(file: Any) -> int:
@@ -144,6 +153,7 @@ class Popen:
             words = ["sh", "-c", *words]
         if executable:
             words[0] = os.fsdecode(executable)
+        _refuse_scratch(words, cwd)
         self.args = args
         self.pid = id(self)
         self.returncode: int | None = None
@@ -151,6 +161,7 @@ class Popen:
         self._line = _line_for(words, cwd, env) + (" 2>&1" if stderr == subprocess.STDOUT else "")
         self._ends = (stdin, stdout, stderr)
         self._was_cut_short = False
+        self._ran_ahead = False
 
         def pipe(end: Any, file: Any) -> Any:
             if end != subprocess.PIPE:
@@ -173,7 +184,10 @@ class Popen:
 
     def _run_at_a_wait(self) -> Iterator[_turns.Wait]:
         yield _turns.Wait(lambda: self.stdin is None or self.stdin.closed or self not in _deferred)
-        self.run()
+        if self in _deferred:
+            self.run()
+            # Natively, it would still be running when that wait ends.
+            self._ran_ahead = _turns.is_anyone_overdue()
 
     def _take_input(self) -> bytes | None:
         source = self._ends[0]
@@ -200,6 +214,7 @@ class Popen:
 
     def run(self, timeout: float | None = None) -> None:
         """Runs the command, unless that has been done."""
+        self._ran_ahead = False
         if self not in _deferred:
             return
         _deferred.remove(self)
@@ -238,6 +253,10 @@ class Popen:
         return stdout, stderr
 
     def send_signal(self, sig: int) -> None:
+        if self._ran_ahead:
+            raise subprocess.SubprocessError(
+                "the command has run to its end, since none can be left running; end it with a `timeout`"
+            )
         if self in _deferred:
             _deferred.remove(self)
         if self.returncode is None:

@@ -1,6 +1,9 @@
 """Whole HTTP requests through the host: one at a time, or several under way together."""
 
+import errno
+import http.client
 import math
+import socket
 import urllib.error
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -17,6 +20,14 @@ _LONGEST_TIMEOUT_MS = 2**32 - 1
 
 class TimedOut(urllib.error.URLError, TimeoutError):
     """Each client library looks for one of these two."""
+
+
+class CutShort(http.client.IncompleteRead, ConnectionError):
+    """The connection ended in the middle of the body."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(b"")
+        self.args = (text,)
 
 
 @dataclass
@@ -46,7 +57,19 @@ def _milliseconds(seconds: object) -> int | None:
 
 
 def _as_network_error(why: CallError) -> OSError:
-    return TimedOut(why) if str(why).endswith("timed out") else urllib.error.URLError(why)
+    """Scripts and clients tell these apart by their types."""
+    text = str(why)
+    if text.endswith("timed out"):
+        return TimedOut(why)
+    if "Connection refused" in text:
+        return urllib.error.URLError(ConnectionRefusedError(errno.ECONNREFUSED, "Connection refused"))
+    if text.startswith("cannot find "):
+        return urllib.error.URLError(socket.gaierror(errno.ENOENT, text))
+    if text.endswith("connection closed before message completed"):
+        return http.client.RemoteDisconnected("Remote end closed connection without response")
+    if "error reading a body" in text:
+        return CutShort(text)
+    return urllib.error.URLError(why)
 
 
 def send(request: Request) -> Any:

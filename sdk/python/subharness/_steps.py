@@ -17,7 +17,7 @@ from typing import Any
 from ._turns import Wait, always
 
 # A call of a method is rewritten only if it has one of these names, or is on `self`.
-_MAY_WAIT = {"acquire", "get", "join", "put", "result", "run", "sleep", "wait", "wait_for"}
+_MAY_WAIT = {"acquire", "get", "join", "put", "result", "run", "select", "sleep", "wait", "wait_for"}
 _NOT_PLAIN = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OWN_SCOPES = (
     ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda,
@@ -151,6 +151,16 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         node.value = node.value and self.visit(node.value)
+        return node
+
+    def visit_With(self, node: ast.With) -> ast.AST:
+        """Once a lock is free, `with` takes it with no wait."""
+        self.generic_visit(node)
+        for item in node.items:
+            if self._code.co_filename in own_files:
+                waiting = _parsed("(yield from _once_free_())", node).value
+                waiting.value.args = [item.context_expr]
+                item.context_expr = waiting
         return node
 
     def visit_While(self, node: ast.While) -> ast.AST:

@@ -1,13 +1,16 @@
 """Gives `threading` locks and threads that take turns. The rest of it is built on those."""
 
 import _threading_local
+import builtins
 import concurrent.futures.thread
 import contextvars
+import functools
+import importlib
 import itertools
 import queue
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 from . import _steps, _turns
@@ -17,6 +20,8 @@ _STUCK = (
     "deadlock: a thread is waiting for one that cannot have its turn. Threads take turns here, and one "
     "can be put down only in the script's own functions; --native has real threads"
 )
+_LOOKS_IN_A_TURN = 100
+_looks = itertools.count(1)
 _idents = itertools.count(_turns.MAIN + 1)
 
 
@@ -59,6 +64,38 @@ class Lock:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def _is_free(guard: Any) -> bool:
+    if type(guard) is Lock:
+        return not guard.locked()
+    if type(guard) in (threading.Semaphore, threading.BoundedSemaphore):
+        return bool(guard._value)
+    return True
+
+
+def _once_free(guard: Any) -> Generator[Wait, None, Any]:
+    if not _is_free(guard):
+        yield Wait(lambda: _is_free(guard))
+    return guard
+
+
+def _make_semaphore(self: Any, value: int = 1) -> None:
+    """The first in line may lie beneath another on the stack, so a release wakes them all."""
+    _real_semaphore_init(self, value)
+    self._cond.notify = lambda _count=1: threading.Condition.notify(self._cond, len(self._cond._waiters))
+
+
+def _giving_turns(look: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    """The main thread may be spinning on this."""
+
+    @functools.wraps(look)
+    def look_after_a_turn(self: Any) -> bool:
+        if _turns.get_ident() == _turns.MAIN and next(_looks) % _LOOKS_IN_A_TURN == 0:
+            _turns.give_a_turn()
+        return look(self)
+
+    return look_after_a_turn
 
 
 def _sleep(seconds: float, /) -> None:
@@ -123,6 +160,7 @@ def _fail_if_stuck(self: Any, error: BaseException) -> None:
     _real_set_exception(self, RuntimeError(_STUCK) if isinstance(error, _turns.Stuck) else error)
 
 
+_real_semaphore_init = threading.Semaphore.__init__
 _real_set_exception = concurrent.futures.Future.set_exception
 
 
@@ -152,11 +190,16 @@ def install() -> None:
     queues.SimpleQueue = queues._PySimpleQueue
     future: Any = concurrent.futures.Future
     future.set_exception = _fail_if_stuck
+    module.Semaphore.__init__ = _make_semaphore
+    for kind, name in [(module.Event, "is_set"), (future, "done"), (queues.Queue, "empty")]:
+        setattr(kind, name, _giving_turns(getattr(kind, name)))
+    vars(builtins)["_once_free_"] = _once_free
     # Like the built-in that it replaces, this is not bound when a class keeps it.
     vars(time)["sleep"] = staticmethod(_sleep)
 
     _steps.by_hand(Lock.acquire, Lock._acquire_in_steps)
     _steps.by_hand(_sleep, _sleep_in_steps)
+    listener = importlib.import_module("logging.handlers").QueueListener
     pool: Any = concurrent.futures.thread
     _steps.prepare(
         _join, module.Thread.run, module.Timer.run, module._RLock.acquire, module.Semaphore.acquire,
@@ -164,4 +207,5 @@ def install() -> None:
         module.Barrier.wait, module.Barrier._enter, module.Barrier._wait,
         queues.Queue.get, queues.Queue.put, queues.Queue.join, queues.SimpleQueue.get,
         future.result, pool._worker, pool._WorkItem.run, pool.WorkerContext.run,
+        listener._monitor, listener.dequeue,
     )

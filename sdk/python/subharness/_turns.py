@@ -15,7 +15,8 @@ from dataclasses import dataclass
 
 from . import _requests
 
-real_sleep = time.sleep
+_sleep = time.sleep
+_swap_task = vars(asyncio.tasks)["_swap_current_task"]
 MAIN = threading.get_ident()
 DEADLOCK = "deadlock: every thread is waiting for another"
 
@@ -43,13 +44,26 @@ class _Turn:
     ident: int
     context: contextvars.Context
     wait: Wait
+    loop: asyncio.AbstractEventLoop | None = None
 
 
 class _Run:
     ident: int = MAIN
+    slept_ns: int = 0
 
 
 _suspended: deque[_Turn] = deque()
+_on_the_stack: list[Wait] = []
+
+
+def real_sleep(seconds: float) -> None:
+    start = time.monotonic_ns()
+    _sleep(seconds)
+    _Run.slept_ns += time.monotonic_ns() - start
+
+
+def slept_ns() -> int:
+    return _Run.slept_ns
 
 
 def get_ident() -> int:
@@ -80,15 +94,19 @@ def give_a_turn() -> bool:
         return False
     _suspended.remove(turn)
     beneath = _Run.ident
-    # CPython keeps this for each real thread.
+    # CPython keeps these two for each real thread.
     loop = asyncio._get_running_loop()
+    task = loop and _swap_task(loop, None)
     _Run.ident = turn.ident
-    asyncio._set_running_loop(None)
+    asyncio._set_running_loop(turn.loop)
     try:
         wait = turn.context.run(next, turn.steps, None)
     finally:
+        turn.loop = asyncio._get_running_loop()
         _Run.ident = beneath
         asyncio._set_running_loop(loop)
+        if loop:
+            _swap_task(loop, task)
     if wait is not None:
         turn.wait = wait
         _suspended.append(turn)
@@ -96,18 +114,31 @@ def give_a_turn() -> bool:
 
 
 def block(wait: Wait) -> None:
-    while True:
-        has_run = give_a_turn()
-        if wait.has_ended():
-            return
-        if not has_run:
-            _idle(wait)
+    _on_the_stack.append(wait)
+    try:
+        while True:
+            has_run = give_a_turn()
+            if wait.has_ended():
+                return
+            if not has_run:
+                _idle(wait)
+    finally:
+        _on_the_stack.pop()
+
+
+def _first_deadline(waits: list[Wait]) -> float | None:
+    waits = [*waits, *(turn.wait for turn in _suspended)]
+    return min((wait.deadline for wait in waits if wait.deadline is not None), default=None)
+
+
+def is_anyone_overdue() -> bool:
+    deadline = _first_deadline(_on_the_stack)
+    return deadline is not None and deadline < time.monotonic()
 
 
 def _idle(own: Wait) -> None:
-    waits = [own, *(turn.wait for turn in _suspended)]
-    deadlines = [wait.deadline for wait in waits if wait.deadline is not None]
-    timeout = max(min(deadlines) - time.monotonic(), 0) if deadlines else None
+    deadline = _first_deadline([own])
+    timeout = None if deadline is None else max(deadline - time.monotonic(), 0)
     if _requests.are_under_way():
         _requests.deliver_one(timeout)
     elif timeout is not None:

@@ -24,6 +24,8 @@ with open("listing", "w") as file:
     listing = subprocess.Popen(["ls", "-d", "a b"], stdout=file)
 listing.wait()
 print(Path("listing").read_text())
+os.system("ln -s listing link")
+print(os.path.samefile("listing", "link"))
 
 for words, options in [
     (["no-such-tool"], {}),

@@ -1,5 +1,7 @@
 import asyncio
+import contextlib
 import contextvars
+import logging.handlers
 import queue
 import threading
 import time
@@ -118,6 +120,55 @@ async def from_asyncio():
     )
 
 
+def semaphores_out_of_sight():
+    slots = threading.Semaphore(2)
+
+    @contextlib.contextmanager
+    def slot():
+        with slots:
+            yield
+
+    def job(number):
+        with slot():
+            time.sleep(0.01)
+        return number
+
+    with ThreadPoolExecutor(6) as pool:
+        print(list(pool.map(job, range(6))))
+
+
+def a_listener_that_has_been_idle():
+    records = queue.Queue()
+    kept = logging.handlers.BufferingHandler(9)
+    listener = logging.handlers.QueueListener(records, kept)
+    listener.start()
+    for text in "ab":
+        records.put(logging.makeLogRecord({"msg": text}))
+        time.sleep(0.01)
+    listener.stop()
+    print([record.msg for record in kept.buffer])
+
+
+def the_main_thread_spins():
+    is_time = threading.Event()
+    threading.Timer(0.01, is_time.set).start()
+    while not is_time.is_set():
+        pass
+
+
+async def loops_in_threads():
+    loop = asyncio.new_event_loop()
+    start(loop.run_forever, daemon=True)
+    for number in range(2):
+        print(asyncio.run_coroutine_threadsafe(asyncio.sleep(0.01, number), loop).result(60))
+    with ThreadPoolExecutor() as pool:
+        print(pool.submit(asyncio.run, asyncio.sleep(0, "nested")).result())
+
+
+semaphores_out_of_sight()
+a_listener_that_has_been_idle()
+the_main_thread_spins()
+asyncio.run(loops_in_threads())
 workers_that_outlive_a_join()
 ping_pong()
 barrier_and_locks()
