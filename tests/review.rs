@@ -42,6 +42,8 @@ fn a_query_reads_its_one_file_and_changes_nothing() {
     ] {
         assert!(query("data.db", sql).did()[0]["error"].is_string(), "{sql}");
     }
+    let past_64_bits = json!([["sql", "data.db", "SELECT ?", [u64::MAX]]]);
+    home.probe_with(&["sql:data.db"], "", past_64_bits).always().run().says("past 64 bits");
     let endless =
         "WITH RECURSIVE n(i) AS (SELECT ? UNION ALL SELECT i FROM n) SELECT count(*) FROM n";
     probe("data.db", endless, "limits.time = '2s'").exits(3);

@@ -164,6 +164,18 @@ fn what_cannot_work_raises_and_says_why() {
 
 #[test]
 #[ignore = "needs Python"]
+fn a_command_that_would_differ_from_a_native_one_raises() {
+    for (source, why) in [
+        ("subprocess.run(['ls', tempfile.mkdtemp()])", "cannot see the script's temporary files"),
+        ("p = subprocess.Popen(['sleep', '0.2']); time.sleep(0.1); p.kill()", "has run to its end"),
+    ] {
+        let home = with_script(&format!("import subprocess, tempfile, time\n{source}"));
+        run(&home, &["bash"]).run().exits(2).says(why);
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
 fn a_thread_that_needs_one_beneath_it_raises() {
     let source = "
 import queue, threading

@@ -4,6 +4,8 @@ use super::{run, with_script};
 use crate::fixture::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
@@ -108,4 +110,39 @@ asyncio.run(main())
     let asked = server.seen().len();
     home.command(&["replay", "last"]).run().exits(0);
     assert_eq!(server.seen().len(), asked);
+}
+
+/// A server that hangs up after a part of its reply, or at once for the path `/dropped`.
+fn hanging_up() -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            if !head[0].contains("/dropped") {
+                stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\npart").unwrap();
+            }
+        }
+    });
+    address
+}
+
+#[test]
+#[ignore = "needs Python and a package index"]
+fn a_broken_connection_raises_what_each_client_raises_natively() {
+    let address = hanging_up();
+    // A socket that is bound and does not listen refuses, and keeps its port from others.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let refusing = closed.local_addr().unwrap();
+    let home = with_script(include_str!("broken_connections.py")).online();
+
+    let ran = run(&home, &[&format!("web:{address}"), &format!("web:{refusing}")])
+        .with(&HTTPX)
+        .with(&["--with", "aiohttp==3.14.5", "--with", "requests", "--"])
+        .with(&[&format!("http://{refusing}/"), &format!("http://{address}/dropped")])
+        .with(&[&format!("http://{address}/cut")]);
+
+    assert_eq!(ran.run().exits(0).stdout, "caught\n".repeat(12));
 }

@@ -61,6 +61,8 @@ def _steps_of(function: Any) -> StepsOf | None:
     if kind is functools.partial:
         steps = _steps_of(function.func)
         return steps and functools.partial(steps, *function.args, **function.keywords)
+    if kind is types.BuiltinMethodType and function.__qualname__ == "Context.run":
+        return functools.partial(_in_context, function.__self__)
     if kind is not types.FunctionType:
         return None
     if function in _by_hand:
@@ -74,6 +76,21 @@ def _steps_of(function: Any) -> StepsOf | None:
     made = types.FunctionType(code, function.__globals__, None, function.__defaults__, function.__closure__)
     made.__kwdefaults__ = function.__kwdefaults__
     return made
+
+
+def _in_context(
+    context: Any, function: Any, /, *arguments: Any, **options: Any
+) -> Generator[Wait, None, Any]:
+    """`asyncio.to_thread` calls its function through `Context.run`."""
+    result = context.run(stepped(function), *arguments, **options)
+    if not isinstance(result, Steps):
+        return result
+    while True:
+        try:
+            wait = context.run(next, result.steps)
+        except StopIteration as end:
+            return end.value
+        yield wait
 
 
 def prepare(*functions: Any) -> None:

@@ -164,6 +164,11 @@ async def loops_in_threads():
     with ThreadPoolExecutor() as pool:
         print(pool.submit(asyncio.run, asyncio.sleep(0, "nested")).result())
 
+    def ask_back(loop):
+        return asyncio.run_coroutine_threadsafe(asyncio.sleep(0.01, "asked back"), loop).result()
+
+    print(await asyncio.to_thread(ask_back, asyncio.get_running_loop()))
+
 
 semaphores_out_of_sight()
 a_listener_that_has_been_idle()
