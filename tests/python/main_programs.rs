@@ -170,7 +170,7 @@ fn a_command_that_would_differ_from_a_native_one_raises() {
         ("p = subprocess.Popen(['sleep', '0.2']); time.sleep(0.1); p.kill()", "has run to its end"),
     ] {
         let home = with_script(&format!("import subprocess, tempfile, time\n{source}"));
-        run(&home, &["bash"]).run().exits(2).says(why);
+        run(&home, &["bash"]).with(&["--no-long-way"]).run().exits(2).says(why);
     }
 }
 

@@ -174,7 +174,12 @@ try:
 except ImportError:
     SPEED = 'slow'
 ";
-    let files = [("tool/__init__.py", code), ("tool/data.txt", "data"), ("tool/_fast.abi3.so", "")];
+    let files = [
+        ("tool/__init__.py", code),
+        ("tool/data.txt", "data"),
+        ("tool/_fast.abi3.so", ""),
+        ("tool/foreign.py", "import ctypes"),
+    ];
     let requires = ["new; python_version >= '3.14'", "old; python_version < '3.14'"];
     let tag = "cp311-cp311-manylinux_2_17_x86_64";
     Wheel { tag, requires: &requires, ..Wheel::of("tool", &files) }.publish(&home);
@@ -184,6 +189,8 @@ except ImportError:
     assert_eq!(with_tool().exits(0).stdout, "slow data 1\n");
     home.write("job.py", "from tool import _fast");
     with_tool().exits(2).says("the package tool needs native code").says("--native");
+    home.write("job.py", "import tool.foreign");
+    with_tool().exits(2).says("the package tool needs native code");
     home.write("job.py", "import old");
     with_tool().exits(1).says("imports old, which it does not declare");
 }

@@ -9,7 +9,6 @@ import mimetypes
 import os
 import platform
 import posixpath
-import shutil
 import signal
 import socket
 import sys
@@ -27,7 +26,6 @@ _NOT_IN_WASI = {
         "chown dup2 fork getegid geteuid getgid getlogin getloadavg getppid getuid kill killpg mkfifo nice "
         "fwalk pipe sched_getaffinity setsid statvfs wait waitpid"
     ),
-    shutil: "disk_usage",
     signal: "alarm pause setitimer",
     hashlib: "scrypt",
 }

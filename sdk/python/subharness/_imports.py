@@ -5,6 +5,7 @@ import importlib.metadata
 import importlib.util
 import linecache
 import os
+import struct
 import sys
 import traceback
 import types
@@ -65,6 +66,21 @@ class _Unusable(types.ModuleType):
             raise _not_there(self.__name__)
 
         return type(name, (Exception,), {"__init__": refuse})
+
+
+def _lend_ctypes_to_sympy(spec: Any) -> None:
+    """It asks `ctypes` for the size of a C long as it is imported, and for nothing else."""
+    execute = spec.loader.exec_module
+
+    def execute_with_ctypes(module: types.ModuleType) -> None:
+        stand_in: Any = types.SimpleNamespace(c_long="l", sizeof=struct.calcsize)
+        sys.modules["ctypes"] = stand_in
+        try:
+            execute(module)
+        finally:
+            del sys.modules["ctypes"]
+
+    spec.loader.exec_module = execute_with_ctypes
 
 
 class _SiblingLoader(importlib.machinery.SourceFileLoader):
@@ -133,6 +149,8 @@ class Packages:
         if spec is None or spec.origin is None:
             for folder in self._own(path):
                 _note_native(name, f"{folder}/{name.rpartition('.')[2]}.native")
+        if spec and name == "sympy.external.gmpy":
+            _lend_ctypes_to_sympy(spec)
         return None if name in _missed_native else _clients.adapting(spec)
 
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
@@ -174,6 +192,10 @@ def native_package_behind(error: BaseException) -> str | None:
     """The package whose native code this error is for want of."""
     if not isinstance(error, ImportError):
         return None
+    if isinstance(error, NotInWebAssembly) and error.name == "ctypes":
+        files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+        inside = [file.removeprefix(f"{SITE}/") for file in files if file.startswith(SITE)]
+        return inside[-1].partition("/")[0].removesuffix(".py") if inside else None
     submodule = f"{error.name}.{getattr(error, 'name_from', '')}"
     return _missed_native.get(error.name or "") or _missed_native.get(submodule)
 
