@@ -103,7 +103,11 @@ mod tests {
 
     #[test]
     fn recorded_readings_come_first_and_the_steady_clock_never_goes_back() {
-        let mut log = ClockLog::new(&[Record::Clock { wall: vec![100], steady: vec![900] }]);
+        let mut log = ClockLog::new(&[Record::Clock {
+            wall: vec![100],
+            steady: vec![900],
+            arrivals: Vec::new(),
+        }]);
 
         assert_eq!(log.read(Clock::Wall, 5000), 100);
         assert_eq!(log.read(Clock::Steady, 10), 900);

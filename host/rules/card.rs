@@ -171,6 +171,8 @@ mod tests {
 
     fn card(entries: &[&str], purpose: &str) -> Card {
         Card {
+            packages: Vec::new(),
+            siblings: Vec::new(),
             name: "job".into(),
             purpose: purpose.into(),
             digest: Digest::of(""),

@@ -48,7 +48,7 @@ mod tests {
     async fn a_stream_that_just_fits_is_kept_whole() {
         let captured = capture(Some(&b"12345678"[..]), 8).await;
 
-        assert_eq!(captured.text, "12345678");
+        assert_eq!(captured.bytes, b"12345678");
         assert!(!captured.is_cut);
     }
 
@@ -56,7 +56,7 @@ mod tests {
     async fn one_byte_more_loses_the_middle() {
         let captured = capture(Some(&b"123456789"[..]), 8).await;
 
-        assert_eq!(captured.text, "1234\n[… cut …]\n6789");
+        assert_eq!(captured.bytes, "1234\n[… cut …]\n6789".as_bytes());
         assert!(captured.is_cut);
     }
 
@@ -67,12 +67,15 @@ mod tests {
 
         let captured = capture(Some(stream), 10).await;
 
-        assert_eq!(captured.text, "first\n[… cut …]\nfinal");
+        assert_eq!(captured.bytes, "first\n[… cut …]\nfinal".as_bytes());
     }
 
     #[tokio::test]
     async fn a_character_is_broken_only_by_a_real_cut() {
-        assert_eq!(capture(Some("aéb".as_bytes()), 4).await.text, "aéb");
-        assert_eq!(capture(Some("aébc".as_bytes()), 4).await.text, "a\u{fffd}\n[… cut …]\nbc");
+        assert_eq!(capture(Some("aéb".as_bytes()), 4).await.bytes, "aéb".as_bytes());
+        assert_eq!(
+            capture(Some("aébc".as_bytes()), 4).await.bytes,
+            [b"a\xc3", CUT_MARK.as_bytes(), b"bc"].concat()
+        );
     }
 }
