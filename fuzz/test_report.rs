@@ -63,6 +63,6 @@ pub fn test_report(data: &[u8]) {
     let stdout = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
     inline::rust(&stdout);
     inline::python_doctests(&stdout);
-    let finished = Finished { status: 0, stdout, stderr: String::new(), cut: false };
+    let finished = Finished { stdout, ..Finished::default() };
     reader.run.read(&finished, &FINGERPRINT);
 }

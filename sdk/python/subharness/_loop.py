@@ -49,7 +49,7 @@ class _Loop(asyncio.BaseEventLoop):
     def _write_to_self(self) -> None:
         """`select` sees for itself that a callback is ready."""
 
-    def add_signal_handler(self, *args: Any, **kwargs: Any) -> None:
+    def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:
         """No signal ever reaches a script."""
 
     def remove_signal_handler(self, sig: Any) -> bool:
