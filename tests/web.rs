@@ -66,7 +66,10 @@ fn a_secret_reaches_its_host_and_nothing_else() {
 
     let did = send(&echo).did();
     assert_eq!(echo.seen()[0].headers["authorization"], format!("Bearer {TOKEN}"));
-    assert_eq!((&did[0], &did[1]["body"]), (&json!({}), &json!("Bearer [secret]")));
+    assert_eq!(
+        (&did[0], &did[1]["body"]),
+        (&json!({ "TOKEN": "{{secret:TOKEN}}" }), &json!("Bearer [secret]"))
+    );
     send(&other).assert_denied();
     assert!(other.seen().is_empty());
     assert!(

@@ -364,7 +364,7 @@ mod tests {
         let input = Input::parse("f", "{ \"n\": 1.50 }\r\n").unwrap();
 
         assert_eq!(input.text(), "{ \"n\": 1.50 }\r\n");
-        assert_eq!(input.value(), &json!({ "n": 1.5 }));
+        assert!(numbers::is_same(input.value(), &json!({ "n": 1.5 })));
         assert_eq!(Input::parse("f", " \n").unwrap_err().message(), "f is empty");
     }
 }

@@ -7,7 +7,7 @@ use super::entry_point::EntryPoint;
 use super::invoke::Function;
 use super::preview1;
 use crate::builders::runtime::Runtime;
-use crate::capabilities::files::workspace::Tree;
+use crate::capabilities::files::Packages;
 use crate::rules::admission::{self, Role, not_admitted};
 use crate::rules::error::{Error, Result};
 use crate::rules::program::Program;
@@ -29,8 +29,7 @@ static COMPILING: Semaphore = Semaphore::const_new(2);
 pub struct Admitted {
     program: Program,
     pub(super) code: Arc<Code>,
-    /// The folder that a script's packages are unpacked in.
-    pub(super) packages: Option<Tree>,
+    pub(super) packages: Option<Packages>,
 }
 
 impl Admitted {
@@ -53,8 +52,7 @@ impl Admitted {
     }
 
     pub(crate) fn with_packages(self, folder: &Path) -> Result<Self> {
-        let tree = Tree::open_root(folder).map_err(Error::io("open", folder))?;
-        Ok(Self { packages: Some(tree), ..self })
+        Ok(Self { packages: Some(Packages::open(folder)?), ..self })
     }
 }
 

@@ -7,8 +7,7 @@ use super::script_place::ScriptPlace;
 use super::wasi::clocks::{SteadyClock, WallClock};
 use super::wasi::http::HttpHooks;
 use crate::capabilities::Capabilities;
-use crate::capabilities::files::workspace::Tree;
-use crate::capabilities::files::{Files, OpenFile};
+use crate::capabilities::files::{Files, OpenFile, Packages};
 use crate::capabilities::web::{LARGEST_HEADERS, Overlap};
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
@@ -41,7 +40,7 @@ pub struct GuestSetup {
 pub struct RunningScript {
     pub program: Program,
     pub place: ScriptPlace,
-    pub packages: Option<Tree>,
+    pub packages: Option<Packages>,
     pub is_preview: bool,
 }
 

@@ -2,6 +2,7 @@
 
 use super::changes::{Changes, Reading, View};
 use super::open_file::{Backing, OpenFile, null_metadata};
+use super::packages::Packages;
 use super::scratch::{Place, Scratch, place_of};
 use super::workspace::{Content, Metadata, Tree, umask};
 use crate::gate::Gate;
@@ -28,8 +29,7 @@ pub struct Files {
     view: Option<View>,
     /// Only a guest's own file calls have one. A guard or a model's tool means the workspace.
     scratch: Option<Arc<Scratch>>,
-    /// A script's own, which are a part of the program, and so need no entry.
-    packages: Option<Tree>,
+    packages: Option<Packages>,
     is_for_a_main_script: bool,
     /// What a new file or folder gets, where that is not what the host's umask gives.
     new_file_mode: Option<u32>,
@@ -84,7 +84,7 @@ impl Files {
         Self { scratch: Some(Arc::default()), ..self.clone() }
     }
 
-    pub fn for_a_script(self, packages: Option<Tree>, is_main: bool) -> Self {
+    pub fn for_a_script(self, packages: Option<Packages>, is_main: bool) -> Self {
         Self { packages, is_for_a_main_script: is_main, ..self }
     }
 
@@ -151,7 +151,7 @@ impl Files {
     }
 
     pub(super) fn packages(&self) -> Result<&Tree, Errno> {
-        self.packages.as_ref().ok_or(Errno::NOENT)
+        self.packages.as_ref().map(|packages| &packages.0).ok_or(Errno::NOENT)
     }
 
     /// Whether the whitelist names any path, so that there is a root folder to give a guest.

@@ -33,7 +33,9 @@ impl Level {
     fn end_item(&mut self) -> usize {
         self.tallest = self.tallest.max(self.operators + self.beneath);
         self.beneath = 0;
-        self.operators - std::mem::replace(&mut self.operators, self.yields)
+        let ended = self.operators - self.yields;
+        self.operators = self.yields;
+        ended
     }
 }
 

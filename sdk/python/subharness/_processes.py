@@ -158,6 +158,7 @@ class Popen:
         self.pid = id(self)
         self.returncode: int | None = None
         self._program = words[0]
+        self._cwd = cwd
         self._line = _line_for(words, cwd, env) + (" 2>&1" if stderr == subprocess.STDOUT else "")
         self._ends = (stdin, stdout, stderr)
         self._was_cut_short = False
@@ -223,7 +224,7 @@ class Popen:
         stderr = ran.stderr.encode()
         if ran.status and (fault := _DID_NOT_START.match(stderr or ran.stdout)):
             number = errno.EACCES if fault[3] == b"Permission denied" else errno.ENOENT
-            raise OSError(number, os.strerror(number), os.fsdecode(fault[2]) if fault[1] else self._program)
+            raise OSError(number, os.strerror(number), self._cwd if fault[1] == b"cd: " else self._program)
         self._pass_on(ran.stdout, self._ends[1], self.stdout, sys.__stdout__)
         self._pass_on(stderr, self._ends[2], self.stderr, sys.__stderr__)
         if ran.status is None:
