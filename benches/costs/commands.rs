@@ -150,18 +150,14 @@ pub fn scripts(report: &mut Report) -> Result {
 pub fn packages(report: &mut Report) -> Result {
     set_up_scripts();
     fs::write("scrape.py", SCRAPER)?;
-    let with = ["scrape.py", "--with", "requests", "--with", "beautifulsoup4"];
-    let locked = ours(&["lock", "--json"]).args(with).output()?.stdout;
-    let locked: serde_json::Value = serde_json::from_slice(&locked)?;
-    let mut install = command("venv/bin/pip", &["install", "--quiet"]);
-    for package in locked["packages"].as_array().ok_or("nothing was locked")? {
-        install.arg(package.as_str().unwrap_or_default().replace(' ', "=="));
-    }
     process(command(SYSTEM_PYTHON, &["-m", "venv", "venv"]), "")();
-    process(install, "")();
+    process(command("venv/bin/pip", &["install", "requests", "beautifulsoup4"]), "")();
 
-    let mut run = ours(&["run"]);
-    run.args(with);
+    let mut run = ours(&["run", "scrape.py"]);
+    let pins = command("venv/bin/pip", &["freeze"]).output()?.stdout;
+    for pin in String::from_utf8(pins)?.lines() {
+        run.args(["--with", pin]);
+    }
     report.race(
         Race("A script with requests and beautifulsoup4", "`python3`", Some(1.5)),
         50,
