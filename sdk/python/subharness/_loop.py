@@ -5,7 +5,7 @@ import asyncio.unix_events
 import contextlib
 import itertools
 import subprocess
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 from . import _requests, _steps, _turns
@@ -49,10 +49,10 @@ class _Loop(asyncio.BaseEventLoop):
     def _write_to_self(self) -> None:
         """`select` sees for itself that a callback is ready."""
 
-    def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:
+    def add_signal_handler(self, sig: int, callback: Callable[..., object], *args: object) -> None:
         """No signal ever reaches a script."""
 
-    def remove_signal_handler(self, sig: Any) -> bool:
+    def remove_signal_handler(self, sig: int) -> bool:
         return False
 
 
