@@ -41,6 +41,15 @@ fn a_download_needs_consent_and_a_second_run_needs_no_index() {
 
 #[test]
 #[ignore = "needs Python"]
+fn packages_are_found_in_a_script_as_windows_saves_it() {
+    let home = using_a_tool("");
+    home.write("JOB.PY", format!("\u{feff}{DECLARED}\nimport tool\n").replace('\n', "\r\n"));
+
+    assert_eq!(home.command(&["run", "JOB.PY", "--yes"]).run().exits(0).stdout, "one\n");
+}
+
+#[test]
+#[ignore = "needs Python"]
 fn a_lock_holds_until_it_is_upgraded_and_that_waits_for_approval() {
     let home = using_a_tool(BLOCK);
     home.command(&["approve", "job.py", "--yes"]).run().exits(0).says("packages · tool 1");
