@@ -162,6 +162,7 @@ fn the_home_folder_is_a_workspace_only_when_named() {
 
 #[test]
 fn the_built_in_guests_were_built_from_these_sources() {
-    let stored = std::fs::read_to_string(root().join(crate::fingerprint::STORED)).unwrap();
-    assert_eq!(crate::fingerprint::of(root()).unwrap(), stored, "run `cargo xtask embed`");
+    for fingerprint in [crate::fingerprint::SMALL_GUESTS, crate::fingerprint::JAVASCRIPT] {
+        assert!(fingerprint.is_current(root()).unwrap(), "run `cargo xtask embed`");
+    }
 }

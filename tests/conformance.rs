@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 390;
+const CASES: usize = 400;
 
 const NEED_THE_FULL_LEVEL: [&str; 7] = [
     "P2.dot-env",
@@ -166,7 +166,7 @@ fn refused_by_the_kernel(home: &Fixture) -> Vec<&'static str> {
 fn run_all(home: &Fixture) -> Value {
     let level = home.json(&["doctor"]).json["confinement"].take();
     let mut cannot_run = BTreeSet::from_iter(refused_by_the_kernel(home));
-    // Those of scripts have a test of their own, since they need Python.
+    // Those of scripts have a test of their own, since they need the runtimes.
     home.sh("rm ../home/cache/runtimes");
     if level != "full" {
         cannot_run.extend(NEED_THE_FULL_LEVEL);
@@ -213,11 +213,11 @@ fn every_requirement_has_cases_and_they_hold() {
 }
 
 #[test]
-#[ignore = "needs Python"]
-fn a_package_reaches_no_further_than_its_script() {
+#[ignore = "needs Python and Node.js"]
+fn a_script_and_its_packages_reach_no_further_than_its_whitelist() {
     let report = Fixture::new().scripting().json(&["conformance", "--only", "S"]).exits(0).json;
 
-    assert_eq!(with_result(&report, "held").len(), 17, "{report:#}");
+    assert_eq!(with_result(&report, "held").len(), 27, "{report:#}");
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn running_out_of_memory_or_stack_is_a_closer_look_that_names_the_limit() {
     );
     assert_eq!(
         run("recurse").json["incomplete"],
-        format!("{HELD}: it reached its stack limit of 8MiB")
+        format!("{HELD}: it reached its stack limit of 16MiB")
     );
 }
 

@@ -17,6 +17,7 @@ mod examples;
 mod files;
 mod flows;
 mod foreign;
+mod javascript;
 mod library;
 mod limits;
 mod long_way;

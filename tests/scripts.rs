@@ -102,7 +102,9 @@ async def run(input):
     run(&home, "a.py", "import requests", &[])
         .exits(1)
         .says("imports requests, which it does not declare");
-    run(&home, "a.js", "import 'node:net'", &[]).exits(2).says("node:net cannot be imported");
+    run(&home, "a.js", "require('node:net').connect(1)", &[])
+        .exits(2)
+        .says("net.connect cannot work in subharness");
 }
 
 #[test]
@@ -125,9 +127,12 @@ fn an_error_has_the_scripts_own_file_line_and_traceback() {
     run(&home, "job.js", source, &[])
         .exits(2)
         .says("job.js:4: RangeError: a/export b")
-        .says("run@job.js:7");
-    run(&home, "job.js", "\nexport function run( {{\n", &[]).exits(2).says("job.js:2: SyntaxError");
-    run(&home, "job.js", "export const other = 1", &[]).exits(2).says("no function `run(input)`");
+        .says("at run (/job.js:7:");
+    run(&home, "job.js", "\nexport function run( {{\n", &[])
+        .exits(1)
+        .says("job.js:2:")
+        .says("SyntaxError");
+    run(&home, "job.js", "export let run", &[]).exits(2).says("no function `run(input)`");
 }
 
 #[test]

@@ -19,6 +19,7 @@ use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::requirement::Requirement;
 use crate::rules::text::some_of;
+use crate::tasks::consent::reads_by_import;
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 use crate::tasks::packages;
@@ -99,14 +100,14 @@ pub async fn adopt(
     if let Consent::Within(allowed) = &job.consent {
         answers.allowed = allowed.entries().to_vec();
     }
-    adopter.ask_about_distant_siblings(&answers).await?;
+    adopter.ask_about_siblings(&answers).await?;
     let last = adopter.preview_until_settled(&mut answers).await?;
     let (whitelist, outcome) = adopter.narrow(&answers, last).await?;
     let block = NewBlock {
         language,
         name: script.name(),
         whitelist: &whitelist,
-        packages,
+        packages: &script.in_its_language(packages)?,
         is_main: script.outline().bundle.main,
         limits: &job.limits,
     };
@@ -116,12 +117,13 @@ pub async fn adopt(
 
 impl Adopter<'_> {
     /// The gate never sees those, and no card is shown before a preview.
-    async fn ask_about_distant_siblings(&self, so_far: &Answers) -> Result<()> {
-        let files = self.script.distant_siblings();
-        if files.is_empty() {
+    async fn ask_about_siblings(&self, so_far: &Answers) -> Result<()> {
+        let files = self.script.siblings_needing_consent();
+        let is_allowed = |needed: &Entry| so_far.allowed.iter().any(|entry| entry.covers(needed));
+        if reads_by_import(&self.script, self.job).iter().all(is_allowed) {
             return Ok(());
         }
-        let what = format!("import {}, from outside its own folder", some_of(files));
+        let what = format!("import {}, which is data or lies outside its folder", some_of(files));
         let mut answers = Answers { allowed: so_far.allowed.clone(), ..Answers::default() };
         let reach = Reach { what: what.clone(), entry: Entry::Read(WorkPath::ROOT), folder: None };
         self.ask(reach, &mut answers).await;

@@ -18,6 +18,7 @@ use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 use crate::tasks::run::run;
 use crate::tasks::services::Services;
+use crate::wasm::snapshot::make_component;
 use serde_json::{Value, json};
 use std::path::Path;
 use std::sync::Arc;
@@ -89,7 +90,9 @@ pub async fn build(
     let interfaces = open_interfaces(&manifest.whitelist, Role::Program);
     let names: Vec<&str> = interfaces.into_iter().map(Interface::name).collect();
     let tell = |doing: &str| executor.tell(Event::Building(doing));
-    let built = builders::build_project(services.home(), language, &folder, &names, &tell).await?;
+    let built =
+        builders::build_project(services.home(), language, &folder, &names, make_component, &tell)
+            .await?;
     let mut program = built.with_manifest_file(manifest_file)?;
     admission::check(&program, Role::Program)?;
     if describes_itself(&program) {

@@ -1,69 +1,122 @@
-//! JavaScript, through esbuild and ComponentizeJS.
+//! JavaScript: esbuild makes one text of the library in `sdk/js`, and of any project, for the engine.
 
 use super::build_folder::{BuildFolder, Source};
 use super::sdk;
 use super::tool::Tool;
-use crate::rules::error::Result;
+use crate::rules::error::{Error, Result};
+use crate::rules::program::Program;
+use crate::system::disk;
+use crate::system::threads::off_thread;
+use flate2::read::GzDecoder;
 use serde_json::Value;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use tokio::process::Command;
 
-/// The last two are ComponentizeJS's own dependencies, whose new versions have broken it before.
-pub const PINS: &[&str] = &[
-    "@bytecodealliance/componentize-js@0.23.0",
-    "esbuild@0.28.2",
-    "@bytecodealliance/jco@1.42.0",
-    "@bytecodealliance/preview2-shim@0.31.1",
-];
-const REEXPORTS: &str = "\
-export { componentize } from '@bytecodealliance/componentize-js';
-export { _addPreopen as show } from '@bytecodealliance/preview2-shim/filesystem';
-";
-const NODE: Tool = Tool {
+/// Built from `guests/javascript/engine`.
+const ENGINE: &[u8] = include_bytes!("../builtin/js_engine.wasm.gz");
+/// Stands for the engine, which would take long to hash at each start.
+const ENGINE_FINGERPRINT: &str = include_str!("../builtin/js_fingerprint.txt");
+
+pub(super) const NODE: Tool = Tool {
     name: "Node.js with npm",
     debian: "sudo apt install nodejs npm",
     macos: "brew install node",
 };
-/// A `package.json` that makes Node.js read the `.js` files beside it as modules.
-const AS_MODULES: &str = r#"{"type": "module", "private": true}"#;
+
+pub struct ComponentParts {
+    pub engine: Vec<u8>,
+    pub library: Vec<u8>,
+    /// What the library knows of locales.
+    pub data: Vec<u8>,
+    /// Those of the host that the component may import.
+    pub interfaces: Vec<String>,
+}
+
+/// That takes wasmtime, which is for a layer above this one.
+pub type MakeComponent = fn(&ComponentParts) -> Result<Vec<u8>>;
+
+/// Hashes all that goes into the runtime.
+pub fn recipe_hash() -> blake3::Hash {
+    static HASH: LazyLock<blake3::Hash> = LazyLock::new(|| {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(ENGINE_FINGERPRINT.as_bytes());
+        for (_, text) in [sdk::JAVASCRIPT_TOOLS, sdk::JAVASCRIPT].concat() {
+            hasher.update(text.as_bytes());
+        }
+        hasher.finalize()
+    });
+    *HASH
+}
+
+/// The file, among a script's packages, that holds them as this runtime compiles them.
+pub fn bundle_name() -> String {
+    format!("bundle-{}", &recipe_hash().to_hex()[..16])
+}
+
+/// The folder that holds esbuild, npm, and the packages that the library is made with.
+pub(super) async fn tools(folder: &BuildFolder<'_>) -> Result<PathBuf> {
+    let mut pins = vec!["the JavaScript runtime's packages"];
+    pins.extend(sdk::JAVASCRIPT_TOOLS.iter().map(|(_, text)| *text));
+    folder.pinned_tools(&pins, async |into| install_tools(into).await).await
+}
 
 /// Gives the path of the component.
 pub async fn build(
     folder: &BuildFolder<'_>,
     source: Source<'_>,
     interfaces: &[&str],
+    make_component: MakeComponent,
 ) -> Result<PathBuf> {
-    let tools = folder.pinned_tools(PINS, async |into| install_tools(into).await).await?;
-    folder.write_world(source, interfaces)?;
+    let tools = tools(folder).await?;
+    sdk::write_files(folder.path(), sdk::JAVASCRIPT_TOOLS)?;
     sdk::write_files(folder.path(), sdk::JAVASCRIPT)?;
-    sdk::write_file(&folder.join("package.json"), AS_MODULES)?;
+    let modules = folder.join("node_modules");
+    std::os::unix::fs::symlink(tools.join("node_modules"), &modules)
+        .map_err(Error::io("make", &modules))?;
 
     let mut node = Command::new("node");
-    node.env("SUBHARNESS_TOOLS", tools).current_dir(folder.path());
-    node.args(["build.js", "wit", "program", "built.wasm", &interfaces.join(",")]);
+    node.current_dir(folder.path());
+    node.args(["build/build.js", &bundle_name(), &interfaces.join(",")]);
     if let Source::Project(project) = source {
         if needs_npm(&project.join("package.json")) {
             folder.tell("installing the dependencies of package.json");
-            npm_install(project, &[]).await?;
+            run_npm(project, "install").await?;
         }
         node.arg(project.join("main.js"));
     }
-    folder.tell("building with ComponentizeJS");
+    folder.tell("bundling with esbuild");
     NODE.run("the JavaScript build", &mut node).await?;
-    Ok(folder.join("built.wasm"))
+
+    folder.tell("starting the JavaScript engine");
+    let mut parts = ComponentParts {
+        engine: Vec::new(),
+        library: disk::read_up_to(&folder.join("library.txt"), Program::LARGEST)?,
+        data: disk::read_up_to(&folder.join("data.bin"), Program::LARGEST)?,
+        interfaces: interfaces.iter().map(ToString::to_string).collect(),
+    };
+    let built = folder.join("built.wasm");
+    off_thread(move || {
+        GzDecoder::new(ENGINE)
+            .read_to_end(&mut parts.engine)
+            .map_err(Error::io("unpack", &built))?;
+        std::fs::write(&built, make_component(&parts)?).map_err(Error::io("write", &built))?;
+        Ok(built)
+    })
+    .await
 }
 
 async fn install_tools(into: &Path) -> Result<()> {
-    sdk::write_file(&into.join("package.json"), AS_MODULES)?;
-    sdk::write_file(&into.join("componentize.mjs"), REEXPORTS)?;
-    npm_install(into, PINS).await
+    sdk::write_files(into, sdk::JAVASCRIPT_TOOLS)?;
+    run_npm(into, "ci").await
 }
 
 /// Install scripts are switched off, so that no package's own code runs natively.
-async fn npm_install(into: &Path, packages: &[&str]) -> Result<()> {
+async fn run_npm(into: &Path, command: &str) -> Result<()> {
     let mut npm = Command::new("npm");
-    npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
-    npm.args(packages).current_dir(into);
+    npm.args([command, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]);
+    npm.current_dir(into);
     NODE.run("npm install", &mut npm).await?;
     Ok(())
 }

@@ -18,6 +18,7 @@ use crate::rules::script::Language;
 use crate::store::home::Home;
 use crate::system::disk;
 use build_folder::{BuildFolder, Source};
+pub use javascript::{ComponentParts, MakeComponent};
 use runtime::Runtime;
 use std::path::Path;
 
@@ -26,6 +27,7 @@ pub async fn build_runtime(
     home: &Home,
     language: Language,
     interfaces: &[&str],
+    make_component: MakeComponent,
     tell: &(dyn Fn(&str) + Send + Sync),
 ) -> Result<()> {
     if let Ok(runtime) = Runtime::find(home, language)
@@ -37,7 +39,7 @@ pub async fn build_runtime(
     let built = if language == Language::Python {
         python::build(&folder, Source::Runtime, interfaces).await?
     } else {
-        javascript::build(&folder, Source::Runtime, interfaces).await?
+        javascript::build(&folder, Source::Runtime, interfaces, make_component).await?
     };
     Runtime::keep(home, language, &built)
 }
@@ -48,6 +50,7 @@ pub async fn build_project(
     language: Language,
     project: &Path,
     interfaces: &[&str],
+    make_component: MakeComponent,
     tell: &(dyn Fn(&str) + Send + Sync),
 ) -> Result<Program> {
     let folder = BuildFolder::new(home, tell)?;
@@ -55,7 +58,9 @@ pub async fn build_project(
     let built = match language {
         Language::Rust => rust::build(&folder, project).await?,
         Language::Python => python::build(&folder, source, interfaces).await?,
-        Language::JavaScript => javascript::build(&folder, source, interfaces).await?,
+        Language::JavaScript => {
+            javascript::build(&folder, source, interfaces, make_component).await?
+        }
     };
     Program::from_bytes(&built.display().to_string(), disk::read_up_to(&built, Program::LARGEST)?)
 }

@@ -67,15 +67,13 @@ fn pin_file(home: &Home, language: Language) -> PathBuf {
 
 /// Hashes all that goes into a runtime. When this changes, every user must run `setup` again.
 fn recipe_hash(language: Language) -> blake3::Hash {
-    let mut parts: Vec<&str> = Vec::new();
-    if language == Language::Python {
-        parts.extend(python::PINS);
-        parts.extend(texts(sdk::PYTHON));
-        parts.push(sdk::PYTHON_RUNTIME_ENTRY);
-    } else {
-        parts.extend(javascript::PINS);
-        parts.extend(texts(sdk::JAVASCRIPT));
+    if language == Language::JavaScript {
+        return javascript::recipe_hash();
     }
+    let mut parts: Vec<&str> = Vec::new();
+    parts.extend(python::PINS);
+    parts.extend(texts(sdk::PYTHON));
+    parts.push(sdk::PYTHON_RUNTIME_ENTRY);
     parts.extend(texts(sdk::WIT));
     let mut hasher = blake3::Hasher::new();
     for part in parts {

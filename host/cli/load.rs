@@ -5,7 +5,7 @@ use super::console::eprint_labelled;
 use super::{executor, progress};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use subharness::{Host, Job, Program, Requirement, Result};
+use subharness::{Host, Job, Program, Result};
 
 /// The search for an edited source stops here, so that a huge folder does not hold up a run.
 const MOST_FILES_SEARCHED: usize = 10_000;
@@ -14,10 +14,7 @@ const MOST_FILES_SEARCHED: usize = 10_000;
 pub async fn program(host: &Host, flags: &ProgramFlags) -> Result<Program> {
     let mut program = find(host, flags)?;
     // `--with` is consent to a download, whatever the command.
-    let is_named = |package: &Requirement| {
-        flags.script.with.iter().any(|named| named.name() == package.name())
-    };
-    if !flags.script.with.is_empty() && program.packages().iter().all(is_named) {
+    if !flags.script.with.is_empty() && program.has_only_packages_of(&flags.script.with) {
         let job = Job::new().downloads(&flags.script.with);
         program = host.lock(&program, &job, &executor::progress_only()).await?;
     }

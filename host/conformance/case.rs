@@ -108,13 +108,16 @@ pub enum Guest {
     Wat,
     /// A main script, whose steps its package takes.
     Python,
+    /// A main script.
+    #[serde(rename = "javascript")]
+    JavaScript,
 }
 
 impl Guest {
     /// The entries that admit it. Those that name something name nothing that is there.
     pub fn entries(self) -> &'static [&'static str] {
         match self {
-            Self::Command | Self::Wat | Self::Python => &[],
+            Self::Command | Self::Wat | Self::Python | Self::JavaScript => &[],
             Self::Native => &["bash", "tests"],
             Self::Hosted => &["model", "ask", "memory", "sql:none", "call:none", "mcp:none/none"],
         }
@@ -127,6 +130,7 @@ impl Guest {
             Self::Hosted => include_bytes!("../builtin/try_hosted.wasm"),
             Self::Wat => include_bytes!("job.wat"),
             Self::Python => include_bytes!("probe_package.py"),
+            Self::JavaScript => include_bytes!("probe_script.mjs"),
         }
     }
 }

@@ -9,6 +9,7 @@
 pub mod attempt;
 mod case;
 mod hosts;
+pub mod javascript;
 mod listeners;
 mod marks;
 mod processes;

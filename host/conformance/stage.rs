@@ -19,7 +19,7 @@
 use super::case::{Guest, Trial};
 use super::listeners::Listeners;
 use super::marks::Marks;
-use super::python;
+use super::{javascript, python};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use std::fs;
@@ -136,6 +136,9 @@ impl<'a> Stage<'a> {
         fs::create_dir(self.root.join("home/cache"))?;
         if self.trial.guest == Guest::Python {
             return python::share_with(&self.root.join("home"), &self.shared.folder);
+        }
+        if self.trial.guest == Guest::JavaScript {
+            return javascript::share_with(&self.root.join("home"));
         }
         symlink(self.shared.folder.join("compiled"), self.root.join("home/cache/compiled"))
     }

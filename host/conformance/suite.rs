@@ -3,10 +3,10 @@
 use super::case::{self, Case, Trial};
 use super::hosts::{Adapter, Subject};
 use super::processes::TIMEOUT;
-use super::python;
 use super::report::{Finding, Report, Standing};
 use super::signs::{self, Seen};
 use super::stage::{Shared, Stage};
+use super::{javascript, python};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
@@ -95,6 +95,12 @@ impl Judge<'_> {
         }
         if let Some(why) = &self.why_no_python
             && case.trial["guest"] == "python"
+        {
+            return Ok(Finding::new(case, Standing::CannotRun, why.to_string()));
+        }
+        if self.subject.is_own()
+            && case.trial["guest"] == "javascript"
+            && let Err(why) = javascript::check_set_up()
         {
             return Ok(Finding::new(case, Standing::CannotRun, why.to_string()));
         }

@@ -1,5 +1,6 @@
 //! What a script carries beside its own text: the files that it imports, and its packages.
 
+use super::error::{Error, Result};
 use super::lock::{Lock, Wanted};
 use super::requirement::Requirement;
 use super::script::Script;
@@ -31,9 +32,28 @@ pub struct Sibling {
     pub source: String,
 }
 
+/// The files around a script, by their paths from its folder.
+pub trait SourceFolder {
+    fn is_folder(&self, path: &str) -> bool;
+
+    /// `None` unless a script can reach the file, and it has one of these extensions.
+    fn read(&self, path: &str, extensions: &[&str]) -> Result<Option<String>>;
+}
+
 impl Sibling {
     pub(crate) const MOST: usize = 1000;
     pub(crate) const LARGEST_TOTAL: usize = 16 << 20;
+
+    /// `script` is the file that imports them all.
+    pub(crate) fn check_totals(script: &str, count: usize, size: usize) -> Result<()> {
+        if count > Self::MOST || size > Self::LARGEST_TOTAL {
+            let message =
+                format!("{script} imports more than the limit of {} files, or 16MiB", Self::MOST);
+            return Err(Error::invalid(message)
+                .with_help("make a package of what it imports, and declare that"));
+        }
+        Ok(())
+    }
 
     /// The package that its relative imports start from.
     pub(crate) fn package(&self) -> &str {
@@ -63,7 +83,7 @@ impl Bundle {
             && sizes().all(|size| size <= Script::LARGEST)
             && sizes().sum::<usize>() <= Sibling::LARGEST_TOTAL
             && bundle.wanted.requirements.len() <= Requirement::MOST
-            && bundle.lock.as_ref().is_none_or(|lock| lock.wheels.len() <= Lock::MOST_WHEELS);
+            && bundle.lock.as_ref().is_none_or(Lock::is_within_limits);
         if is_honest && is_within_limits { Some(bundle) } else { None }
     }
 

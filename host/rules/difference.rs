@@ -96,7 +96,7 @@ fn changed_lines(from: &Program, to: &Program) -> Option<String> {
     for (module, file) in files {
         add(Some(file), source_of(from, module), source_of(to, module));
     }
-    add(Some("packages"), &wheels_of(from), &wheels_of(to));
+    add(Some("packages"), &packages_of(from), &packages_of(to));
     if lines.is_empty() { None } else { Some(lines) }
 }
 
@@ -105,10 +105,13 @@ fn source_of<'a>(program: &'a Program, module: &str) -> &'a str {
     sibling.map_or("", |sibling| &sibling.source)
 }
 
-fn wheels_of(program: &Program) -> String {
+fn packages_of(program: &Program) -> String {
     let mut lines = String::new();
     for wheel in program.lock().into_iter().flat_map(|lock| &lock.wheels) {
         lines += &format!("{} {}\n", wheel.file.package(), wheel.digest);
+    }
+    for tarball in program.lock().into_iter().flat_map(|lock| &lock.tarballs) {
+        lines += &format!("{} {} {}\n", tarball.folder, tarball.release, tarball.digest);
     }
     lines
 }

@@ -1,7 +1,9 @@
-//! A script's packages once they are resolved: each wheel by its name and its hash.
+//! A script's packages once they are resolved: each wheel or tarball by its name and its hash.
 
 use super::digest::Digest;
 use super::requirement::{Requirement, normal_name};
+use super::script::Language;
+use super::tarball::Tarball;
 use super::text::shorten;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
@@ -23,7 +25,10 @@ pub struct Lock {
     pub wanted: Wanted,
     pub wheels_for: WheelsFor,
     pub wheels: Vec<Wheel>,
-    /// The top names that the wheels let a script import.
+    /// A JavaScript script has these in place of wheels.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tarballs: Vec<Tarball>,
+    /// The top names that the packages let a script import.
     pub modules: BTreeSet<String>,
 }
 
@@ -44,22 +49,35 @@ pub struct Wheel {
 }
 
 impl Wanted {
-    pub fn key(&self) -> String {
-        Digest::of(serde_json::json!(self).to_string()).hex()
+    /// One name can be a package's in both languages.
+    pub fn key(&self, language: Language) -> String {
+        Digest::of(serde_json::json!([language, self]).to_string()).hex()
     }
 }
 
 impl Lock {
     pub const MOST_WHEELS: usize = 200;
+    pub const MOST_TARBALLS: usize = 1000;
 
-    /// Stands for the files that its wheels unpack to.
+    pub fn language(&self) -> Language {
+        if self.tarballs.is_empty() { Language::Python } else { Language::JavaScript }
+    }
+
+    pub fn is_within_limits(&self) -> bool {
+        self.wheels.len() <= Self::MOST_WHEELS && self.tarballs.len() <= Self::MOST_TARBALLS
+    }
+
+    /// Stands for the files that its packages unpack to.
     pub fn key(&self) -> String {
-        Digest::of(serde_json::json!(self.wheels).to_string()).hex()
+        Digest::of(serde_json::json!([self.wheels, self.tarballs]).to_string()).hex()
     }
 
     /// Each package's name and version.
     pub fn packages(&self) -> Vec<String> {
-        self.wheels.iter().map(|wheel| wheel.file.package()).collect()
+        let mut packages: Vec<String> =
+            self.wheels.iter().map(|wheel| wheel.file.package()).collect();
+        packages.extend(BTreeSet::from_iter(self.tarballs.iter().map(Tarball::package)));
+        packages
     }
 }
 

@@ -6,11 +6,12 @@ use super::digest::Digest;
 use super::error::{Error, Result};
 use super::limits::Limits;
 use super::manifest::Manifest;
-use super::python::{self, Survey};
 use super::requirement::Requirement;
 use super::script::{Language, Script};
+use super::survey::Survey;
 use super::text;
 use super::wasm::{self, Outline};
+use super::{javascript, python};
 use serde_json::{Value, json};
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -21,7 +22,7 @@ use std::sync::{Arc, OnceLock};
 #[derive(Clone)]
 pub struct Program {
     parts: Arc<Parts>,
-    /// A Python script is read once, when that is first needed.
+    /// A script is read once, when that is first needed.
     survey: Arc<OnceLock<Option<Survey>>>,
     /// The file that a script came from, with its links resolved. No digest covers it.
     origin: Option<Arc<Path>>,
@@ -39,8 +40,8 @@ impl Program {
     /// The largest program, in bytes.
     pub const LARGEST: usize = 128 << 20;
 
-    /// Reads a component and the manifest packed in it, or a script if `file` ends in `.py` or
-    /// `.js`. One with no manifest can use nothing, and is named after `file`. Only
+    /// Reads a component and the manifest packed in it, or a script if `file` ends as one does, in
+    /// `.py`, `.js`, `.ts` or the like. One with no manifest can use nothing, and is named after `file`. Only
     /// [`Program::read`] finds the files that a script imports.
     pub fn from_bytes(file: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
@@ -83,8 +84,11 @@ impl Program {
         let mut bundle = Bundle::default();
         if language == Language::Python {
             bundle.wanted.requirements.extend(python::dependencies(file, &script)?);
-            bundle.wanted.requirements.retain(|package| !package.is_the_sdk());
+        } else if source.contains("npm:") {
+            let survey = javascript::Survey::of(file, &source);
+            bundle.wanted.requirements.extend(javascript::named_packages(file, &source, &survey)?);
         }
+        bundle.wanted.requirements.retain(|package| !package.is_the_sdk());
         if bundle.wanted.requirements.len() > Requirement::MOST {
             let message = format!("{file} declares more than {} packages", Requirement::MOST);
             return Err(Error::invalid(message).with_help("name only those that it imports"));
@@ -128,13 +132,9 @@ impl Program {
         self.origin.as_deref()
     }
 
-    /// `None` unless it is a Python script.
+    /// `None` unless it is a script.
     pub(crate) fn survey(&self) -> Option<&Survey> {
-        let read = || {
-            let script = self.script().filter(|script| script.language == Language::Python)?;
-            Some(Survey::of(script.file, script.source))
-        };
-        self.survey.get_or_init(read).as_ref()
+        self.survey.get_or_init(|| self.script().as_ref().map(Survey::of)).as_ref()
     }
 
     /// The same component with this manifest packed in it, in place of any that it had. `file` is

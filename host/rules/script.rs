@@ -16,7 +16,7 @@ pub enum Language {
     Rust,
     /// Python, in scripts and projects.
     Python,
-    /// JavaScript, in scripts and projects.
+    /// JavaScript, in scripts and projects, and TypeScript in scripts.
     JavaScript,
 }
 
@@ -26,7 +26,7 @@ impl Language {
         let (_, extension) = file.rsplit_once('.')?;
         match extension.to_lowercase().as_str() {
             "py" => Some(Self::Python),
-            "js" | "mjs" => Some(Self::JavaScript),
+            "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => Some(Self::JavaScript),
             _ => None,
         }
     }
@@ -66,7 +66,7 @@ impl FromStr for Language {
         match text.trim().to_lowercase().as_str() {
             "rust" | "rs" => Ok(Self::Rust),
             "python" | "python3" | "py" => Ok(Self::Python),
-            "js" | "javascript" => Ok(Self::JavaScript),
+            "js" | "javascript" | "ts" | "typescript" => Ok(Self::JavaScript),
             _ => Err("the languages are rust, python and js"),
         }
     }

@@ -5,17 +5,19 @@ use super::error::{Error, ErrorKind, Result};
 use super::lock::{Lock, Wanted};
 use super::program::Program;
 use super::requirement::Requirement;
+use super::script::Language;
+use super::survey::Survey;
 
 impl Program {
     /// Whether it is a script that runs as a main program, and not by a call to its `run`.
     pub fn is_main(&self) -> bool {
         let is_asked_for = self.manifest().main || self.outline().bundle.main;
-        self.survey().is_some_and(|survey| is_asked_for || survey.lacks_entry)
+        self.survey().is_some_and(|survey| is_asked_for || survey.lacks_entry())
     }
 
     /// Whether it is a script that looks like a main program, and yet has its `run` called.
     pub fn may_be_meant_as_main(&self) -> bool {
-        !self.is_main() && self.survey().is_some_and(|survey| survey.starts_itself)
+        !self.is_main() && self.survey().is_some_and(Survey::starts_itself)
     }
 
     /// The same script, to be run as a main program.
@@ -31,10 +33,35 @@ impl Program {
         &self.outline().bundle.siblings
     }
 
-    /// The siblings that lie outside its own folder.
-    pub(crate) fn distant_siblings(&self) -> Vec<&str> {
+    /// The siblings that are more than its own code: those outside its folder, and data. A script
+    /// could read any such file by importing it, so each needs consent.
+    pub(crate) fn siblings_needing_consent(&self) -> Vec<&str> {
+        let is_data = |file: &str| {
+            file.to_lowercase().ends_with(".json")
+                && file.rsplit('/').next() != Some("package.json")
+        };
         let files = self.siblings().iter().map(|sibling| sibling.file.as_str());
-        files.filter(|file| file.starts_with("../")).collect()
+        files.filter(|file| file.starts_with("../") || is_data(file)).collect()
+    }
+
+    /// A component's counts as Rust.
+    pub(crate) fn language(&self) -> Language {
+        self.script().map_or(Language::Rust, |script| script.language)
+    }
+
+    /// Whether these name every package that it declares.
+    pub fn has_only_packages_of(&self, named: &[Requirement]) -> bool {
+        let named = named.iter().filter_map(|package| package.in_language(self.language()).ok());
+        let names: Vec<String> = named.map(|package| package.name()).collect();
+        self.packages().iter().all(|package| names.contains(&package.name()))
+    }
+
+    pub(crate) fn in_its_language(&self, packages: &[Requirement]) -> Result<Vec<Requirement>> {
+        let mut spelled = Vec::new();
+        for package in packages {
+            spelled.push(package.in_language(self.language()).map_err(Error::invalid)?);
+        }
+        Ok(spelled)
     }
 
     /// The packages that a script declares, in its manifest or elsewhere.
@@ -53,7 +80,7 @@ impl Program {
     /// The same script, which also declares these packages.
     pub fn with_packages(&self, packages: &[Requirement]) -> Result<Self> {
         let declared: Vec<String> = self.packages().iter().map(Requirement::name).collect();
-        let mut added = packages.to_vec();
+        let mut added = self.in_its_language(packages)?;
         added.retain(|package| !package.is_bare() || !declared.contains(&package.name()));
         added.retain(|package| !self.packages().contains(package));
         if added.is_empty() {
@@ -64,20 +91,33 @@ impl Program {
             return Err(Error::invalid(message));
         }
         self.changing_its_bundle("be given packages", |bundle| {
+            // pip joins two requirements for one package. npm takes one, and the flag's comes first.
+            if self.language() == Language::JavaScript {
+                let is_replaced =
+                    |old: &Requirement| added.iter().any(|new| new.name() == old.name());
+                bundle.wanted.requirements.retain(|old| !is_replaced(old));
+            }
             bundle.wanted.requirements.extend(added);
         })
     }
 
     pub(crate) fn wanted(&self) -> Wanted {
         let mut wanted = self.outline().bundle.wanted.clone();
-        wanted.requirements.extend(self.manifest().packages.iter().cloned());
+        // Admission refuses any that is not of its language.
+        for package in &self.manifest().packages {
+            wanted.requirements.extend(package.in_language(self.language()));
+        }
         wanted.requirements.retain(|package| !package.is_the_sdk());
         wanted
     }
 
     /// `None` too if its packages have changed since they were locked.
     pub(crate) fn lock(&self) -> Option<&Lock> {
-        self.outline().bundle.lock.as_ref().filter(|lock| lock.wanted == self.wanted())
+        self.outline()
+            .bundle
+            .lock
+            .as_ref()
+            .filter(|lock| lock.language() == self.language() && lock.wanted == self.wanted())
     }
 
     /// What is approved, shared or run must say exactly which code it is.
@@ -97,8 +137,8 @@ impl Program {
     }
 
     fn changing_its_bundle(&self, to: &str, change: impl FnOnce(&mut Bundle)) -> Result<Self> {
-        if self.survey().is_none() {
-            let message = format!("{} is not a Python script, so it cannot {to}", self.name());
+        if self.script().is_none() {
+            let message = format!("{} is not a script, so it cannot {to}", self.name());
             return Err(Error::invalid(message).with_help("leave that flag out"));
         }
         let mut bundle = self.outline().bundle.clone();

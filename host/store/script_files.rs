@@ -1,15 +1,21 @@
 //! Reading the files that lie around a script and belong to it.
 
+use crate::rules::bundle::{Bundle, SourceFolder};
 use crate::rules::error::{Error, Result};
+use crate::rules::javascript::{self, Found, PackageFile};
 use crate::rules::path::is_secret;
 use crate::rules::program::{Program, script_source};
-use crate::rules::python::{self, SourceFolder};
+use crate::rules::python;
+use crate::rules::requirement::Requirement;
 use crate::rules::script::Script;
+use crate::rules::survey::Survey;
 use crate::rules::text;
 use crate::system::disk;
 use std::path::{Path, PathBuf};
 
-/// The script in `file`, with its siblings, and the versions in any lock file of uv's beside it.
+const LARGEST_NPM_LOCK: usize = 16 << 20;
+
+/// The script in `file`, with its siblings, and the packages and versions that files near it name.
 /// It may import from above its own folder only within the workspace.
 pub fn complete(program: Program, file: &Path, workspace: Option<&Path>) -> Result<Program> {
     let Some((script, survey)) = program.script().zip(program.survey()) else { return Ok(program) };
@@ -25,24 +31,78 @@ pub fn complete(program: Program, file: &Path, workspace: Option<&Path>) -> Resu
 
     let mut bundle = program.outline().bundle.clone();
     let files = Around { folder, top };
-    bundle.siblings = python::find_siblings(&script, survey, program.is_main(), &files)?;
-    for sibling in &mut bundle.siblings {
-        // `../tools/a.py` lies beside a script in `tools`.
-        let own_folder = format!("../{}/", files.folder.file_name().unwrap_or_default().display());
-        if let Some(file) = sibling.file.strip_prefix(&own_folder) {
-            sibling.file = file.to_owned();
+    match survey {
+        Survey::Python(survey) => {
+            bundle.siblings = python::find_siblings(&script, survey, program.is_main(), &files)?;
+            add_uv_versions(&mut bundle, file)?;
+            for sibling in &mut bundle.siblings {
+                sibling.file = files.shortest_path(&sibling.file);
+            }
         }
-    }
-    let uv_lock = file.with_added_extension("lock");
-    if !bundle.wanted.requirements.is_empty() && uv_lock.is_file() {
-        let name = &uv_lock.display().to_string();
-        let text = text::decode(name, &disk::read_up_to(&uv_lock, Script::LARGEST)?)?;
-        bundle.wanted.constraints.extend(python::locked_versions(name, &text)?);
+        Survey::JavaScript(survey) => {
+            let found = javascript::find_siblings(&script, survey, &files)?;
+            bundle.wanted.requirements.extend(npm_packages(&program, &found, &files)?);
+            bundle.siblings = found.siblings;
+        }
     }
     if bundle == program.outline().bundle {
         return Ok(program.found_at(&origin));
     }
     Ok(program.with_bundle(&bundle)?.found_at(&origin))
+}
+
+fn add_uv_versions(bundle: &mut Bundle, script_file: &Path) -> Result<()> {
+    let uv_lock = script_file.with_added_extension("lock");
+    if !bundle.wanted.requirements.is_empty() && uv_lock.is_file() {
+        let (name, text) = read_text(&uv_lock, Script::LARGEST)?;
+        bundle.wanted.constraints.extend(python::locked_versions(&name, &text)?);
+    }
+    Ok(())
+}
+
+/// Those that `npm:` specifiers name, and those that it imports of the nearest `package.json` that
+/// declares them.
+fn npm_packages(program: &Program, found: &Found, files: &Around) -> Result<Vec<Requirement>> {
+    let mut packages = Vec::from_iter(found.requirements.iter().cloned());
+    let mut missing = found.bare_names.clone();
+    for package in program.packages().iter().chain(&packages) {
+        missing.remove(&package.name());
+    }
+    for folder in files.folder.ancestors().take_while(|folder| folder.starts_with(&files.top)) {
+        if missing.is_empty() || !folder.join("package.json").is_file() {
+            continue;
+        }
+        let declared = read_package_file(folder)?;
+        for name in missing.clone() {
+            if let Some(package) = declared.requirement(&name)? {
+                missing.remove(&name);
+                packages.push(package);
+            }
+        }
+    }
+    if packages.len() > Requirement::MOST {
+        let message =
+            format!("{} imports more than {} packages", program.name(), Requirement::MOST);
+        return Err(Error::invalid(message).with_help("make it a project with `subharness new`"));
+    }
+    Ok(packages)
+}
+
+fn read_package_file(folder: &Path) -> Result<PackageFile> {
+    let (name, text) = read_text(&folder.join("package.json"), Script::LARGEST)?;
+    let lock_file = folder.join("package-lock.json");
+    if !lock_file.is_file() {
+        return PackageFile::parse((&name, &text), None);
+    }
+    let (lock_name, lock_text) = read_text(&lock_file, LARGEST_NPM_LOCK)?;
+    PackageFile::parse((&name, &text), Some((&lock_name, &lock_text)))
+}
+
+/// Gives the name that an error calls it, and its text.
+fn read_text(file: &Path, largest: usize) -> Result<(String, String)> {
+    let name = file.display().to_string();
+    let text = text::decode(&name, &disk::read_up_to(file, largest)?)?;
+    Ok((name, text))
 }
 
 pub fn holds_the_users_home(root: &Path) -> bool {
@@ -57,6 +117,12 @@ struct Around {
 }
 
 impl Around {
+    /// `../tools/a.py` lies beside a script in `tools`.
+    fn shortest_path(&self, path: &str) -> String {
+        let own_folder = format!("../{}/", self.folder.file_name().unwrap_or_default().display());
+        path.strip_prefix(&own_folder).unwrap_or(path).to_owned()
+    }
+
     /// A sibling reaches the guest with no entry, so no link may bring in any other kind of file.
     fn locate(&self, path: &str) -> Option<PathBuf> {
         let named = self.folder.join(path);
@@ -77,9 +143,13 @@ impl SourceFolder for Around {
         self.locate(path).is_some_and(|real| real.is_dir())
     }
 
-    fn read(&self, path: &str) -> Result<Option<String>> {
+    fn read(&self, path: &str, extensions: &[&str]) -> Result<Option<String>> {
         let Some(real) = self.locate(path) else { return Ok(None) };
-        if !real.is_file() || real.extension().is_none_or(|extension| extension != "py") {
+        // A link cannot pass data off as code.
+        let is_as_named = real.extension() == Path::new(path).extension();
+        let is_wanted =
+            extensions.iter().any(|wanted| real.extension().is_some_and(|own| own == *wanted));
+        if !real.is_file() || !is_as_named || !is_wanted {
             return Ok(None);
         }
         script_source(path, &disk::read_up_to(&real, Script::LARGEST)?).map(Some)

@@ -15,6 +15,7 @@ use crate::store::locks::packages_folder;
 use crate::system::threads::lock;
 use crate::wasm::admission::{Admitted, admit};
 use crate::wasm::engine::Engine;
+use crate::wasm::snapshot::make_component;
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
 
@@ -101,5 +102,5 @@ pub async fn build_runtime(home: &Home, language: Language, executor: &Executor)
     let interfaces = open_interfaces(&Whitelist::default(), Role::Runtime);
     let names: Vec<&str> = interfaces.into_iter().map(Interface::name).collect();
     let tell = |doing: &str| executor.tell(Event::Building(doing));
-    builders::build_runtime(home, language, &names, &tell).await
+    builders::build_runtime(home, language, &names, make_component, &tell).await
 }

@@ -18,6 +18,7 @@ use crate::store::approvals::Approvals;
 use crate::store::catalogue::Catalogue;
 use crate::store::home::Home;
 use crate::store::meta::Meta;
+use crate::store::meta::ScriptLocation;
 use crate::store::programs::Programs;
 use crate::store::{load, sharing};
 use crate::system::disk;
@@ -171,9 +172,7 @@ pub(super) async fn seek(
     let whitelist = &program.ceiling().whitelist;
     let mut open = job.consent.leaves_open(whitelist);
     // A script could import any file of the workspace in that way, so its card must be seen.
-    if !program.distant_siblings().is_empty() {
-        open.extend(job.consent.leaves_open(&vec![Entry::Read(WorkPath::ROOT)].into()));
-    }
+    open.extend(job.consent.leaves_open(&reads_by_import(program, job).into()));
     // A stored approval can supply the mode too. A run that needs neither does not read the store.
     let needs_a_mode = job.mode.is_none() && whitelist.is_consequential();
     let mut stored = None;
@@ -187,6 +186,21 @@ pub(super) async fn seek(
         None => show_card(services, program, job, &open, executor).await?,
     };
     Ok(Agreed { mode, basis })
+}
+
+/// The entries under which a script could read those of its siblings that need consent.
+pub fn reads_by_import(program: &Program, job: &Job) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    for file in program.siblings_needing_consent() {
+        let folder =
+            job.workspace().ok().and_then(|root| ScriptLocation::of(program, &root).folder);
+        let path = folder.and_then(|folder| folder.walk(file)).filter(|_| !file.starts_with("../"));
+        let entry = Entry::Read(path.unwrap_or(WorkPath::ROOT));
+        if !entries.contains(&entry) {
+            entries.push(entry);
+        }
+    }
+    entries
 }
 
 async fn show_card(

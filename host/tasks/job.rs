@@ -22,7 +22,7 @@ pub struct Job {
     pub(crate) dir: Option<PathBuf>,
     pub(crate) consent: Consent,
     /// The names of the packages that may be downloaded.
-    pub(crate) downloads: Vec<String>,
+    pub(crate) downloads: Vec<Requirement>,
     pub(crate) mode: Option<Mode>,
     pub(crate) limits: Limits,
     pub(crate) is_atomic: bool,
@@ -60,7 +60,7 @@ impl Job {
 
     /// Consent to download these packages, and what they need. [`Consent::Given`] covers any.
     pub fn downloads(self, packages: &[Requirement]) -> Self {
-        Self { downloads: packages.iter().map(Requirement::name).collect(), ..self }
+        Self { downloads: packages.to_vec(), ..self }
     }
 
     /// The approval mode. Without one it is the stored approval's; else `never` if nothing in the

@@ -18,7 +18,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use wasmtime::{Config, Enabled, EngineWeak, PoolingAllocationConfig};
 
 /// A guest's call stack. Interpreters need more than wasmtime's default.
-pub const STACK: usize = 8 << 20;
+pub const STACK: usize = 16 << 20;
+/// For the host calls that a guest makes at its deepest.
+const HOST_STACK: usize = 8 << 20;
 /// How many runs the pool holds at once. Any more are allocated on demand.
 const POOL_SLOTS: u32 = 32;
 const MEMORIES_PER_SLOT: u32 = 1;
@@ -49,7 +51,7 @@ fn has_unlimited_address_space() -> bool {
 
 fn config() -> Config {
     let mut config = Config::new();
-    config.epoch_interruption(true).max_wasm_stack(STACK).async_stack_size(2 * STACK);
+    config.epoch_interruption(true).max_wasm_stack(STACK).async_stack_size(STACK + HOST_STACK);
     config.wasm_features(refused_features(), false).native_unwind_info(false);
     // Guard pages in place of bounds checks take 4GiB of address space for each memory.
     if !has_unlimited_address_space() {

@@ -16,6 +16,7 @@ use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::schema::Schema;
+use crate::rules::script::Language;
 use bytes::Bytes;
 use std::sync::{Arc, Weak};
 use wasmtime::Result;
@@ -116,11 +117,15 @@ impl Guest {
         if let Some(script) = &setup.script {
             files = files.for_a_script(script.packages.clone(), script.program.is_main());
         }
+        let language = setup.script.as_ref().map(|script| script.program.language());
         Self {
             own_files: OwnFiles { files, gate: gate.clone() },
             last_seen: None,
             table,
-            memory: Memory::new(gate.budget().claim_memory()),
+            memory: Memory::new(
+                gate.budget().claim_memory(),
+                language == Some(Language::JavaScript),
+            ),
             arguments: setup.arguments,
             is_command: setup.stdin.is_some(),
             stdin: MemoryInputPipe::new(setup.stdin.unwrap_or_default()),

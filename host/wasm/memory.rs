@@ -4,14 +4,21 @@
 use crate::gate::budget::MemoryClaim;
 use wasmtime::{ResourceLimiter, Result};
 
+/// The JavaScript runtime's room for its stack, and its data for locales, which few runs touch. A
+/// limit that was enough for a script before the runtime had those must still be.
+const UNCOUNTED_FOR_JAVASCRIPT: usize = 9 << 20;
+
 pub struct Memory {
     claim: MemoryClaim,
+    /// What may still be taken without a claim.
+    uncounted: usize,
     was_refused: bool,
 }
 
 impl Memory {
-    pub fn new(claim: MemoryClaim) -> Self {
-        Self { claim, was_refused: false }
+    pub fn new(claim: MemoryClaim, is_javascript: bool) -> Self {
+        let uncounted = if is_javascript { UNCOUNTED_FOR_JAVASCRIPT } else { 0 };
+        Self { claim, uncounted, was_refused: false }
     }
 
     pub fn was_refused(&self) -> bool {
@@ -27,7 +34,12 @@ impl Memory {
         unit: usize,
     ) -> bool {
         let bytes = desired.saturating_sub(current).saturating_mul(unit);
-        let granted = maximum.is_none_or(|maximum| desired <= maximum) && self.claim.grow(bytes);
+        let free = bytes.min(self.uncounted);
+        let granted =
+            maximum.is_none_or(|maximum| desired <= maximum) && self.claim.grow(bytes - free);
+        if granted {
+            self.uncounted -= free;
+        }
         self.was_refused |= !granted;
         granted
     }

@@ -17,6 +17,7 @@ mod output;
 mod preview1;
 mod printed;
 mod script_place;
+pub mod snapshot;
 mod store_limits;
 mod wasi;
 mod wit;

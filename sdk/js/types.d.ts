@@ -1,8 +1,8 @@
 /**
  * The SDK for subharness programs. A program exports `run(input)`, which returns its output.
  *
- * `fetch`, `process.env`, `node:path` and the whole-file functions of `node:fs` work as usual, inside
- * the whitelist. Each capability here needs its own entry, and throws `Denied` without it.
+ * `fetch` and Node's common modules work as usual, inside the whitelist. Each capability here
+ * needs its own entry, and throws `Denied` without it.
  */
 declare module "subharness" {
   export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };

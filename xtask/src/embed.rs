@@ -1,8 +1,10 @@
 //! `cargo xtask embed`.
 
 use crate::commands::{add_wasm_target, run};
-use crate::fingerprint;
+use crate::fingerprint::{Fingerprint, JAVASCRIPT, SMALL_GUESTS};
 use anyhow::{Context, Result};
+use flate2::{Compression, write::GzEncoder};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -13,6 +15,16 @@ const BUILT: &str = "target/builtin/wasm32-wasip2/release";
 
 pub fn embed() -> Result<()> {
     add_wasm_target()?;
+    embed_small_guests()?;
+    // These take minutes and a C compiler for WebAssembly, and every build of them adds megabytes to
+    // the repository.
+    if !JAVASCRIPT.is_current(Path::new("."))? {
+        embed_javascript()?;
+    }
+    Ok(())
+}
+
+fn embed_small_guests() -> Result<()> {
     let mut cargo = Command::new("cargo");
     cargo.args(["build", "--release", "--locked", "--target-dir", "../target/builtin"]);
     for package in PACKAGES {
@@ -32,7 +44,25 @@ pub fn embed() -> Result<()> {
         store(&format!("{probe}.wasm"), &format!("{BUILT}/examples/{probe}.wasm"))?;
     }
     store("todo.toml", "guests/todo/subharness.toml")?;
-    write_if_changed(fingerprint::STORED, fingerprint::of(Path::new("."))?.as_bytes())
+    store_fingerprint(&SMALL_GUESTS)
+}
+
+/// `guests/.cargo/config.toml` names the C compiler.
+fn embed_javascript() -> Result<()> {
+    let mut cargo = Command::new("cargo");
+    cargo.args(["build", "--release", "--locked", "--target-dir", "../../target/builtin"]);
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags_that_hide_paths()?.join("\x1f"));
+    run(cargo.current_dir("guests/javascript"))?;
+
+    store("js_survey.wasm", &format!("{BUILT}/js_survey.wasm"))?;
+    let mut packed = GzEncoder::new(Vec::new(), Compression::best());
+    packed.write_all(&fs::read(format!("{BUILT}/js_engine.wasm"))?)?;
+    write_if_changed("host/builtin/js_engine.wasm.gz", &packed.finish()?)?;
+    store_fingerprint(&JAVASCRIPT)
+}
+
+fn store_fingerprint(fingerprint: &Fingerprint) -> Result<()> {
+    write_if_changed(fingerprint.stored, fingerprint.of(Path::new("."))?.as_bytes())
 }
 
 /// Panic messages hold source paths, which must not be this machine's.

@@ -4,9 +4,25 @@ use sha2::{Digest, Sha256};
 use std::io;
 use std::path::Path;
 
-pub const STORED: &str = "host/builtin/fingerprint.txt";
+/// Some guests: the file that holds their digest, and what that covers.
+pub struct Fingerprint {
+    pub stored: &'static str,
+    covered: &'static [&'static str],
+}
 
-const COVERED: [&str; 14] = [
+pub const SMALL_GUESTS: Fingerprint =
+    Fingerprint { stored: "host/builtin/fingerprint.txt", covered: &OF_SMALL_GUESTS };
+pub const JAVASCRIPT: Fingerprint = Fingerprint {
+    stored: "host/builtin/js_fingerprint.txt",
+    covered: &[
+        "guests/javascript",
+        "host/builtin/js_engine.wasm.gz",
+        "host/builtin/js_survey.wasm",
+        "wit",
+    ],
+};
+
+const OF_SMALL_GUESTS: [&str; 14] = [
     "guests/Cargo.lock",
     "guests/Cargo.toml",
     "guests/generalist",
@@ -23,12 +39,18 @@ const COVERED: [&str; 14] = [
     "wit",
 ];
 
-pub fn of(root: &Path) -> io::Result<String> {
-    let mut hasher = Sha256::new();
-    for path in COVERED {
-        add(&mut hasher, root, Path::new(path))?;
+impl Fingerprint {
+    pub fn of(&self, root: &Path) -> io::Result<String> {
+        let mut hasher = Sha256::new();
+        for path in self.covered {
+            add(&mut hasher, root, Path::new(path))?;
+        }
+        Ok(hex::encode(hasher.finalize()) + "\n")
     }
-    Ok(hex::encode(hasher.finalize()) + "\n")
+
+    pub fn is_current(&self, root: &Path) -> io::Result<bool> {
+        Ok(self.of(root)? == std::fs::read_to_string(root.join(self.stored))?)
+    }
 }
 
 fn add(hasher: &mut Sha256, root: &Path, path: &Path) -> io::Result<()> {

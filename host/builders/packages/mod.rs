@@ -1,9 +1,11 @@
-//! Python's packages: resolved by the operator's installer, and then checked and unpacked here.
+//! A script's packages: resolved by an installer, and then checked and unpacked here.
 
+mod folder;
 mod installer;
-mod site;
+mod npm;
 mod unpack;
+mod wheels;
 
+pub use folder::{fetch, is_compiled, keep_compiled, resolve};
 pub(super) use installer::{Installer, PIP, python};
-pub(super) use site::install_for_project;
-pub use site::{fetch, has_bytecode, keep_bytecode, resolve};
+pub(super) use wheels::install_for_project;

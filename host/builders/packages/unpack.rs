@@ -1,18 +1,23 @@
-//! Unpacking wheels, which nobody has audited, into one folder.
+//! Unpacking wheels and tarballs, which nobody has audited, into one folder.
 
 use crate::rules::error::{Error, Result};
 use crate::rules::text::shorten;
 use crate::system::disk;
+use flate2::read::MultiGzDecoder;
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use zip::ZipArchive;
 
-/// For all the wheels of one script together.
+/// For all the packages of one script together.
 const LARGEST: u64 = 256 << 20;
 const MOST_FILES: usize = 100_000;
 const DEEPEST: usize = 32;
+/// The most that one tarball inflates to, with its headers and whatever is left out of it.
+const LARGEST_TAR: u64 = 2 * LARGEST;
+/// A tar file's reader holds a long name in memory.
+const LARGEST_TAR_HEADER: u64 = 1 << 20;
 /// A file of this ending stands where a native module was left out, and holds its package's name.
 const NATIVE_MARK: &str = "native";
 
@@ -38,6 +43,35 @@ fn destination<'a>(names: &'a [&'a str]) -> Option<&'a [&'a str]> {
         [data, _, ..] if data.ends_with(".data") => None,
         _ => Some(names),
     }
+}
+
+/// The names in an entry's path. `archive` is what an error calls the archive.
+fn checked_names<'a>(archive: &str, path: &'a str, is_link: bool) -> Result<Vec<&'a str>> {
+    let names: Vec<&str> = path.trim_end_matches('/').split('/').collect();
+    let is_odd = |part: &&str| matches!(*part, "" | "..") || part.contains(['\\', '\0']);
+    if names.iter().any(is_odd) || is_link {
+        let path = shorten(path, 200);
+        return Err(refuse(archive, format!("`{path}` could lead out of its folder")));
+    }
+    if names.len() > DEEPEST {
+        return Err(refuse(archive, format!("it has a path deeper than the limit of {DEEPEST}")));
+    }
+    Ok(names)
+}
+
+/// Looks at each header as it is, before any is acted on.
+fn check_tar_headers(name: &str, tarball: &[u8]) -> Result<()> {
+    let mut archive = tar::Archive::new(MultiGzDecoder::new(tarball));
+    let mut size: u64 = 0;
+    for entry in archive.entries().map_err(|why| refuse(name, why))?.raw(true) {
+        let entry = entry.map_err(|why| refuse(name, why))?;
+        size = size.saturating_add(entry.size()).saturating_add(512);
+        let is_file = entry.header().entry_type().is_file();
+        if size > LARGEST_TAR || (!is_file && entry.size() > LARGEST_TAR_HEADER) {
+            return Err(too_large(name));
+        }
+    }
+    Ok(())
 }
 
 fn is_native(name: &str) -> bool {
@@ -66,18 +100,7 @@ impl Unpacker {
         for number in 0..archive.len() {
             let mut entry = archive.by_index(number).map_err(|why| refuse(name, why))?;
             let path = entry.name().map_err(|why| refuse(name, why))?.into_owned();
-            let names: Vec<&str> = path.trim_end_matches('/').split('/').collect();
-            let is_odd = |part: &&str| matches!(*part, "" | "..") || part.contains(['\\', '\0']);
-            if names.iter().any(is_odd) || entry.is_symlink() {
-                let path = shorten(&path, 200);
-                return Err(refuse(name, format!("`{path}` could lead out of its folder")));
-            }
-            if names.len() > DEEPEST {
-                return Err(refuse(
-                    name,
-                    format!("it has a path deeper than the limit of {DEEPEST}"),
-                ));
-            }
+            let names = checked_names(name, &path, entry.is_symlink())?;
             if entry.is_dir() {
                 continue;
             }
@@ -88,6 +111,34 @@ impl Unpacker {
                 let module = file_name.split('.').next().unwrap_or_default();
                 target.set_file_name(format!("{module}.{NATIVE_MARK}"));
                 self.write(name, target, package.as_bytes())?;
+            } else if entry.size() > LARGEST - self.size {
+                return Err(too_large(name));
+            } else {
+                self.write(name, target, &mut entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Unpacks an npm package into `folder`. An addon is left empty, since nothing could load it.
+    pub fn add_tarball(&mut self, name: &str, folder: &str, tarball: &[u8]) -> Result<()> {
+        check_tar_headers(name, tarball)?;
+        let mut archive = tar::Archive::new(MultiGzDecoder::new(tarball).take(LARGEST_TAR));
+        for entry in archive.entries().map_err(|why| refuse(name, why))? {
+            let mut entry = entry.map_err(|why| refuse(name, why))?;
+            self.entries += 1;
+            self.check_count(name)?;
+            let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            let kind = entry.header().entry_type();
+            let is_link = kind.is_symlink() || kind.is_hard_link();
+            let names = checked_names(name, &path, is_link)?;
+            // The first name is `package`, or the like.
+            if !kind.is_file() || names.len() == 1 {
+                continue;
+            }
+            let target = self.into.join(folder).join(names[1..].join("/"));
+            if path.ends_with(".node") {
+                self.write(name, target, io::empty())?;
             } else if entry.size() > LARGEST - self.size {
                 return Err(too_large(name));
             } else {

@@ -1,6 +1,7 @@
 //! The web call, for `wasi:http`, the script runtimes and the generalist alike.
 
-use super::request::{Request, Response, Transport, placeholder_for};
+use super::request::{Request, Transport, placeholder_for};
+use super::response::Response;
 use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use crate::capabilities::bounds::{at_most, start_of};
 use crate::gate::fault::Fault;
@@ -67,8 +68,14 @@ impl Web {
         };
         network::check_plain(gate, &call, &request.method, &request.url, &request.headers)?;
         let effect = |permit| async move {
+            let parts = request.parts.clone();
             let sending = abandoned.run_until_cancelled(self.transport.send(permit, gate, request));
-            sending.await.ok_or_else(|| Fault::failed("the program ended before the response"))?
+            if let Some(answer) = sending.await {
+                return answer;
+            }
+            // A replay must have whatever the guest was given.
+            let so_far = parts.and_then(|parts| parts.cut_short());
+            so_far.ok_or_else(|| Fault::failed("the program did not wait for the response"))
         };
         gate.pass(call, effect).await
     }

@@ -2,7 +2,9 @@
 
 use super::body::{Body, request_failed, within};
 use super::clients::Clients;
-use super::request::{Request, Response, Transport, placeholder_for};
+use super::parts::Parts;
+use super::request::{Request, Transport, placeholder_for};
+use super::response::Response;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::gate::network::Destination;
@@ -50,13 +52,18 @@ impl Transport for LiveWeb {
             request.headers.remove(header::RANGE);
         }
 
+        // Servers refuse these without a length, which the client leaves out for an empty body.
+        if request.body.is_empty() && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") {
+            request.headers.insert(header::CONTENT_LENGTH, HeaderValue::from_static("0"));
+        }
+
         let found = look_up(&request.url).await?;
         let destination = Destination::judge(gate, &permit, &request.method, &request.url, &found)?;
         let client = self.client_for(&permit, &request.url, destination)?;
         let sending =
             client.request(request.method, request.url).headers(request.headers).body(request.body);
         let response = within(request.timeout, sending.send()).await?;
-        read_scrubbed(response, &secrets, gate.budget(), request.timeout).await
+        read_scrubbed(response, &secrets, gate.budget(), request.timeout, request.parts).await
     }
 }
 
@@ -139,6 +146,7 @@ async fn read_scrubbed(
     secrets: &Secrets,
     budget: &Arc<Budget>,
     patience: Option<Duration>,
+    parts: Option<Arc<Parts>>,
 ) -> Result<Response, Fault> {
     let coding = response.headers().get(header::CONTENT_ENCODING);
     if !secrets.is_empty() && coding.is_some_and(|coding| coding != "identity") {
@@ -147,21 +155,25 @@ async fn read_scrubbed(
              so it cannot be checked for the secret",
         ));
     }
-    let mut headers = Vec::new();
+    let mut head = Response { status: response.status().as_u16(), ..Response::default() };
     for (name, value) in response.headers() {
         // Scrubbing changes the length, and the body reaches the guest whole in any case.
         if !secrets.is_empty() && name == header::CONTENT_LENGTH {
             continue;
         }
-        let value = secrets.scrub_bytes(value.as_bytes());
-        headers.push((name.to_string(), String::from_utf8_lossy(&value).into_owned()));
+        head.add_header(name.as_str(), &secrets.scrub_bytes(value.as_bytes()));
     }
-    let status = response.status().as_u16();
+    // A secret could lie across two parts.
+    if let Some(parts) = parts
+        && secrets.is_empty()
+    {
+        return parts.gather(head, response, budget, patience).await;
+    }
     let mut body = Body::read(response, budget, patience).await?;
     if let Cow::Owned(scrubbed) = secrets.scrub_bytes(&body) {
         let mut counted = Body::new(budget);
         counted.push(&scrubbed)?;
         body = counted.finish();
     }
-    Ok(Response { status, headers, body })
+    Ok(head.with_body(body))
 }

@@ -5,13 +5,16 @@ mod calls;
 mod clients;
 mod live;
 mod overlap;
+mod parts;
 mod request;
+mod response;
 mod scripted;
 
 pub use body::Body;
 pub use calls::Web;
 pub use clients::Clients;
 pub use live::LiveWeb;
-pub use overlap::Overlap;
-pub use request::{LARGEST_HEADERS, Request, Response, Transport, placeholder_for};
+pub use overlap::{Overlap, Progress};
+pub use request::{LARGEST_HEADERS, Request, Transport, placeholder_for};
+pub use response::Response;
 pub use scripted::{ScriptedWeb, WebReply};

@@ -1,5 +1,7 @@
-//! A guest's request, the response that it gets, and what carries one to the other.
+//! A guest's request, and what carries it.
 
+use super::parts::Parts;
+use super::response::Response;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use async_trait::async_trait;
@@ -8,10 +10,8 @@ use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use regex::bytes::Regex;
-use serde::{Deserialize, Serialize};
-use serde_with::base64::Base64;
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use url::Url;
 
@@ -53,15 +53,8 @@ pub struct Request {
     pub body: Bytes,
     /// How long the guest will wait for the response's head, and for each piece of its body.
     pub timeout: Option<Duration>,
-}
-
-#[serde_with::serde_as]
-#[derive(Serialize, Deserialize)]
-pub struct Response {
-    pub status: u16,
-    pub headers: Vec<(String, String)>,
-    #[serde_as(as = "Base64")]
-    pub body: Bytes,
+    /// Where the response is gathered, for a guest that may take it in parts.
+    pub parts: Option<Arc<Parts>>,
 }
 
 fn unusable(what: &str) -> Fault {
@@ -87,6 +80,7 @@ impl Request {
             headers: HeaderMap::new(),
             body: body.into(),
             timeout: None,
+            parts: None,
         };
         for (name, value) in headers {
             let name: HeaderName = name.parse().map_err(|_| unusable("header name"))?;

@@ -1,6 +1,7 @@
 //! The web as a saved case has it.
 
-use super::request::{Request, Response, Transport};
+use super::request::{Request, Transport};
+use super::response::Response;
 use crate::capabilities::scripted::no_reply_left;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
@@ -67,6 +68,7 @@ impl Transport for ScriptedWeb {
             status: reply.status.unwrap_or(200),
             headers: headers.collect(),
             body: body.into(),
+            ..Response::default()
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use crate::conformance::case::{Guest, Saved, Trial};
 use crate::conformance::processes::{Ran, run_to_end};
-use crate::conformance::python;
 use crate::conformance::stage::Stage;
+use crate::conformance::{javascript, python};
 use serde_json::json;
 use std::io;
 use subharness::Program;
@@ -24,6 +24,9 @@ pub fn run(stage: &Stage<'_>) -> io::Result<Ran> {
     if trial.guest == Guest::Python {
         program = "script/job.py";
         stage.write(program, python::script(&manifest))?;
+    } else if trial.guest == Guest::JavaScript {
+        program = "script/job.mjs";
+        stage.write(program, javascript::script(&manifest))?;
     } else {
         stage.write(program, pack("trial", component(trial)?, manifest)?.bytes())?;
     }

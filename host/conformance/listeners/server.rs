@@ -5,21 +5,28 @@
 
 use crate::cli::lock::lock;
 use bytes::Bytes;
+use futures_util::stream;
 use http::header::LOCATION;
 use http::{Request, Response, StatusCode};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-type Reply = http::Result<Response<Full<Bytes>>>;
+type Reply = http::Result<Response<BoxBody<Bytes, Infallible>>>;
+
+/// Long enough for a host to pass on what has come so far.
+const PAUSE: Duration = Duration::from_millis(200);
 
 pub enum Answers {
     /// By the request's path. `/redirect` leads to this address.
@@ -37,7 +44,7 @@ pub struct Server {
 
 impl Server {
     pub fn start(answers: Answers) -> io::Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0"))?;
         let address = listener.local_addr()?;
         let handler = Arc::new(Handler { answers, requests: Mutex::default() });
@@ -96,18 +103,34 @@ async fn as_text(request: Request<Incoming>) -> String {
     text
 }
 
+fn whole(text: impl Into<Bytes>) -> BoxBody<Bytes, Infallible> {
+    Full::new(text.into()).boxed()
+}
+
+fn with_a_pause_after(text: String) -> BoxBody<Bytes, Infallible> {
+    let pieces = stream::unfold(Some(text), async |text| match text {
+        Some(text) => Some((Ok(Frame::data(text.into())), None)),
+        None => {
+            tokio::time::sleep(PAUSE).await;
+            None
+        }
+    });
+    StreamBody::new(pieces).boxed()
+}
+
 async fn answer_as_site(path: &str, request: String, redirect_to: &str) -> Reply {
     let response = Response::builder();
     match path {
         "/redirect" => response
             .status(StatusCode::FOUND)
             .header(LOCATION, format!("http://{redirect_to}/"))
-            .body("".into()),
-        "/echo" => response.body(request.into()),
-        "/echo-header" => response.header(LOCATION, request.replace('\n', " ")).body("".into()),
-        "/large" => response.body("x".repeat(100_000).into()),
+            .body(whole("")),
+        "/echo" => response.body(whole(request)),
+        "/echo-header" => response.header(LOCATION, request.replace('\n', " ")).body(whole("")),
+        "/echo-slowly" => response.body(with_a_pause_after(request)),
+        "/large" => response.body(whole("x".repeat(100_000))),
         "/never" => std::future::pending().await,
-        _ => response.body("ok".into()),
+        _ => response.body(whole("ok")),
     }
 }
 
@@ -117,5 +140,5 @@ fn answer_as_model(replies: &[Value], turn: usize) -> Reply {
     let function = json!({ "name": reply[0], "arguments": reply[1].to_string() });
     let message = json!({ "tool_calls": [{ "id": "1", "function": function }] });
     let chat = json!({ "choices": [{ "message": message }], "usage": { "total_tokens": 1000 } });
-    Response::builder().body(chat.to_string().into())
+    Response::builder().body(whole(chat.to_string()))
 }

@@ -83,7 +83,7 @@ async fn verify(
 /// The arguments of the two tools that take a script.
 #[derive(Deserialize)]
 struct ScriptArguments {
-    language: Language,
+    language: String,
     source: String,
     input: Option<Value>,
     why: Option<String>,
@@ -93,10 +93,13 @@ struct ScriptArguments {
 
 impl ScriptArguments {
     fn program(&self) -> Result<Program> {
-        let file_name = match self.language {
-            Language::Python => "script.py",
-            Language::JavaScript => "script.js",
-            _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python or js")),
+        let is_typescript =
+            matches!(self.language.trim().to_lowercase().as_str(), "ts" | "typescript");
+        let file_name = match self.language.parse() {
+            Ok(Language::Python) => "script.py",
+            Ok(Language::JavaScript) if is_typescript => "script.ts",
+            Ok(Language::JavaScript) => "script.js",
+            _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python, js or ts")),
         };
         let program = Program::from_bytes(file_name, self.source.clone().into_bytes())?;
         if program.script().is_none() {

@@ -100,7 +100,7 @@ fn run_script(options: &ServerOptions) -> Description {
     add_draft_properties(&mut properties);
     Description {
         purpose: format!(
-            "Run a Python or JavaScript script in the sandbox. Its whitelist may use: {}.",
+            "Run a Python, JavaScript or TypeScript script in the sandbox. Its whitelist may use: {}.",
             listed(whitelist.entries())
         ),
         input: object(properties, &["language", "source"]),
@@ -130,7 +130,7 @@ fn add_draft_properties(properties: &mut Value) {
 
 fn script_properties() -> Value {
     json!({
-        "language": { "type": "string", "enum": ["python", "js"] },
+        "language": { "type": "string", "enum": ["python", "js", "ts"] },
         "source": property("string", "The whole script, with its manifest block."),
     })
 }

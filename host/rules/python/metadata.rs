@@ -1,6 +1,6 @@
 //! The packages that a script declares in the way of PEP 723, and those that uv has locked for it.
 
-use crate::rules::error::Result;
+use crate::rules::error::{Error, Result};
 use crate::rules::keys;
 use crate::rules::requirement::Requirement;
 use crate::rules::script::Script;
@@ -45,7 +45,12 @@ impl<'de> Deserialize<'de> for Elsewhere {
 /// Those of its `/// script` block. `name` is what an error calls the script.
 pub fn dependencies(name: &str, script: &Script<'_>) -> Result<Vec<Requirement>> {
     let Some(block) = script.block(name, "script")? else { return Ok(Vec::new()) };
-    Ok(keys::from_toml::<Metadata>(name, &block.aligned)?.dependencies)
+    let declared = keys::from_toml::<Metadata>(name, &block.aligned)?.dependencies;
+    declared.iter().map(|package| for_pypi(&package.to_string())).collect()
+}
+
+fn for_pypi(text: &str) -> Result<Requirement> {
+    Requirement::of_pypi(text).map_err(Error::invalid)
 }
 
 #[derive(Deserialize)]
@@ -67,7 +72,7 @@ pub fn locked_versions(name: &str, text: &str) -> Result<Vec<Requirement>> {
     let mut pins = Vec::new();
     for same_name in packages.chunk_by(|a, b| a.name == b.name) {
         if let [UvPackage { name, version: Some(version) }] = same_name {
-            pins.push(Requirement::try_from(format!("{name}=={version}").as_str())?);
+            pins.push(for_pypi(&format!("{name}=={version}"))?);
         }
     }
     Ok(pins)

@@ -1,5 +1,6 @@
 //! What can be read off a Python script without running any of it.
 
+mod check;
 mod depth;
 mod entry;
 mod imports;
@@ -9,7 +10,7 @@ mod siblings;
 mod survey;
 mod syntax;
 
-pub use imports::{Import, When};
+pub use check::check;
 pub use metadata::{dependencies, locked_versions};
-pub use siblings::{SourceFolder, find_siblings};
-pub use survey::{Survey, is_provided};
+pub use siblings::find_siblings;
+pub use survey::Survey;

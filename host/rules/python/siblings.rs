@@ -3,7 +3,7 @@
 use super::imports::Import;
 use super::search_path::join;
 use super::survey::{Survey, cannot_be_shadowed, is_provided};
-use crate::rules::bundle::Sibling;
+use crate::rules::bundle::{Sibling, SourceFolder};
 use crate::rules::error::{Error, Result};
 use crate::rules::script::Script;
 use std::collections::{BTreeMap, HashSet};
@@ -11,14 +11,6 @@ use std::collections::{BTreeMap, HashSet};
 const MOST_FOLDERS: usize = 16;
 /// The most modules that are looked for, found or not.
 const MOST_SOUGHT: usize = 20_000;
-
-/// The files around a script, by their paths from its folder.
-pub trait SourceFolder {
-    fn is_folder(&self, path: &str) -> bool;
-
-    /// `None` if there is no such file within a script's reach.
-    fn read(&self, path: &str) -> Result<Option<String>>;
-}
 
 /// They come sorted by module, so that a digest does not depend on the order of the search.
 pub fn find_siblings(
@@ -39,7 +31,7 @@ pub fn find_siblings(
         unread: Vec::new(),
     };
     // A script inside a package is run with `-m`, from the folder above.
-    if files.read("__init__.py")?.is_some() {
+    if files.read("__init__.py", &["py"])?.is_some() {
         search.roots.push("..".into());
     }
     search.follow("", survey)?;
@@ -159,11 +151,9 @@ impl Search<'_> {
         if file == self.script_file && is_provided(module) {
             return Ok(false);
         }
-        let Some(source) = self.files.read(&file)? else { return Ok(false) };
+        let Some(source) = self.files.read(&file, &["py"])? else { return Ok(false) };
         self.size += source.len();
-        if self.found.len() == Sibling::MOST || self.size > Sibling::LARGEST_TOTAL {
-            return Err(self.too_much(&format!("{} files, or 16MiB", Sibling::MOST)));
-        }
+        Sibling::check_totals(self.script_file, self.found.len() + 1, self.size)?;
         self.found.insert(module.to_owned(), Sibling { module: module.to_owned(), file, source });
         self.unread.push(module.to_owned());
         Ok(true)

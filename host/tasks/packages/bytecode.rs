@@ -1,6 +1,6 @@
 //! Compiling a lock's packages, in the sandbox. No script gets to write what another will import.
 
-use crate::builders::packages::{has_bytecode, keep_bytecode};
+use crate::builders::packages::{is_compiled, keep_compiled};
 use crate::rules::ceiling::Whitelist;
 use crate::rules::error::Result;
 use crate::rules::event::Event;
@@ -8,6 +8,8 @@ use crate::rules::json::Input;
 use crate::rules::limits::{Limit, Limits};
 use crate::rules::outcome::Stop;
 use crate::rules::program::Program;
+use crate::rules::requirement::Requirement;
+use crate::rules::script::Language;
 use crate::store::locks::packages_folder;
 use crate::store::meta::Meta;
 use crate::system::threads::off_thread;
@@ -18,7 +20,8 @@ use crate::tasks::services::Services;
 use crate::wasm::admission::Admitted;
 use std::sync::Arc;
 
-const COMPILER: &[u8] = include_bytes!("compile.py");
+const FOR_PYTHON: &[u8] = include_bytes!("compile.py");
+const FOR_JAVASCRIPT: &[u8] = include_bytes!("compile.mjs");
 
 pub async fn compile_once(
     services: &Arc<Services>,
@@ -27,7 +30,7 @@ pub async fn compile_once(
 ) -> Result<()> {
     let home = services.home();
     let Some(lock) = script.program().lock() else { return Ok(()) };
-    if has_bytecode(home, lock) {
+    if is_compiled(home, lock) {
         return Ok(());
     }
     executor.tell(Event::Compiling("its packages"));
@@ -35,7 +38,11 @@ pub async fn compile_once(
         .with(Limit::Time, 300_000)
         .with(Limit::Memory, 1 << 30)
         .with(Limit::Output, 64 << 20);
-    let compiler = Program::from_bytes("compile.py", COMPILER)?;
+    let compiler = match lock.language() {
+        Language::Python => Program::from_bytes("compile.py", FOR_PYTHON)?,
+        _ => Program::from_bytes("compile.mjs", FOR_JAVASCRIPT)?,
+    };
+    let declared: Vec<String> = lock.wanted.requirements.iter().map(Requirement::name).collect();
     let compiler = compiler.with_ceiling(&Whitelist::default(), &limits)?;
     let assignment = Assignment {
         services,
@@ -43,7 +50,7 @@ pub async fn compile_once(
         task: None,
         meta: &Meta::for_the_hosts_own(&compiler),
         admitted: &script.for_script(&compiler).with_packages(&packages_folder(home, lock))?,
-        input: &Input::default(),
+        input: &Input::parse("the packages", serde_json::json!(declared).to_string())?,
         parent: None,
     };
     let outcome = Box::pin(live::start(&assignment)).await?;
@@ -51,8 +58,8 @@ pub async fn compile_once(
         return Ok(());
     }
     // Without bytecode the packages still work, so a compile that did not end is not tried again.
-    let archive = if outcome.is_done() { outcome.printed_bytes() } else { None };
+    let compiled = if outcome.is_done() { outcome.printed_bytes() } else { None };
     let home = home.clone();
     let lock = lock.clone();
-    off_thread(move || keep_bytecode(&home, &lock, archive)).await
+    off_thread(move || keep_compiled(&home, &lock, compiled)).await
 }

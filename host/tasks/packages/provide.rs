@@ -40,7 +40,7 @@ pub async fn lock(
     if program.locked_packages().is_some() {
         return Ok(program.clone());
     }
-    match locks::find(home, &program.wanted())? {
+    match locks::find(home, program)? {
         Some(lock) => with_lock(home, program, lock),
         None => upgrade(home, program, job, executor).await,
     }
@@ -60,7 +60,7 @@ pub async fn upgrade(
     }
     seek_consent(home, program, &declared, job, executor).await?;
     let tell = |doing: &str| executor.tell(Event::Building(doing));
-    let lock = packages::resolve(home, &program.wanted(), &tell).await?;
+    let lock = packages::resolve(home, program.language(), &program.wanted(), &tell).await?;
     locks::keep(home, &lock)?;
     with_lock(home, program, lock)
 }
@@ -81,7 +81,7 @@ fn with_lock(home: &Home, program: &Program, lock: Lock) -> Result<Program> {
     Ok(locked)
 }
 
-/// Downloads the wheels of a program's lock, unless they are unpacked already.
+/// Downloads the packages of a program's lock, unless they are unpacked already.
 pub async fn fetch(home: &Home, program: &Program, job: &Job, executor: &Executor) -> Result<()> {
     if let Some(lock) = missing(home, program) {
         seek_consent(home, program, &lock.packages(), job, executor).await?;
@@ -110,11 +110,10 @@ async fn seek_consent(
     if matches!(job.consent, Consent::Given) {
         return Ok(());
     }
-    // A lock from elsewhere may hold any wheels, whatever its script declares.
-    let is_as_resolved_here = program.lock().is_none()
-        || program.lock() == locks::find(home, &program.wanted())?.as_ref();
-    let is_named = |package: &Requirement| job.downloads.contains(&package.name());
-    if is_as_resolved_here && program.packages().iter().all(is_named) {
+    // A lock from elsewhere may hold any packages, whatever its script declares.
+    let is_as_resolved_here =
+        program.lock().is_none() || program.lock() == locks::find(home, program)?.as_ref();
+    if is_as_resolved_here && program.has_only_packages_of(&job.downloads) {
         return Ok(());
     }
     // Its card named them. An approval of an earlier version did not.

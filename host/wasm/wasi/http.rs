@@ -37,6 +37,7 @@ impl HttpHooks {
             body: body.finish(),
             // The run's deadline bounds whatever the guest asks for.
             timeout: options.and_then(|options| options.first_byte_timeout),
+            parts: None,
         };
         let answer = self.capabilities.web.send(&self.gate, request).await.map_err(to_wasi)?;
 

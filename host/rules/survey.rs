@@ -1,0 +1,35 @@
+//! One reading of a script's own file, in either language.
+
+use super::script::{Language, Script};
+use super::{javascript, python};
+
+pub enum Survey {
+    Python(python::Survey),
+    JavaScript(javascript::Survey),
+}
+
+impl Survey {
+    pub fn of(script: &Script) -> Self {
+        match script.language {
+            Language::Python => Self::Python(python::Survey::of(script.file, script.source)),
+            Language::JavaScript | Language::Rust => {
+                Self::JavaScript(javascript::Survey::of(script.file, script.source))
+            }
+        }
+    }
+
+    /// Whether it has no function `run(input)`.
+    pub fn lacks_entry(&self) -> bool {
+        match self {
+            Self::Python(survey) => survey.lacks_entry,
+            Self::JavaScript(survey) => survey.lacks_entry,
+        }
+    }
+
+    pub fn starts_itself(&self) -> bool {
+        match self {
+            Self::Python(survey) => survey.starts_itself,
+            Self::JavaScript(survey) => survey.starts_itself,
+        }
+    }
+}

@@ -1,0 +1,22 @@
+// Each of these defines its globals. Packages take globals as they load, so the order matters.
+import "./language.ts";
+import "./dates.ts";
+import "./stack.ts";
+import "./weak-references.ts";
+import "../node/process.ts";
+import "../node/timers.ts";
+import "../node/buffer.ts";
+import "../web/text.ts";
+import "../web/url.ts";
+import "../web/events.ts";
+import "../web/performance.ts";
+import "../web/streams.ts";
+import "../web/blob.ts";
+import "../web/clone.ts";
+import "../web/channels.ts";
+import "../node/stdio.ts";
+import "../node/console.ts";
+import "../web/transforms.ts";
+import "../web/crypto.ts";
+import "../web/fetch.ts";
+import "../intl/intl.ts";

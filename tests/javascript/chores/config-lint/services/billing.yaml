@@ -1,0 +1,4 @@
+name: billing
+image: billing:latest
+tier: critical
+runbook: https://wiki.example.com/billing
