@@ -15,4 +15,6 @@ module.exports = [
       "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_" }],
     },
   },
+  // The chores show what people write, namespaces included.
+  { files: ["tests/**/*.ts"], rules: { "@typescript-eslint/no-namespace": "off" } },
 ];

@@ -11,7 +11,8 @@ fn modules_and_commonjs_import_each_other_as_in_node() {
         import { count, add } from './lib/counter.js';
         import common, { named } from './lib/common.cjs';
         import data from './data.json' with { type: 'json' };
-        add();
+        import again from './data.json' assert { type: 'json' };
+        add(again);
         console.log(common, named, count, data, (await import('./lib/late.mjs')).default);";
     let home = with_script("main.mjs", main)
         .file("first.mjs", "console.log('first'); globalThis.order = 'after first';")

@@ -165,6 +165,7 @@ mod tests {
             "const run = { id: 1 }; console.log(run)",
             "async function run() { return process.argv }; run().catch(console.error)",
             "import { execSync } from 'child_process'; const run = execSync; const a = run('ls')",
+            "function run() {}; module.exports = { run }; if (require.main === module) run()",
             "export default function main() {}; if (import.meta.main) main()",
         ] {
             assert!(!is_called(source), "{source}");

@@ -62,7 +62,8 @@ const { outputFiles } = await build({
   mainFields: ["module", "main"],
   keepNames: true,
   // undici cancels a body once its Response is collected, which QuickJS does at once.
-  define: { "globalThis.FinalizationRegistry": "undefined" },
+  // The other name has it give Node's User-Agent.
+  define: { "globalThis.FinalizationRegistry": "undefined", __UNDICI_IS_NODE__: "true" },
   legalComments: "none",
   logLevel: "error",
   plugins: [library],

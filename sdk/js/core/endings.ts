@@ -86,7 +86,7 @@ function prepareToExit(): number {
 }
 
 process.exit = (status) => {
-  if (status !== undefined) process.exitCode = status;
+  if (status !== undefined) process.exitCode = status ?? undefined;
   return engine.exit(prepareToExit() === 0);
 };
 

@@ -161,3 +161,8 @@ declare module "build-settings" {
   };
   export default settings;
 }
+
+/** For the host's own script that compiles a lock's packages. */
+declare module "subharness/internal" {
+  export function bundlePackages(names: string[]): Uint8Array;
+}

@@ -1,6 +1,7 @@
 // Each of these defines its globals. Packages take globals as they load, so the order matters.
 import "./language.ts";
 import "./dates.ts";
+import "./sorting.ts";
 import "./stack.ts";
 import "./weak-references.ts";
 import "../node/process.ts";

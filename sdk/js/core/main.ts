@@ -15,6 +15,8 @@ import { trackRejection } from "./loop.ts";
 import { setTimeZone, state } from "./state.ts";
 import { startClock } from "../web/performance.ts";
 
+const WORKER_GLOBALS = ["self", "location", "WorkerLocation", "addEventListener", "removeEventListener", "dispatchEvent"];
+
 function start(file: string): void {
   state.hasStarted = true;
   setTimeZone(engine.hostZone());
@@ -45,6 +47,8 @@ function runScript(name: string, source: string, input: string): Ending {
   const file = addOwnFiles(setting, name, source);
   start(file);
   if (!setting.isMain) return ending(() => runByCall(() => entryOf(file), input));
+  // Earlier scripts may use these. In a main program, packages would take them for a browser's.
+  for (const name of WORKER_GLOBALS) Reflect.deleteProperty(globalThis, name);
   const evaluate = (): Promise<unknown> | undefined => {
     if (compiledOf(file).isModule) return importNow(file)[0];
     loadCommonJs(file, undefined);

@@ -38,13 +38,39 @@ function headingOf(error: Error): string {
   }
 }
 
-function prepareStackTrace(error: Error, sites: Site[]): string {
-  let stack = headingOf(error);
+/** As in Node, the heading is made when the stack is first read, by when a constructor has set the name. */
+function giveStack(error: Error, frames: string): void {
+  const set = (stack: unknown): void => define(error, { stack });
+  let stack: string | undefined;
+  Reflect.defineProperty(error, "stack", { get: () => (stack ??= headingOf(error) + frames), set, configurable: true });
+}
+
+let latestFrames = "";
+let isCapturing = false;
+
+function prepareStackTrace(error: Error, sites: Site[]): unknown {
+  // The engine asks again at each frame that an error leaves, since it sees no text of its own.
+  if (!isCapturing && Object.hasOwn(error, "stack")) return undefined;
+  latestFrames = "";
   for (const site of sites) {
     const frame = frameOf(site);
-    if (frame) stack += `\n    at ${frame}`;
+    if (frame) latestFrames += `\n    at ${frame}`;
   }
-  return stack;
+  giveStack(error, latestFrames);
+  return headingOf(error) + latestFrames;
+}
+
+const capture = Error.captureStackTrace;
+
+/** The engine's own puts the text in place of what `giveStack` defined. */
+function captureStackTrace(error: Error, above: (...args: any[]) => unknown = captureStackTrace): void {
+  isCapturing = true;
+  try {
+    capture(error, above);
+  } finally {
+    isCapturing = false;
+  }
+  if (Error.prepareStackTrace === prepareStackTrace) giveStack(error, latestFrames);
 }
 
 /** The places that a trace names, innermost first. */
@@ -75,5 +101,6 @@ function completeCallSites(): void {
 
 completeCallSites();
 Error.prepareStackTrace = prepareStackTrace;
+define(Error, { captureStackTrace });
 // The library's own frames count against it, and are then left out.
 Error.stackTraceLimit = 20;

@@ -38,6 +38,7 @@ define(intl, {
 });
 define(globalThis, { Intl: intl });
 
+const compareByDefault = engine.newComparer({ locale: "en-US", sensitivity: "variant" });
 const kept = new Map<string, any>();
 
 /** Making a formatter costs far more than using it, and scripts call these methods in loops. */
@@ -94,6 +95,7 @@ define(Array.prototype, { toLocaleString: listToLocaleString });
 define(Object.getPrototypeOf(Uint8Array.prototype), { toLocaleString: listToLocaleString });
 define(String.prototype, {
   localeCompare(this: string, other: unknown, locales?: unknown, options?: object): number {
+    if (locales === undefined && options === undefined) return compareByDefault(`${this}`, `${other}`);
     return reused("collator", locales, options, () => new Collator(locales, options)).compare(this, other);
   },
   toLocaleUpperCase(this: string, locales?: unknown): string {

@@ -7,7 +7,7 @@ import { importNow } from "./importing.ts";
 import { addonError } from "./native.ts";
 import { isProvided, providedMembers } from "./provided.ts";
 import { resolve } from "./resolve.ts";
-import { compiledOf, forgetBytecode, script, textOf } from "./sources.ts";
+import { compiledOf, forgetBytecode, isTypeScript, script, textOf } from "./sources.ts";
 
 export class Module {
   exports: any = {};
@@ -34,9 +34,9 @@ export class Module {
 const cache: Record<string, Module> = Object.create(null);
 let mainModule: Module | undefined;
 
-/** The one that `require.main` is. A script that is called by its `run` is not the main module. */
+/** The one that `require.main` is. There is none if the script is called by its `run`, or is an ES module. */
 export function moduleOfScript(): Module | undefined {
-  if (state.isMain) mainModule ??= Object.assign(new Module(script.file), { id: "." });
+  if (state.isMain && (isTypeScript(script.file) || !compiledOf(script.file).isModule)) mainModule ??= Object.assign(new Module(script.file), { id: "." });
   return mainModule;
 }
 

@@ -1,5 +1,6 @@
 // The text of each module, and what it compiles to.
 import path from "node:path";
+import { preludeFor } from "../core/last-match.ts";
 import { type Place, sourceMaps } from "../core/stack.ts";
 import { state } from "../core/state.ts";
 import { type Compiled, bundled, manifestIn, packageText, packages, scopeOf } from "./package-files.ts";
@@ -19,6 +20,23 @@ const COMMONJS_NAMES = {
 
 const ownSources = new Map<string, string>();
 const compiled = new Map<string, Compiled>();
+
+/** Node 20 still takes `assert` where the standard has `with`. */
+const IMPORT_ASSERTION = /^(\s*(?:import|export|\})[^"'\n]*["'][^"'\n]+["']\s*)assert(?=\s*\{\s*type\b)/gm;
+
+function compileModule(file: string, code: string): [Uint8Array, string[]] {
+  const compile = (text: string): [Uint8Array, string[]] => engine.compileModule(file, preludeFor(text) + text.replace(/^#!/, "//"));
+  try {
+    return compile(code);
+  } catch (error: any) {
+    const standard = code.replace(IMPORT_ASSERTION, "$1with");
+    if (standard !== code) return compileModule(file, standard);
+    // The engine compiles in a context of its own, whose errors are not instances of ours.
+    const failure = error?.name === "SyntaxError" ? new SyntaxError(error.message) : new Error(String(error));
+    failure.stack = `${failure}\n${String(error?.stack).split("\n")[0]}`;
+    throw failure;
+  }
+}
 
 export const script = { file: "", folder: "/" };
 
@@ -40,7 +58,7 @@ export function addOwnFiles(setting: Setting, name: string, source: string): str
 /** Gives the name of its one module. */
 export function addProject({ code, lines }: { code: string; lines: ([string, number] | null)[] }): string {
   script.file = "/main.js";
-  compiled.set(script.file, { isModule: true, bytecode: engine.compileModule(script.file, code)[0] });
+  compiled.set(script.file, { isModule: true, bytecode: compileModule(script.file, code)[0] });
   sourceMaps.set(script.file, (place) => {
     const origin = lines[place.line - 1];
     return origin ? { ...place, file: origin[0], line: origin[1] } : place;
@@ -64,15 +82,20 @@ const isCalled = (file: string): boolean => file === script.file && !state.isMai
 
 function compileAsModule(file: string, code: string): [Compiled, string[]] {
   const entry = `\n;const __entry = ${FIND_ENTRY}; export { __entry as "${ENTRY}" };`;
-  const [bytecode, imports] = engine.compileModule(file, isCalled(file) ? code + entry : code);
+  const [bytecode, imports] = compileModule(file, isCalled(file) ? code + entry : code);
   return [{ isModule: true, bytecode }, imports];
 }
 
 function compileAsCommonJs(file: string, code: string, isStrict: boolean): [Compiled, string[]] {
-  const opening = isStrict ? `${WRAPPER}"use strict";` : WRAPPER;
-  const entry = isCalled(file) ? `\n;arguments[2].exports["${ENTRY}"] = ${FIND_ENTRY};` : "";
-  // An inner block lets the file declare `module` and the like for itself.
-  const bytecode = engine.compileScript(file, `${opening}return (() => {${code.replace(/^#!/, "//")}${entry}\n})()})`);
+  const prelude = preludeFor(code);
+  // A statement before the file's own directive would make that a plain string.
+  const needsDirective = isStrict || (prelude && /^\s*["']use strict["']/m.test(code));
+  const opening = `${WRAPPER}${needsDirective ? '"use strict";' : ""}${prelude}`;
+  const entry = isCalled(file) ? `\n;module.exports["${ENTRY}"] = ${FIND_ENTRY};` : "";
+  const bytecode = engine.compileScript(file, `${opening}${code.replace(/^#!/, "//")}${entry}\n})`);
+  if (!sourceMaps.has(file)) {
+    sourceMaps.set(file, (place) => (place.line === 1 ? { ...place, column: place.column - opening.length } : place));
+  }
   return [{ isModule: false, bytecode }, []];
 }
 
@@ -100,7 +123,8 @@ export function compileFromText(file: string): [Compiled, string[]] {
   try {
     return compileAsCommonJs(file, code, isCalled(file) && !isCommonJs);
   } catch (error) {
-    if (isCommonJs || !(error instanceof SyntaxError) || !/\b(import|export|await)\b/.test(code)) throw error;
+    const mayBeModule = /\b(import|export|await)\b/.test(code) || /redefinition of parameter/.test(String(error));
+    if (isCommonJs || !(error instanceof SyntaxError) || !mayBeModule) throw error;
     return compileAsModule(file, code);
   }
 }

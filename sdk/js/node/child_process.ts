@@ -3,7 +3,7 @@
 import EventEmitter from "node:events";
 import { PassThrough, Writable } from "node:stream";
 import { bytesOf, define } from "../core/define.ts";
-import { type CodedError, abortError, coded, lacking } from "../core/errors.ts";
+import { type CodedError, abortError, coded, lacking, unsupported } from "../core/errors.ts";
 import { queueCompletion, queueWhenIdle } from "../core/loop.ts";
 import { type Command, type Finished, type Options, commandOf, execute, spawnError } from "./commands.ts";
 import { readFileSync, writeFileSync } from "./fs/contents.ts";
@@ -80,7 +80,11 @@ class ChildProcess extends EventEmitter {
     this.stderr = command.stdio[2] === "pipe" ? new PassThrough() : null;
     this.stdio = [this.stdin, this.stdout, this.stderr];
     const { signal } = command.options;
-    const abort = (): void => void (this.kill() && this.emit("error", abortError(signal)));
+    const abort = (): void => {
+      if (this.exitCode !== null || this.signalCode !== null) return;
+      if (!this.#hasRun) this.kill();
+      this.emit("error", abortError(signal));
+    };
     if (signal?.aborted) process.nextTick(abort);
     else signal?.addEventListener("abort", abort, { once: true });
     queueWhenIdle(() => this.#runUnlessFed());
@@ -135,7 +139,9 @@ class ChildProcess extends EventEmitter {
 
   /** Only one that has not been run yet can be killed. */
   kill(signal = this.#command.options.killSignal ?? "SIGTERM"): boolean {
-    if (this.#hasRun || !signal) return !this.#hasRun;
+    const hasEnded = this.exitCode !== null || this.signalCode !== null || this.killed;
+    if (hasEnded || !signal) return !hasEnded;
+    if (this.#hasRun) throw unsupported("Killing a command that has begun, other than by its `timeout`,");
     this.#hasRun = true;
     this.killed = true;
     this.#finish({ status: null, signal, stdout: Buffer.alloc(0), stderr: Buffer.alloc(0) });

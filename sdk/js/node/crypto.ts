@@ -26,7 +26,7 @@ function knownName(algorithm: string): string {
 
 export function newHash(algorithm: string): EngineHash {
   const hash = engine.newHash(knownName(algorithm));
-  if (!hash) throw new Error("Digest method not supported");
+  if (!hash) throw unsupported(`The hash ${algorithm}`);
   return hash;
 }
 
@@ -111,6 +111,24 @@ for (const name of ["_readableState", "_writableState"]) {
   });
 }
 
+/** Only a secret key, for HMAC. */
+class KeyObject {
+  readonly type = "secret";
+  #bytes: Uint8Array;
+
+  constructor(bytes: Uint8Array) {
+    this.#bytes = Uint8Array.from(bytes);
+  }
+
+  get symmetricKeySize(): number {
+    return this.#bytes.length;
+  }
+
+  export(): Buffer {
+    return Buffer.from(this.#bytes);
+  }
+}
+
 /** Gives a value, or passes it to the callback if there is one. */
 function giveOrCall<T>(value: T, callback: unknown): T | undefined {
   if (callback === undefined) return value;
@@ -162,7 +180,9 @@ export default {
     return new Hash(newHash(algorithm));
   },
   createHmac: (algorithm: string, key: unknown, options?: { encoding?: BufferEncoding }) =>
-    new Hash(newHmac(algorithm, bytesIn("key", key, options?.encoding))),
+    new Hash(newHmac(algorithm, key instanceof KeyObject ? key.export() : bytesIn("key", key, options?.encoding))),
+  KeyObject,
+  createSecretKey: (key: unknown, encoding?: BufferEncoding) => new KeyObject(bytesIn("key", key, encoding)),
   hash: (algorithm: string, data: unknown, encoding = "hex") => encoded(digestOf(algorithm, bytesIn("input", data)), encoding),
   getHashes: (): string[] => Object.keys(HASHES),
   getFips: (): number => 0,
@@ -182,8 +202,8 @@ export default {
   },
   ...lacking(
     "crypto",
-    "Certificate KeyObject Sign Verify X509Certificate createCipheriv createDecipheriv createDiffieHellman createECDH " +
-      "createPrivateKey createPublicKey createSecretKey createSign createVerify diffieHellman generateKey " +
+    "Certificate Sign Verify X509Certificate createCipheriv createDecipheriv createDiffieHellman createECDH " +
+      "createPrivateKey createPublicKey createSign createVerify diffieHellman generateKey " +
       "generateKeyPair generateKeyPairSync generateKeySync getCiphers getCurves hkdf hkdfSync pbkdf2 pbkdf2Sync " +
       "privateDecrypt privateEncrypt publicDecrypt publicEncrypt scrypt scryptSync sign verify",
   ),

@@ -33,7 +33,8 @@ Object.setPrototypeOf(Agent.prototype, EventEmitter.prototype);
 Agent.prototype.destroy = (): void => {};
 
 function refuseOwnConnection(options: Options): void {
-  if (options.agent?.addRequest || options.agent?.createConnection) throw unsupported("An agent that makes its own connections");
+  // An agent for a proxy has one of these. One that only keeps connections alive has neither.
+  if (options.agent?.addRequest || options.agent?.connect) throw unsupported("An agent that makes its own connections");
   const all = { ...options.agent?.options, ...options };
   const name = all.rejectUnauthorized === false ? "rejectUnauthorized" : CONNECTION_OPTIONS.find((one) => all[one]);
   if (name) throw unsupported(`A request's option \`${name}\``);

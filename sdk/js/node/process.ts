@@ -29,7 +29,9 @@ function emitWarning(given: string | Error, type?: any, code?: unknown): void {
   const warning: any = given instanceof Error ? given : new Error(given);
   if (typeof given === "string") warning.name = typeof options.type === "string" ? options.type : "Warning";
   if (typeof options.code === "string") warning.code = options.code;
-  if (warning.name === "DeprecationWarning" && process.noDeprecation) return;
+  // unenv's `url.parse` warns of what Node 20's does not.
+  const isSilenced = process.noDeprecation || warning.message.startsWith("[unenv]");
+  if (warning.name === "DeprecationWarning" && isSilenced) return;
   queueTick(() => process.emit("warning", warning));
 }
 

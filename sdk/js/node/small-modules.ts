@@ -77,7 +77,7 @@ export const smallModules: Record<string, object> = {
     // Nothing can subscribe to one, so it only calls.
     tracingChannel: () => ({ hasSubscribers: false, traceSync: call, tracePromise: call, ...lacking("TracingChannel", "subscribe") }),
   },
-  dns: { ...dnsPromises, promises: dnsPromises, setDefaultResultOrder(): void {} },
+  dns: { ...dnsPromises, V4MAPPED: 8, ALL: 16, ADDRCONFIG: 32, promises: dnsPromises, setDefaultResultOrder(): void {} },
   "dns/promises": dnsPromises,
   domain: lacking("domain", "Domain create"),
   http2: { constants: {}, ...lacking("http2", "connect createSecureServer createServer") },
@@ -85,7 +85,7 @@ export const smallModules: Record<string, object> = {
   module: moduleMembers,
   repl: lacking("repl", "start"),
   sqlite: lacking("sqlite", "DatabaseSync"),
-  test: lacking("test", "after afterEach before beforeEach describe it mock suite test"),
+  test: Object.assign(lacking("test", "test").test, lacking("test", "after afterEach before beforeEach describe it mock suite test")),
   tls: lacking("tls", "Server TLSSocket checkServerIdentity connect createSecureContext createServer"),
   trace_events: lacking("trace_events", "createTracing"),
   tty: { isatty: (): boolean => false, ...lacking("tty", "ReadStream WriteStream") },

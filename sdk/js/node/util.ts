@@ -117,7 +117,7 @@ const util = {
   isNullOrUndefined: (value: unknown): boolean => value === null || value === undefined,
   isObject: (value: unknown): boolean => value !== null && typeof value === "object",
   isPrimitive: (value: unknown): boolean => Object(value) !== value,
-  ...lacking("util", "MIMEParams MIMEType diff getCallSites getSystemErrorMap log transferableAbortController transferableAbortSignal"),
+  ...lacking("util", "MIMEParams MIMEType getSystemErrorMap log transferableAbortController transferableAbortSignal"),
 };
 for (const type of ["Boolean", "Function", "Number", "String", "Symbol", "Undefined"]) {
   Object.assign(util, { [`is${type}`]: (value: unknown) => typeof value === type.toLowerCase() });

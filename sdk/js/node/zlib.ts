@@ -9,7 +9,7 @@ import { asBuffer } from "./buffer.ts";
 import { type Coder, FINISH, NO_FLUSH, type Options as CoderOptions } from "./zlib-coders.ts";
 import { brotliCompressor, brotliDecompressor, deflater, inflater, withErrorNumber } from "./zlib-coders.ts";
 
-type Options = CoderOptions & { flush?: number; finishFlush?: number; maxOutputLength?: number; info?: boolean };
+type Options = CoderOptions & { flush?: number; finishFlush?: number; maxOutputLength?: number; info?: boolean; highWaterMark?: number };
 type MakeCoder = (options: Options) => Coder;
 
 const FULL_FLUSH = 3;
@@ -36,6 +36,8 @@ const flushes = new WeakMap<Uint8Array, number>();
 
 class Zlib extends Transform {
   bytesWritten = 0;
+  /** With `_processChunk`, what the `tar` package drives a stream by. */
+  _handle = { close(): void {} };
   #coder: Coder;
   #remake: () => Coder;
   #eachFlush: number;
@@ -44,7 +46,7 @@ class Zlib extends Transform {
   #whenRead?: () => void;
 
   constructor(name: string, options: Options) {
-    super({ ...options, objectMode: false, writableObjectMode: false, encoding: undefined });
+    super({ highWaterMark: options.highWaterMark });
     this.#isInflating = /Inflate|unzip|Decompress/i.test(name);
     this.#remake = () => CODERS[name](options);
     this.#coder = this.#remake();
@@ -89,6 +91,10 @@ class Zlib extends Transform {
     const isEmpty = this.bytesWritten === 0 && this.#isInflating;
     if (isEmpty && this.#lastFlush !== FINISH) done();
     else this.#pump(this.#coder.process(new Uint8Array(), this.#lastFlush)[Symbol.iterator](), done);
+  }
+
+  _processChunk(chunk: Uint8Array, flush: number): Buffer {
+    return Buffer.concat(Array.from(this.#coder.process(chunk, flush), asBuffer));
   }
 
   flush(...args: any[]): void {

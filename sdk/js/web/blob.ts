@@ -51,7 +51,7 @@ class Blob {
   }
 
   [INSPECT](_: number, options: object, inspect: (value: unknown, options: object) => string): string {
-    return `${this.constructor.name} ${inspect({ size: this.size, type: this.type, ...this }, options)}`;
+    return `${this.constructor.name} ${inspect(Object.assign({ size: this.size, type: this.type }, this), options)}`;
   }
 }
 

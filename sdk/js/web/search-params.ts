@@ -31,9 +31,10 @@ function pairOf(given: any): Pair {
   return [wellFormed(items[0]), wellFormed(items[1])];
 }
 
-function checkCount(given: IArguments, needed: 1 | 2): void {
+function atLeast(needed: 1 | 2, given: unknown[]): unknown[] {
   const names = needed === 1 ? '"name" argument' : '"name" and "value" arguments';
   if (given.length < needed) throw coded(TypeError, "ERR_MISSING_ARGS", `The ${names} must be specified`);
+  return given;
 }
 
 /** As Node shows it: `URLSearchParams Iterator { 'a', 'b' }`. */
@@ -79,36 +80,36 @@ export class URLSearchParams {
     return (pair) => pair[0] === wanted && (value === undefined || pair[1] === wellFormed(value));
   }
 
-  get(name: unknown): string | null {
-    checkCount(arguments, 1);
+  get(...given: unknown[]): string | null {
+    const [name] = atLeast(1, given);
     return this.#pairs.find(this.#matcher(name))?.[1] ?? null;
   }
 
-  getAll(name: unknown): string[] {
-    checkCount(arguments, 1);
+  getAll(...given: unknown[]): string[] {
+    const [name] = atLeast(1, given);
     return this.#pairs.filter(this.#matcher(name)).map((pair) => pair[1]);
   }
 
-  has(name: unknown, value?: unknown): boolean {
-    checkCount(arguments, 1);
+  has(...given: unknown[]): boolean {
+    const [name, value] = atLeast(1, given);
     return this.#pairs.some(this.#matcher(name, value));
   }
 
-  append(name: unknown, value: unknown): void {
-    checkCount(arguments, 2);
+  append(...given: unknown[]): void {
+    const [name, value] = atLeast(2, given);
     this.#pairs.push([wellFormed(name), wellFormed(value)]);
     this.#onChange();
   }
 
-  delete(name: unknown, value?: unknown): void {
-    checkCount(arguments, 1);
+  delete(...given: unknown[]): void {
+    const [name, value] = atLeast(1, given);
     const matches = this.#matcher(name, value);
     this.#pairs = this.#pairs.filter((pair) => !matches(pair));
     this.#onChange();
   }
 
-  set(name: unknown, value: unknown): void {
-    checkCount(arguments, 2);
+  set(...given: unknown[]): void {
+    const [name, value] = atLeast(2, given);
     const matches = this.#matcher(name);
     const first = this.#pairs.findIndex(matches);
     this.#pairs = this.#pairs.filter((pair) => !matches(pair));

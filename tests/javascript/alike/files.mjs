@@ -56,6 +56,7 @@ console.log(hash.read() === createHash("sha256").update(large).digest("hex"));
 fs.rmSync("large");
 console.log(String(zlib.gunzipSync(Buffer.concat([zlib.gzipSync("two "), zlib.gzipSync("members")]))));
 console.log(String(zlib.brotliDecompressSync(zlib.brotliCompressSync("brotli"))), String(zlib.unzipSync(zlib.deflateSync("zlib"))));
+console.log(zlib.crc32("a"), zlib.crc32("b", zlib.crc32("a")));
 await attempt("cut short", () => zlib.gunzipSync(zlib.gzipSync("text").subarray(0, 12)));
 await attempt("not gzip", () => zlib.gunzipSync(Buffer.from("not gzip")));
 const squeezed = new Blob(["web ", "streams"]).stream().pipeThrough(new CompressionStream("deflate"));

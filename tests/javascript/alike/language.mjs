@@ -67,6 +67,14 @@ try {
   console.log(error instanceof AssertionError, error.code);
 }
 
+const tied = [{ k: 1, i: "a" }, { k: 1, i: "b" }, { k: 0, i: "c" }, undefined, { k: 1, i: "d" }];
+console.log(tied.toSorted((a, b) => (a.k > b.k ? 1 : -1)), ["b", "a", "c"].sort((a, b) => (a < b ? -1 : 0)));
+console.log(/(\d+)/.test("a12b"), RegExp.$1, RegExp.rightContext, "x-y".replace(/(\w)-/, () => RegExp.$1.toUpperCase()));
+class Invalid extends Error {
+  name = "Invalid";
+}
+console.log(new Invalid("why").stack.split("\n")[0], Object.getOwnPropertyNames(new Error("a")).sort(), typeof self);
+
 const recurse = () => recurse() + 1;
 try {
   recurse();
@@ -74,6 +82,14 @@ try {
   console.log(String(error));
 }
 console.log(new RangeError("why").stack.split("\n")[0], /main\.mjs:(\d+)/.exec(new Error().stack)[1]);
+function inner() {
+  throw new Error("thrown");
+}
+try {
+  inner();
+} catch (error) {
+  console.log(/at (\w+) .*:(\d+):/.exec(error.stack).slice(1));
+}
 process.on("unhandledRejection", (reason) => console.log("unhandled", reason));
 process.on("exit", (status) => console.log("exit", status));
 (async () => {

@@ -105,8 +105,9 @@ fn decompress_brotli(ctx: Ctx<'_>, input: Bytes) -> Result<Bytes> {
     }
 }
 
-fn crc32(bytes: Bytes, so_far: u32) -> u32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(so_far);
+/// rquickjs would give a `u32` a sign.
+fn crc32(bytes: Bytes, so_far: f64) -> f64 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(so_far as u32);
     hasher.update(&bytes.0);
-    hasher.finalize()
+    hasher.finalize().into()
 }

@@ -57,9 +57,13 @@ fn new_comparer(ctx: Ctx<'_>, collation: Json<Collation>) -> Result<Function<'_>
     };
     let collator = Collator::try_new(CollatorPreferences::from(&locale), options);
     let collator = collator.map_err(|why| refuse(&why))?;
-    Function::new(ctx, move |first: Text, second: Text| {
-        collator.compare(&first.0, &second.0) as i32
-    })
+    // A sort calls this very often, so the texts are not copied.
+    let compare = move |first: rquickjs::String, second: rquickjs::String| -> Result<i32> {
+        let first = first.to_cstring()?;
+        let second = second.to_cstring()?;
+        Ok(collator.compare_utf8(first.as_bytes(), second.as_bytes()) as i32)
+    };
+    Function::new(ctx, compare)
 }
 
 /// Gives each segment's length in UTF-16.

@@ -12,6 +12,7 @@ pub struct Entry {
     /// At its top level, as what may be a function.
     is_declared: bool,
     is_exported: bool,
+    is_exported_as_commonjs: bool,
     has_default_export: bool,
     is_used: bool,
     pub has_main_guard: bool,
@@ -112,7 +113,7 @@ impl Entry {
             }
             Statement::ExpressionStatement(alone) => {
                 self.starts_at_once |= is_start(&alone.expression);
-                self.is_exported |= is_commonjs_export(&alone.expression, source);
+                self.is_exported_as_commonjs |= is_commonjs_export(&alone.expression, source);
             }
             _ => self.is_declared |= statement.as_declaration().is_some_and(declares_entry),
         }
@@ -131,8 +132,9 @@ impl Entry {
         if self.starts_at_once {
             return false;
         }
+        let is_offered = self.has_default_export || self.is_exported_as_commonjs;
         self.is_exported
             || (self.is_declared && !self.is_used)
-            || (self.has_default_export && !self.has_main_guard)
+            || (is_offered && !self.has_main_guard)
     }
 }
