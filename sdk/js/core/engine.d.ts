@@ -82,12 +82,15 @@ declare const engine: {
     setSize(file: number, size: number): void;
     lookAt(path: string, follows: boolean): number[];
     lookAtOpen(file: number): number[];
+    identityAt(path: string, follows: boolean): number[];
+    identityOfOpen(file: number): number[];
     setTimes(path: string, follows: boolean, accessed: number, modified: number): void;
     setTimesOfOpen(file: number, accessed: number, modified: number): void;
     setModeOfLastSeen(mode: number): void;
     umask(): number;
     giveNew(file: number, folder: number): void;
     list(path: string): [string, number][];
+    listInOneCall(path: string): [string, number][];
     makeFolder(path: string): void;
     remove(path: string, isFolder: boolean): void;
     rename(from: string, to: string): void;

@@ -64,7 +64,7 @@ export function kindOf(path: string): "file" | "folder" | undefined {
   if (!packages.areMounted || !isInPackages(path)) return undefined;
   if (!kinds.has(path)) {
     try {
-      const mode = engine.files.lookAt(path, true)[2];
+      const [mode] = engine.files.lookAt(path, true);
       kinds.set(path, (mode & 0o170000) === 0o040000 ? "folder" : "file");
     } catch {
       kinds.set(path, undefined);

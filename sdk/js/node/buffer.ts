@@ -1,6 +1,6 @@
 // node:buffer. The class is the `buffer` package, with the engine's encodings in place of its own.
 import packaged from "buffer/index.js";
-import { bytesOf, define } from "../core/define.ts";
+import { INSPECT, bytesOf, define } from "../core/define.ts";
 import { checkInteger, checkType, lacking, outOfRange, wrongType, wrongValue } from "../core/errors.ts";
 import { checkBytes, checkNumberMethods, checkedPart } from "./buffer-checks.ts";
 import { CODECS, codecFor } from "./encodings.ts";
@@ -144,7 +144,17 @@ function copy(this: Uint8Array, target: Uint8Array, ...given: unknown[]): number
   return part.length;
 }
 
+// The package rounds these by hand.
+for (const [name, width] of [["Float", 32], ["Double", 64]] as const) {
+  for (const order of ["LE", "BE"]) {
+    Package.prototype[`write${name}${order}`] = function (this: Uint8Array, value: number, offset: number): number {
+      new DataView(this.buffer, this.byteOffset, this.length)[`setFloat${width}`](offset, value, order === "LE");
+      return offset + width / 8;
+    };
+  }
+}
 checkNumberMethods(Package.prototype);
+
 Object.assign(Package, {
   from,
   byteLength,
@@ -163,6 +173,11 @@ Object.assign(Package.prototype, {
   write,
   fill,
   copy,
+  [INSPECT](this: Uint8Array): string {
+    const shown = toString.call(this, "hex", 0, packaged.INSPECT_MAX_BYTES).replace(/..(?!$)/g, "$& ");
+    const more = this.length - packaged.INSPECT_MAX_BYTES;
+    return `<Buffer ${shown}${more > 0 ? ` ... ${more} more byte${more > 1 ? "s" : ""}` : ""}>`;
+  },
   equals(this: Uint8Array, other: Uint8Array): boolean {
     return this.length === checkBytes("otherBuffer", other).length && compare(this, other) === 0;
   },

@@ -60,7 +60,8 @@ class URL {
     return this.#parts[0];
   }
 
-  [INSPECT](_: number, options: object, inspect: (value: unknown, options: object) => string): string {
+  [INSPECT](depth: number, options: object, inspect: (value: unknown, options: object) => string): string {
+    if (depth < 0) return "URL {}";
     const { hash, ...before } = Object.fromEntries(PARTS.map((name, index) => [name, this.#parts[index]]));
     return `URL ${inspect({ ...before, searchParams: this.searchParams, hash }, options)}`;
   }

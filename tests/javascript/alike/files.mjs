@@ -42,6 +42,8 @@ await handle.write("ab", 2);
 await handle.truncate(6);
 console.log(await handle.read(Buffer.alloc(4), 0, 4, 1));
 await handle.close();
+await fs.promises.appendFile("a/two.txt", "!".repeat(50), { flag: null });
+console.log(fs.readFileSync("a/two.txt"), fs.statSync("a/link").ino === fs.statSync("a/one.txt").ino);
 for await (const line of readline.createInterface({ input: fs.createReadStream("a/one.txt", { highWaterMark: 3 }), crlfDelay: Infinity })) {
   console.log(JSON.stringify(line));
 }

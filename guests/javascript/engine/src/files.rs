@@ -47,12 +47,15 @@ pub fn define(engine: &Object<'_>) -> Result<()> {
     files.set("setSize", Func::from(set_size))?;
     files.set("lookAt", Func::from(look_at))?;
     files.set("lookAtOpen", Func::from(look_at_open))?;
+    files.set("identityAt", Func::from(identity_at))?;
+    files.set("identityOfOpen", Func::from(identity_of_open))?;
     files.set("setTimes", Func::from(set_times))?;
     files.set("setTimesOfOpen", Func::from(set_times_of_open))?;
     files.set("setModeOfLastSeen", Func::from(set_mode_of_last_seen))?;
     files.set("umask", Func::from(modes::umask))?;
     files.set("giveNew", Func::from(modes::give_new))?;
     files.set("list", Func::from(list))?;
+    files.set("listInOneCall", Func::from(list_in_one_call))?;
     files.set("makeFolder", Func::from(make_folder))?;
     files.set("remove", Func::from(remove))?;
     files.set("rename", Func::from(rename))?;
@@ -166,16 +169,13 @@ fn kind_bits(kind: DescriptorType) -> u32 {
     }
 }
 
-/// The device, the inode, the mode, the links, the size, and three times in milliseconds.
-fn facts(stat: DescriptorStat, identity: MetadataHashValue) -> Vec<f64> {
+/// The mode, the links, the size, and three times in milliseconds.
+fn facts(stat: DescriptorStat) -> Vec<f64> {
     let milliseconds = |time: Option<Datetime>| match time {
         Some(time) => time.seconds as f64 * 1e3 + f64::from(time.nanoseconds) / 1e6,
         None => 0.0,
     };
     vec![
-        identity.upper as f64,
-        // A number holds 53 bits exactly.
-        (identity.lower % (1 << 53)) as f64,
         f64::from(kind_bits(stat.type_) | modes::last_seen()),
         stat.link_count as f64,
         stat.size as f64,
@@ -186,15 +186,25 @@ fn facts(stat: DescriptorStat, identity: MetadataHashValue) -> Vec<f64> {
 }
 
 fn look_at(ctx: Ctx<'_>, path: Text, follows: bool) -> Result<Vec<f64>> {
-    let flags = following(follows);
-    let found = at(&path.0, |root, path| {
-        Ok(facts(root.stat_at(flags, path)?, root.metadata_hash_at(flags, path)?))
-    });
-    checked(&ctx, found)
+    checked(&ctx, at(&path.0, |root, path| root.stat_at(following(follows), path)).map(facts))
 }
 
 fn look_at_open(ctx: Ctx<'_>, file: u32) -> Result<Vec<f64>> {
-    checked(&ctx, on(file, |file| Ok(facts(file.stat()?, file.metadata_hash()?))))
+    checked(&ctx, on(file, Descriptor::stat).map(facts))
+}
+
+/// The device and the inode, of which a number holds 53 bits.
+fn device_and_inode(identity: MetadataHashValue) -> Vec<f64> {
+    vec![identity.upper as f64, (identity.lower % (1 << 53)) as f64]
+}
+
+fn identity_at(ctx: Ctx<'_>, path: Text, follows: bool) -> Result<Vec<f64>> {
+    let found = at(&path.0, |root, path| root.metadata_hash_at(following(follows), path));
+    checked(&ctx, found.map(device_and_inode))
+}
+
+fn identity_of_open(ctx: Ctx<'_>, file: u32) -> Result<Vec<f64>> {
+    checked(&ctx, on(file, Descriptor::metadata_hash).map(device_and_inode))
 }
 
 fn timestamp(seconds: f64) -> Answer<NewTimestamp> {
@@ -237,6 +247,21 @@ fn list(ctx: Ctx<'_>, path: Text) -> Result<Vec<List<(String, u32)>>> {
         Ok(entries)
     });
     checked(&ctx, listed)
+}
+
+/// Only for a guest that sees the workspace as `/`.
+fn list_in_one_call(ctx: Ctx<'_>, path: Text) -> Result<Vec<List<(String, u32)>>> {
+    let mut entries = Vec::new();
+    for (name, kind) in files::list(&path.0).map_err(|why| throw(&ctx, &why.code, why.message))? {
+        let kind = match kind {
+            files::Kind::File => DescriptorType::RegularFile,
+            files::Kind::Folder => DescriptorType::Directory,
+            files::Kind::Link => DescriptorType::SymbolicLink,
+            files::Kind::Other => DescriptorType::Unknown,
+        };
+        entries.push(List((name, kind_bits(kind))));
+    }
+    Ok(entries)
 }
 
 fn make_folder(ctx: Ctx<'_>, path: Text) -> Result<()> {

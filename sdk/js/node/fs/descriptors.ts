@@ -86,7 +86,7 @@ export function readPiece(fd: number, most: number, at?: number): Uint8Array {
   try {
     bytes = engine.files.read(fd, most, at ?? file.position);
   } catch (error: any) {
-    const isFolder = file.stream === undefined && (engine.files.lookAtOpen(fd)[2] & constants.S_IFMT) === constants.S_IFDIR;
+    const isFolder = file.stream === undefined && (engine.files.lookAtOpen(fd)[0] & constants.S_IFMT) === constants.S_IFDIR;
     throw error?.code ? systemError(isFolder ? "EISDIR" : error.code, "read") : error;
   }
   if (at === undefined) file.position += bytes.length;

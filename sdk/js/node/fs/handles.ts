@@ -19,7 +19,8 @@ export function readArguments(args: any[]): [ArrayBufferView, ...unknown[]] {
 
 /** This one also takes any iterable, such as a stream. */
 export async function writeFile(file: any, data: any, given: unknown, flag: string): Promise<void> {
-  const options = optionsOf(given, { flag });
+  const options = { ...optionsOf(given) };
+  options.flag ||= flag;
   const isIterable = typeof data === "object" && !ArrayBuffer.isView(data) && (data?.[Symbol.asyncIterator] || data?.[Symbol.iterator]);
   if (!isIterable) return promised(() => writeFileSync(file, data, options), [options]);
   const fd = file instanceof FileHandle ? file.fd : openSync(file, options.flag, options.mode);

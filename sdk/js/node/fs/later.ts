@@ -7,18 +7,30 @@ type Func = (...args: any[]) => any;
 /** A wrong argument is thrown at once, as Node does, and not given to a callback. */
 const THROWN_AT_ONCE = /^ERR_(INVALID|OUT_OF|NOT_SUPPORTED)/;
 
-/** An abort before the answer is the answer, though the work has been done. */
-function answer(args: any[], succeed: () => void, fail: (error: unknown) => void): void {
-  const signal = args.find((argument) => argument?.signal)?.signal;
-  queueCompletion(() => (signal?.aborted ? fail(abortError(signal)) : succeed()));
+/** Work that has a signal waits a turn, so that an abort can still stop it. */
+function attempt<T>(args: any[], work: () => T, succeed: (value: T) => void, fail: (error: unknown) => void): void {
+  const signal = args.find((argument) => argument?.signal instanceof AbortSignal)?.signal;
+  const perform = (): void => {
+    if (signal?.aborted) throw abortError(signal);
+    const value = work();
+    queueCompletion(() => succeed(value));
+  };
+  const performLater = (): void => {
+    try {
+      perform();
+    } catch (error) {
+      fail(error);
+    }
+  };
+  if (signal) queueCompletion(performLater);
+  else perform();
 }
 
 /** `args` are looked through for a signal. */
 export function promised<T>(work: () => T, args: unknown[] = []): Promise<T> {
   return new Promise((resolve, reject) => {
     try {
-      const value = work();
-      answer(args, () => resolve(value), reject);
+      attempt(args, work, resolve, reject);
     } catch (error) {
       queueCompletion(() => reject(error));
     }
@@ -32,9 +44,8 @@ export function withCallback(work: Func, results?: (value: any, args: any[]) => 
     const callback = args.pop();
     checkType("cb", callback, "function");
     try {
-      const value = work(...args);
-      const given = results?.(value, args) ?? (value === undefined ? [] : [value]);
-      answer(args, () => callback(null, ...given), callback);
+      const succeed = (value: unknown): void => callback(null, ...(results?.(value, args) ?? (value === undefined ? [] : [value])));
+      attempt(args, () => work(...args), succeed, callback);
     } catch (error: any) {
       if (THROWN_AT_ONCE.test(error?.code)) throw error;
       queueCompletion(() => callback(error));

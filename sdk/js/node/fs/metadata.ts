@@ -1,6 +1,7 @@
 // What is known of a file, and changing its mode and times.
 import * as constants from "unenv/dist/runtime/node/internal/fs/constants.mjs";
 import { checkInteger, wrongType } from "../../core/errors.ts";
+import { state } from "../../core/state.ts";
 import { openFile } from "./descriptors.ts";
 import { type Options, absolute, modeOf, system, systemError } from "./paths.ts";
 
@@ -49,11 +50,16 @@ export class Kinded {
 export class Stats extends Kinded {
   [field: string]: any;
 
-  constructor([dev, ino, mode, nlink, size, atimeMs, mtimeMs, ctimeMs]: number[], { bigint }: Options = {}) {
+  constructor([mode, nlink, size, atimeMs, mtimeMs, ctimeMs]: number[], identify: () => number[], { bigint }: Options) {
     super(mode & S_IFMT);
     // WASI has no owners and no time of birth. Node gives the time of change where a disk has none.
     const times = { atime: atimeMs, mtime: mtimeMs, ctime: ctimeMs, birthtime: ctimeMs };
-    const numbers = { dev, mode, nlink, uid: 0, gid: 0, rdev: 0, blksize: 4096, ino, size, blocks: Math.ceil(size / 4096) * 8 };
+    const numbers = { mode, nlink, uid: 0, gid: 0, rdev: 0, blksize: 4096, size, blocks: Math.ceil(size / 4096) * 8 };
+    for (const [place, name] of ["dev", "ino"].entries()) {
+      const get = (): number | bigint => (bigint ? BigInt(identify()[place]) : identify()[place]);
+      Object.defineProperty(this, name, { get, enumerable: true, configurable: true });
+      if (state.isMain) Object.defineProperty(this, name, { value: get(), writable: true });
+    }
     for (const [name, value] of Object.entries(numbers)) this[name] = bigint ? BigInt(value) : value;
     for (const [name, time] of Object.entries(times)) {
       this[`${name}Ms`] = bigint ? BigInt(Math.floor(time)) : time;
@@ -65,7 +71,11 @@ export class Stats extends Kinded {
 
 function look(syscall: string, path: unknown, options: Options | undefined, follows: boolean): any {
   try {
-    return new Stats(system(syscall, [path], () => engine.files.lookAt(absolute(path), follows)), options ?? {});
+    const whole = system(syscall, [path], () => absolute(path));
+    let identity: number[] | undefined;
+    // It is a second call, which a called script's earlier journals do not have. So there it waits for a use.
+    const identify = (): number[] => (identity ??= system(syscall, [path], () => engine.files.identityAt(whole, follows)));
+    return new Stats(system(syscall, [path], () => engine.files.lookAt(whole, follows)), identify, options ?? {});
   } catch (error: any) {
     if (options?.throwIfNoEntry === false && ["ENOENT", "ENOTDIR"].includes(error.code)) return undefined;
     throw error;
@@ -76,9 +86,9 @@ export const statSync = (path: unknown, options?: Options): Stats => look("stat"
 export const lstatSync = (path: unknown, options?: Options): Stats => look("lstat", path, options, false);
 
 export function fstatSync(fd: number, options?: Options): Stats {
-  const isStream = openFile(fd, "fstat").stream !== undefined;
-  const facts = isStream ? [0, fd, S_IFIFO | 0o600, 1, 0, 0, 0, 0] : system("fstat", [], () => engine.files.lookAtOpen(fd));
-  return new Stats(facts, options ?? {});
+  if (openFile(fd, "fstat").stream !== undefined) return new Stats([S_IFIFO | 0o600, 1, 0, 0, 0, 0], () => [0, fd], options ?? {});
+  const identity = system("fstat", [], () => engine.files.identityOfOpen(fd));
+  return new Stats(system("fstat", [], () => engine.files.lookAtOpen(fd)), () => identity, options ?? {});
 }
 
 export function existsSync(path: unknown): boolean {
@@ -92,7 +102,7 @@ export function existsSync(path: unknown): boolean {
 /** It judges by the owner's bits. Whether the whitelist allows a write is known only by trying. */
 export function accessSync(path: unknown, given?: number): void {
   const wanted = checkInteger("mode", given ?? 0, 0, R_OK | W_OK | X_OK);
-  const mode = system("access", [path], () => engine.files.lookAt(absolute(path), true))[2];
+  const [mode] = system("access", [path], () => engine.files.lookAt(absolute(path), true));
   const isKnown = (mode & 0o777) !== 0;
   if (isKnown && (wanted & ~(mode >> 6)) !== 0) throw systemError("EACCES", "access", path);
 }

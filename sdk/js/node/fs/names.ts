@@ -27,11 +27,13 @@ export function readdirSync(folder: unknown, given?: unknown): any[] {
   const top = textOfPath(folder);
   // Packages search upwards from their own folder, and a denial for that would only be noise.
   if (top === "/" && state.isMain && !state.ownFiles.has(callingFile() ?? "")) return [];
+  // A journal from before scripts could be main programs has one call for a listing.
+  const list = state.isMain ? engine.files.list : engine.files.listInOneCall;
   const found = [];
   const folders = [""];
   for (const below of folders) {
     const parent = below ? path.join(top, below) : top;
-    for (const [name, kind] of system("scandir", [parent], () => engine.files.list(absolute(parent)))) {
+    for (const [name, kind] of system("scandir", [parent], () => list(absolute(parent)))) {
       const entry = new Dirent(encodedName(name, options), parent, kind);
       const relative = below ? `${below}/${name}` : name;
       found.push(options.withFileTypes ? entry : encodedName(relative, options));

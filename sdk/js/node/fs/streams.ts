@@ -35,7 +35,8 @@ function prepare(stream: any, path: unknown, given: unknown, flags: string): Opt
   stream.pos = stream.start;
   stream._handle = typeof options.fd === "object" ? options.fd : undefined;
   stream._handle?.once("close", () => stream.destroy());
-  return { ...options, signal, autoDestroy: options.autoClose ?? true };
+  stream.autoClose = options.autoClose ?? true;
+  return { ...options, signal, autoDestroy: stream.autoClose };
 }
 
 const shared = {
@@ -78,7 +79,7 @@ Object.assign(ReadStream.prototype, shared, {
     const most = Math.min(size, this.end + 1 - (this.pos ?? this.bytesRead));
     let piece: Uint8Array = new Uint8Array();
     const deliver: Done = (error) => {
-      if (error) return void this.destroy(error);
+      if (error) return void (this.autoClose ? this.destroy(error) : this.emit("error", error));
       this.bytesRead += piece.length;
       if (this.pos !== undefined) this.pos += piece.length;
       return void this.push(piece.length > 0 ? asBuffer(piece) : null);
