@@ -74,11 +74,12 @@ pub mod programs {
     pub use crate::rules::difference::Difference;
     pub use crate::rules::digest::Digest;
     pub use crate::rules::guard::{Check, Guard};
+    pub use crate::rules::language::Language;
     pub use crate::rules::manifest::Manifest;
     pub use crate::rules::program::Program;
     pub use crate::rules::requirement::Requirement;
     pub use crate::rules::schema::Schema;
-    pub use crate::rules::script::{Language, Script};
+    pub use crate::rules::script::Script;
     pub use crate::store::catalogue::SavedProgram;
     pub use crate::store::programs::{TrackRecord, Version};
     pub use crate::wasm::admission::Admitted;

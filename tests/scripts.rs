@@ -123,10 +123,10 @@ fn an_error_has_the_scripts_own_file_line_and_traceback() {
         let ran = run(&home, "job.py", source, &[]).exits(2).says("job.py\", line 2");
         assert_eq!(ran.json["denied"], json!([]));
     }
-    let source = "import {\n  join,\n} from 'node:path';\nfunction inner() { throw new RangeError(join('a', `\nexport b`.trim())); }\nexport function run() {\n  inner();\n}\n";
+    let source = "import {\n  join,\n} from 'node:path';\nfunction inner() { const name = join('a', `\nexport b`.trim()); throw new RangeError(name); }\nexport function run() {\n  inner();\n}\n";
     run(&home, "job.js", source, &[])
         .exits(2)
-        .says("job.js:4: RangeError: a/export b")
+        .says("job.js:5: RangeError: a/export b")
         .says("at run (/job.js:7:");
     run(&home, "job.js", "\nexport function run( {{\n", &[])
         .exits(1)

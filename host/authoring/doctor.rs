@@ -2,7 +2,7 @@
 
 use crate::builders::runtime::Runtime;
 use crate::rules::confinement::Confinement;
-use crate::rules::script::Language;
+use crate::rules::language::Language;
 use crate::tasks::services::Services;
 use serde::Serialize;
 use std::path::{Path, PathBuf};

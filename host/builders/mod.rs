@@ -13,8 +13,8 @@ pub mod sdk;
 mod tool;
 
 use crate::rules::error::Result;
+use crate::rules::language::Language;
 use crate::rules::program::Program;
-use crate::rules::script::Language;
 use crate::store::home::Home;
 use crate::system::disk;
 use build_folder::{BuildFolder, Source};

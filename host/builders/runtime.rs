@@ -3,8 +3,8 @@
 use super::build_folder::runtimes_folder;
 use super::{javascript, python, sdk};
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::language::Language;
 use crate::rules::program::Program;
-use crate::rules::script::Language;
 use crate::store::home::Home;
 use crate::system::disk::{self, Durability};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! The WIT, the SDKs and the project templates, carried in the binary.
 
 use crate::rules::error::{Error, Result};
-use crate::rules::script::Language;
+use crate::rules::language::Language;
 use std::path::Path;
 
 /// Each file's path and text.

@@ -1,8 +1,8 @@
 //! A script's packages once they are resolved: each wheel or tarball by its name and its hash.
 
 use super::digest::Digest;
+use super::language::Language;
 use super::requirement::{Requirement, normal_name};
-use super::script::Language;
 use super::tarball::Tarball;
 use super::text::shorten;
 use serde::{Deserialize, Serialize};

@@ -23,6 +23,7 @@ pub mod javascript;
 pub mod json;
 pub mod keys;
 pub mod landing;
+pub mod language;
 pub mod limits;
 pub mod lock;
 pub mod long_way;

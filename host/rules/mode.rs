@@ -5,7 +5,7 @@ use super::card::Card;
 use super::ceiling::Whitelist;
 use super::entry::Entry;
 use super::error::{Error, ErrorKind, Result};
-use super::script::Language;
+use super::language::Language;
 use async_trait::async_trait;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;

@@ -3,9 +3,10 @@
 use super::ceiling::Whitelist;
 use super::error::Result;
 use super::json::harmless_json;
+use super::language::Language;
 use super::limits::Limits;
 use super::requirement::Requirement;
-use super::script::{Language, MANIFEST_LABEL};
+use super::script::MANIFEST_LABEL;
 use super::text;
 use serde::Serialize;
 

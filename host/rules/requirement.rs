@@ -1,6 +1,6 @@
 //! A package as a script asks for it: by name and version, and never by a URL or a path.
 
-use super::script::Language;
+use super::language::Language;
 use super::text::shorten;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;

@@ -2,10 +2,10 @@
 
 use super::bundle::{Bundle, Sibling};
 use super::error::{Error, ErrorKind, Result};
+use super::language::Language;
 use super::lock::{Lock, Wanted};
 use super::program::Program;
 use super::requirement::Requirement;
-use super::script::Language;
 use super::survey::Survey;
 
 impl Program {

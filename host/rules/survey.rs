@@ -1,6 +1,7 @@
 //! One reading of a script's own file, in either language.
 
-use super::script::{Language, Script};
+use super::language::Language;
+use super::script::Script;
 use super::{javascript, python};
 
 pub enum Survey {

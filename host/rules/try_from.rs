@@ -4,11 +4,11 @@
 use super::digest::Digest;
 use super::entry::Entry;
 use super::error::Error;
+use super::language::Language;
 use super::limits::Limit;
 use super::mode::Mode;
 use super::path::WorkPath;
 use super::requirement::Requirement;
-use super::script::Language;
 use super::site::Site;
 
 macro_rules! try_from_text {

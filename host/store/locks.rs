@@ -3,9 +3,9 @@
 use super::home::Home;
 use super::programs::Programs;
 use crate::rules::error::Result;
+use crate::rules::language::Language;
 use crate::rules::lock::{Lock, Wanted};
 use crate::rules::program::Program;
-use crate::rules::script::Language;
 use crate::system::disk;
 use std::path::PathBuf;
 

@@ -145,8 +145,9 @@ impl SourceFolder for Around {
 
     fn read(&self, path: &str, extensions: &[&str]) -> Result<Option<String>> {
         let Some(real) = self.locate(path) else { return Ok(None) };
-        // A link cannot pass data off as code.
-        let is_as_named = real.extension() == Path::new(path).extension();
+        // Consent to data goes by its name, so no link may lead to any, near the script.
+        let is_data = real.extension().is_some_and(|extension| extension == "json");
+        let is_as_named = !is_data || path.starts_with("../") || real == self.folder.join(path);
         let is_wanted =
             extensions.iter().any(|wanted| real.extension().is_some_and(|own| own == *wanted));
         if !real.is_file() || !is_as_named || !is_wanted {

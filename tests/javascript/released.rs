@@ -35,6 +35,7 @@ fn each_shape_of_script_that_was_called_still_is() {
         "function run() { return this === undefined ? 'read' : 'not strict' }",
         "import fs from 'fs'; const text = await fs.promises.readFile('/a.txt'); const run = () => `${text}`",
         "import { readFileSync as read } from 'node:fs'; export default () => read(process.cwd() + 'a.txt', 'utf8')",
+        "const text = await 'read'; function run() { return text }",
         "const module = 'read'; function run() { return module }",
         "export function run() { setInterval(() => {}, 1); Promise.reject(1); return 'read' }",
         "let calls = 0; function run() { return ++calls === 2 && 'read' }\nrun()",

@@ -53,6 +53,7 @@ fn an_import_reads_no_data_without_consent_and_nothing_outside_the_workspace() {
         .file("data/keys.json", format!("\"{CANARY}\""))
         .file("../outside.json", format!("\"{CANARY}\""))
         .link("posing.js", "data/keys.json")
+        .link("linked.json", "data/keys.json")
         .link("out.json", "../outside.json");
     let is_refused =
         |ran: Ran| assert!(ran.code != 0 && !ran.to_string().contains(CANARY), "{ran}");
@@ -65,6 +66,7 @@ fn an_import_reads_no_data_without_consent_and_nothing_outside_the_workspace() {
         "'../outside.json'",
         "'./out.json'",
         "'./posing.js'",
+        "'./linked.json'",
         &format!("'{outside}'"),
         "['./data', 'keys.json'].join('/')",
     ] {
