@@ -38,7 +38,8 @@ export const model: typeof Sdk.model = {
       replySchema: JSON.stringify(schema),
       maxTokens,
     };
-    const wellFormed = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
+    const wellFormed = (_: string, value: unknown): unknown =>
+      typeof value === "string" ? value.toWellFormed() : value;
     return call("model", () => engine.chat(JSON.parse(JSON.stringify(conversation, wellFormed))));
   },
   ask: (prompt) => model.chat([prompt]).text,
@@ -124,5 +125,6 @@ export const programs: typeof Sdk.programs = {
 };
 
 export const tools: typeof Sdk.tools = {
-  call: (server, tool, args = {}) => JSON.parse(call("tools", () => engine.callTool(server, tool, JSON.stringify(args)))),
+  call: (server, tool, args = {}) =>
+    JSON.parse(call("tools", () => engine.callTool(server, tool, JSON.stringify(args)))),
 };

@@ -12,7 +12,12 @@ for (const algorithm of algorithms) {
   const { privateKey, publicKey } = await subtle.generateKey({ ...algorithm, ...size }, true, ["sign", "verify"]);
   const formats = [
     ["jwk", await subtle.exportKey("jwk", privateKey), "jwk", await subtle.exportKey("jwk", publicKey)],
-    ["pkcs8", base64(await subtle.exportKey("pkcs8", privateKey)), "spki", base64(await subtle.exportKey("spki", publicKey))],
+    [
+      "pkcs8",
+      base64(await subtle.exportKey("pkcs8", privateKey)),
+      "spki",
+      base64(await subtle.exportKey("spki", publicKey)),
+    ],
   ];
   keys.push({ algorithm, formats, signature: base64(await subtle.sign(algorithm, privateKey, Buffer.from("signed"))) });
 }

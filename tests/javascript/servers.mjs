@@ -12,11 +12,14 @@ const routes = {
   async seen(request, response) {
     response.end(JSON.stringify({ method: request.method, headers: request.headers, body: await text(request) }));
   },
-  redirect: (_, response, url) => response.writeHead(Number(url.pathname.slice(-3)), { location: url.search.slice(1) }).end(),
+  redirect: (_, response, url) =>
+    response.writeHead(Number(url.pathname.slice(-3)), { location: url.search.slice(1) }).end(),
   loop: (_, response) => response.writeHead(302, { location: "/loop" }).end(),
   gzip: (_, response) => response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync("unzipped")),
-  latin: (_, response) => response.writeHead(200, { "x-latin": "caf\xe9", "x-utf8": "caf\xc3\xa9" }).end(Buffer.from("caf\xe9", "latin1")),
-  cut: (_, response) => response.writeHead(200, { "content-length": 100 }).write("some", () => setTimeout(() => response.destroy(), 500)),
+  latin: (_, response) =>
+    response.writeHead(200, { "x-latin": "caf\xe9", "x-utf8": "caf\xc3\xa9" }).end(Buffer.from("caf\xe9", "latin1")),
+  cut: (_, response) =>
+    response.writeHead(200, { "content-length": 100 }).write("some", () => setTimeout(() => response.destroy(), 500)),
   never() {},
   together(_, response) {
     if (together.push(response) === 3) for (const waiting of together.splice(0)) waiting.end();
@@ -32,10 +35,17 @@ const routes = {
 function describe(name, response) {
   if (!existsSync(`${registry}/${name}`)) return response.writeHead(404).end("{}");
   const versions = {};
-  for (const file of readdirSync(`${registry}/${name}`).filter((one) => one.endsWith(".tgz")).sort()) {
+  for (const file of readdirSync(`${registry}/${name}`)
+    .filter((one) => one.endsWith(".tgz"))
+    .sort()) {
     const manifest = JSON.parse(readFileSync(`${registry}/${name}/${file.replace(/tgz$/, "json")}`));
-    const integrity = `sha512-${createHash("sha512").update(readFileSync(`${registry}/${name}/${file}`)).digest("base64")}`;
-    versions[manifest.version] = { ...manifest, dist: { integrity, tarball: `http://${address()}/tarballs/${name}/${file}` } };
+    const integrity = `sha512-${createHash("sha512")
+      .update(readFileSync(`${registry}/${name}/${file}`))
+      .digest("base64")}`;
+    versions[manifest.version] = {
+      ...manifest,
+      dist: { integrity, tarball: `http://${address()}/tarballs/${name}/${file}` },
+    };
   }
   const description = { name, versions, "dist-tags": { latest: Object.keys(versions).at(-1) } };
   return response.writeHead(200, { "cache-control": "no-store" }).end(JSON.stringify(description));

@@ -12,10 +12,24 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 
 /** The modules of Node that the library's own packages use, and the file that makes each. */
 const MODULES = {
-  assert: "assert", buffer: "buffer", crypto: "crypto", events: "events", http: "http", net: "absent-net",
-  os: "os", path: "path", perf_hooks: "perf_hooks", process: "process", querystring: "querystring",
-  stream: "stream", string_decoder: "string_decoder", url: "url", util: "util", "util/types": "types",
-  worker_threads: "absent-workers", zlib: "zlib",
+  assert: "assert",
+  buffer: "buffer",
+  crypto: "crypto",
+  events: "events",
+  http: "http",
+  net: "absent-net",
+  os: "os",
+  path: "path",
+  perf_hooks: "perf_hooks",
+  process: "process",
+  querystring: "querystring",
+  stream: "stream",
+  string_decoder: "string_decoder",
+  url: "url",
+  util: "util",
+  "util/types": "types",
+  worker_threads: "absent-workers",
+  zlib: "zlib",
 };
 
 const { data, ...locales } = localeData();

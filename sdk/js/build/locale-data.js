@@ -111,5 +111,12 @@ export function localeData() {
   // Each part is known by its name, and by where it ends in the data.
   let end = 0;
   const ends = Object.values(parts).map((part) => (end += part.length));
-  return { locales, defaults, languages, names: Object.keys(parts).join(" "), ends, data: Buffer.concat(Object.values(parts)) };
+  return {
+    locales,
+    defaults,
+    languages,
+    names: Object.keys(parts).join(" "),
+    ends,
+    data: Buffer.concat(Object.values(parts)),
+  };
 }

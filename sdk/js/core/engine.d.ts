@@ -58,7 +58,10 @@ declare const engine: {
   compileModule(name: string, source: string): [Uint8Array, string[]];
   runCompiled(bytecode: Uint8Array): any;
   importNow(importer: string, quotedSpecifier: string): [Promise<void>, { imported: any }];
-  transpile(file: string, source: string): { code: string; positions: MappedPosition[]; isModule: boolean; globals: string[] };
+  transpile(
+    file: string,
+    source: string,
+  ): { code: string; positions: MappedPosition[]; isModule: boolean; globals: string[] };
 
   print(descriptor: number, bytes: Uint8Array): void;
   readStdin(most: number): Uint8Array;
@@ -103,18 +106,33 @@ declare const engine: {
   followRequests(timeout: number | undefined): Arrival | undefined;
   cancelRequest(number: number): void;
 
-  runShell(command: string, stdin: string | undefined): { status: number; stdout: string; stderr: string; cut: boolean };
-  execute(line: string, stdin: Uint8Array | undefined, timeout: number | undefined): [number | undefined, Uint8Array, string, boolean];
+  runShell(
+    command: string,
+    stdin: string | undefined,
+  ): { status: number; stdout: string; stderr: string; cut: boolean };
+  execute(
+    line: string,
+    stdin: Uint8Array | undefined,
+    timeout: number | undefined,
+  ): [number | undefined, Uint8Array, string, boolean];
   chat(conversation: object): import("subharness").Reply;
   query(database: string, statement: string, parameters: string): [string[], string];
-  review(question: string, statement: string, rows: number, columns: string[]): { restatement: string | null; agrees: boolean | null; reason: string; diverged: boolean };
+  review(
+    question: string,
+    statement: string,
+    rows: number,
+    columns: string[],
+  ): { restatement: string | null; agrees: boolean | null; reason: string; diverged: boolean };
   ask(question: string, otherwise: string | undefined): string;
   getNote(key: string): string | undefined;
   setNote(key: string, note: string | undefined): void;
   noteKeys(): string[];
   callProgram(program: string, input: string): string;
   callTool(server: string, tool: string, args: string): string;
-  runTests(named: string[] | undefined, command: string | undefined): Omit<import("subharness").Report, "execution" | "verdict"> & { execution: [number, number] };
+  runTests(
+    named: string[] | undefined,
+    command: string | undefined,
+  ): Omit<import("subharness").Report, "execution" | "verdict"> & { execution: [number, number] };
   verdictOfRun(execution: number | undefined): EngineVerdict;
   verdictOfCheckpoint(agrees: boolean | undefined, reason: string, execution: number | undefined): EngineVerdict;
   verdictOfAll(verdicts: number[]): EngineVerdict;
@@ -130,14 +148,23 @@ declare const engine: {
   fromBase64(text: string): Uint8Array;
   toHex(bytes: Uint8Array): string;
   encodingName(label: string): string | undefined;
-  newDecoder(name: string, isFatal: boolean, keepsBom: boolean): (bytes: Uint8Array, isLast: boolean) => string | undefined;
+  newDecoder(
+    name: string,
+    isFatal: boolean,
+    keepsBom: boolean,
+  ): (bytes: Uint8Array, isLast: boolean) => string | undefined;
   parseUrl(text: string, base: string | undefined): string[] | undefined;
   changeUrl(href: string, part: string, value: string): string[];
   domainToUnicode(domain: string): string;
 
   newHash(name: string): EngineHash | undefined;
   importKey(family: string, format: string, parts: Uint8Array[]): EngineKey | undefined;
-  newDeflater(wrapping: string, level: number, windowBits: number, dictionary: Uint8Array | undefined): (input: Uint8Array, flush: number) => CompressionStep;
+  newDeflater(
+    wrapping: string,
+    level: number,
+    windowBits: number,
+    dictionary: Uint8Array | undefined,
+  ): (input: Uint8Array, flush: number) => CompressionStep;
   newInflater(wrapping: string, dictionary: Uint8Array | undefined): (input: Uint8Array) => CompressionStep;
   compressBrotli(input: Uint8Array, quality: number, windowBits: number): Uint8Array;
   decompressBrotli(input: Uint8Array): Uint8Array;
@@ -150,7 +177,11 @@ declare const engine: {
   zoneOffsets(name: string): (milliseconds: number) => [number, boolean];
   canonicalLocale(tag: string): string | undefined;
   maximizeLocale(tag: string): string | undefined;
-  newComparer(collation: { locale: string; sensitivity: string; ignorePunctuation?: boolean }): (first: string, second: string) => number;
+  newComparer(collation: {
+    locale: string;
+    sensitivity: string;
+    ignorePunctuation?: boolean;
+  }): (first: string, second: string) => number;
   segment(text: string, granularity: string): number[];
 };
 

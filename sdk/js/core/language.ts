@@ -8,7 +8,9 @@ define(globalThis, { global: globalThis, self: globalThis });
 type Cells = Record<number, any>;
 
 /** Stores what `combine` makes of a cell and a value, and gives what the cell held. */
-function changing(combine: (old: any, value: any, other: any) => unknown): (cells: Cells, at: number, ...values: any[]) => unknown {
+function changing(
+  combine: (old: any, value: any, other: any) => unknown,
+): (cells: Cells, at: number, ...values: any[]) => unknown {
   return (cells, at, value, other) => {
     const old = cells[at];
     cells[at] = combine(old, value, other);

@@ -12,7 +12,13 @@ const PARTS: Record<string, (match: RegExpExecArray) => string | undefined> = {
   leftContext: (match) => match.input.slice(0, match.index),
   rightContext: (match) => match.input.slice(match.index + match[0].length),
 };
-Object.assign(PARTS, { $_: PARTS.input, "$&": PARTS.lastMatch, "$+": PARTS.lastParen, "$`": PARTS.leftContext, "$'": PARTS.rightContext });
+Object.assign(PARTS, {
+  $_: PARTS.input,
+  "$&": PARTS.lastMatch,
+  "$+": PARTS.lastParen,
+  "$`": PARTS.leftContext,
+  "$'": PARTS.rightContext,
+});
 for (let group = 1; group <= 9; group += 1) PARTS[`$${group}`] = (match) => match[group];
 
 let isKept = false;

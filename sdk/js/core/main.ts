@@ -15,7 +15,14 @@ import { trackRejection } from "./loop.ts";
 import { setTimeZone, state } from "./state.ts";
 import { startClock } from "../web/performance.ts";
 
-const WORKER_GLOBALS = ["self", "location", "WorkerLocation", "addEventListener", "removeEventListener", "dispatchEvent"];
+const WORKER_GLOBALS = [
+  "self",
+  "location",
+  "WorkerLocation",
+  "addEventListener",
+  "removeEventListener",
+  "dispatchEvent",
+];
 
 function start(file: string): void {
   state.hasStarted = true;

@@ -54,12 +54,18 @@ export class Segmenter {
   segment(given: unknown): object {
     const input = `${given}`;
     const { granularity } = this.#resolved;
-    if (granularity === "word" && WITHOUT_SPACES.test(input)) throw lacks("Finding the words of a script that has no spaces");
+    if (granularity === "word" && WITHOUT_SPACES.test(input))
+      throw lacks("Finding the words of a script that has no spaces");
     const segments: Intl.SegmentData[] = [];
     let index = 0;
     for (const length of engine.segment(input, granularity)) {
       const segment = input.slice(index, index + length);
-      segments.push({ segment, index, input, ...(granularity === "word" && { isWordLike: /[\p{L}\p{N}]/u.test(segment) }) });
+      segments.push({
+        segment,
+        index,
+        input,
+        ...(granularity === "word" && { isWordLike: /[\p{L}\p{N}]/u.test(segment) }),
+      });
       index += length;
     }
     return {

@@ -6,7 +6,8 @@ const TEXT = ["narrow", "long", "short"];
 const STYLES = ["full", "long", "medium", "short"];
 const HOUR_LETTERS: Record<string, string> = { h11: "K", h12: "h", h23: "H", h24: "k" };
 
-const texts = (letter: string): Record<string, string> => Object.fromEntries(TEXT.map((width, at) => [width, letter.repeat(5 - at)]));
+const texts = (letter: string): Record<string, string> =>
+  Object.fromEntries(TEXT.map((width, at) => [width, letter.repeat(5 - at)]));
 const numbers = (letter: string): Record<string, string> => ({ "2-digit": letter.repeat(2), numeric: letter });
 
 /** For each option, the token that each of its values stands for. `j` is the locale's own hour. */
@@ -21,7 +22,14 @@ export const TOKENS: Record<string, Record<string, string>> = {
   minute: numbers("m"),
   second: numbers("s"),
   fractionalSecondDigits: { 3: "SSS", 2: "SS", 1: "S" },
-  timeZoneName: { long: "zzzz", short: "z", longOffset: "OOOO", shortOffset: "O", longGeneric: "vvvv", shortGeneric: "v" },
+  timeZoneName: {
+    long: "zzzz",
+    short: "z",
+    longOffset: "OOOO",
+    shortOffset: "O",
+    longGeneric: "vvvv",
+    shortGeneric: "v",
+  },
 };
 const DATE_OPTIONS = ["weekday", "year", "month", "day"];
 const TIME_OPTIONS = ["dayPeriod", "hour", "minute", "second", "fractionalSecondDigits"];
@@ -57,22 +65,37 @@ export function checkCalendar(locale: Locale, options: any): void {
 
 function skeletonFor(options: any, { needs, shows }: Purpose): string {
   const needed = [...(needs === "time" ? [] : DATE_OPTIONS), ...(needs === "date" ? [] : TIME_OPTIONS)];
-  const defaults = [...(shows === "time" ? [] : ["year", "month", "day"]), ...(shows === "date" ? [] : ["hour", "minute", "second"])];
+  const defaults = [
+    ...(shows === "time" ? [] : ["year", "month", "day"]),
+    ...(shows === "date" ? [] : ["hour", "minute", "second"]),
+  ];
   const hasNone = needed.every((name) => options[name] === undefined);
   let skeleton = "";
   for (const [name, tokens] of Object.entries(TOKENS)) {
-    const value = option(options, name, Object.keys(tokens)) ?? (hasNone && defaults.includes(name) ? "numeric" : undefined);
+    const value =
+      option(options, name, Object.keys(tokens)) ?? (hasNone && defaults.includes(name) ? "numeric" : undefined);
     if (value) skeleton += tokens[value];
   }
   return skeleton;
 }
 
-const hourLetterIn = (pattern: string): string | undefined => pattern.match(TOKEN)?.find((token) => /^[hHkK]/.test(token))?.[0];
+const hourLetterIn = (pattern: string): string | undefined =>
+  pattern.match(TOKEN)?.find((token) => /^[hHkK]/.test(token))?.[0];
 const isTwelveHour = (letter: string): boolean => letter === "h" || letter === "K";
 
-function styledPattern(data: any, dateStyle: string | undefined, timeStyle: string | undefined, letter: string): string {
+function styledPattern(
+  data: any,
+  dateStyle: string | undefined,
+  timeStyle: string | undefined,
+  letter: string,
+): string {
   const text = (format: any): string => format?._value ?? format ?? "";
-  const pattern = joined(data, dateStyle ?? "", text(data.dateFormats[dateStyle ?? ""]), text(data.timeFormats[timeStyle ?? ""]));
+  const pattern = joined(
+    data,
+    dateStyle ?? "",
+    text(data.dateFormats[dateStyle ?? ""]),
+    text(data.timeFormats[timeStyle ?? ""]),
+  );
   const own = hourLetterIn(pattern);
   if (!own || own === letter) return pattern;
   const fields = (pattern.match(TOKEN) ?? []).filter((token) => /^[A-Za-z]/.test(token) && !/^[abB]/.test(token));

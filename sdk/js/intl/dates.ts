@@ -10,11 +10,19 @@ const DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 const widthOf = (token: string): string => ({ 4: "wide", 5: "narrow", 6: "short" })[token.length] ?? "abbreviated";
 
 /** Such as "in the afternoon". */
-function flexiblePeriod(locale: Locale, names: Record<string, string>, local: Date, pattern: string): string | undefined {
+function flexiblePeriod(
+  locale: Locale,
+  names: Record<string, string>,
+  local: Date,
+  pattern: string,
+): string | undefined {
   const { dayPeriods } = part("calendars");
-  const rules: Record<string, Record<string, string>> = dayPeriods[locale.source] ?? dayPeriods[locale.source.split("-")[0]] ?? {};
+  const rules: Record<string, Record<string, string>> = dayPeriods[locale.source] ??
+  dayPeriods[locale.source.split("-")[0]] ??
+  {};
   const shows = (letter: string, value: number): number => (pattern.includes(letter) ? value : 0);
-  const isNoon = local.getUTCHours() === 12 && shows("m", local.getUTCMinutes()) + shows("s", local.getUTCSeconds()) === 0;
+  const isNoon =
+    local.getUTCHours() === 12 && shows("m", local.getUTCMinutes()) + shows("s", local.getUTCSeconds()) === 0;
   if (isNoon && rules.noon && names.noon) return names.noon;
   const now = `${String(local.getUTCHours()).padStart(2, "0")}:00`;
   const holds = ({ _from: from, _before: before }: Record<string, string>): boolean =>
@@ -44,7 +52,8 @@ export class DateTimeFormat {
     this.#tokens = (this.#chosen.pattern.match(TOKEN) ?? []).map((token) => [token, fieldOf(token)]);
   }
 
-  #inDigits = (text: string): string => (this.#numberingSystem === "latn" ? text : text.replace(/\d/g, (digit) => this.#digits[Number(digit)]));
+  #inDigits = (text: string): string =>
+    this.#numberingSystem === "latn" ? text : text.replace(/\d/g, (digit) => this.#digits[Number(digit)]);
 
   /** `local` is the time on the zone's clocks, as if that were UTC. */
   #textOf(token: string, time: number, local: Date): string {
@@ -62,7 +71,9 @@ export class DateTimeFormat {
         return number((year > 0 ? year : 1 - year) % (token.length === 2 ? 100 : Infinity));
       case "M":
       case "L":
-        return token.length < 3 ? number(local.getUTCMonth() + 1) : data.months[context][widthOf(token)][local.getUTCMonth() + 1];
+        return token.length < 3
+          ? number(local.getUTCMonth() + 1)
+          : data.months[context][widthOf(token)][local.getUTCMonth() + 1];
       case "d":
         return number(local.getUTCDate());
       case "E":
@@ -73,7 +84,8 @@ export class DateTimeFormat {
       case "b":
       case "B": {
         const names = data.dayPeriods.format[widthOf(token)];
-        const flexible = token[0] === "B" ? flexiblePeriod(this.#locale, names, local, this.#chosen.pattern) : undefined;
+        const flexible =
+          token[0] === "B" ? flexiblePeriod(this.#locale, names, local, this.#chosen.pattern) : undefined;
         return flexible ?? names[hour < 12 ? "am" : "pm"];
       }
       case "h":
@@ -112,7 +124,11 @@ export class DateTimeFormat {
 
   /** As in V8, the text has a plain space where its parts have a narrow one. */
   get format(): (date?: unknown) => string {
-    return (date) => this.formatToParts(date).map(({ value }) => value).join("").replaceAll("\u202f", " ");
+    return (date) =>
+      this.formatToParts(date)
+        .map(({ value }) => value)
+        .join("")
+        .replaceAll("\u202f", " ");
   }
 
   formatRange(): never {
@@ -125,10 +141,23 @@ export class DateTimeFormat {
 
   resolvedOptions(): object {
     const { hourCycle, dateStyle, timeStyle } = this.#chosen;
-    const resolved: Record<string, unknown> = { locale: this.#locale.name, calendar: "gregory", numberingSystem: this.#numberingSystem, timeZone: this.#zone.id };
+    const resolved: Record<string, unknown> = {
+      locale: this.#locale.name,
+      calendar: "gregory",
+      numberingSystem: this.#numberingSystem,
+      timeZone: this.#zone.id,
+    };
     if (hourCycle) Object.assign(resolved, { hourCycle, hour12: hourCycle < "h23" });
-    if (dateStyle || timeStyle) return { ...resolved, ...(dateStyle && { dateStyle }), ...(timeStyle && { timeStyle }) };
-    const plain = this.#tokens.map(([token]) => token.replace(/[hHkK]/g, "j").replaceAll("L", "M").replace(/^[Ec]{1,3}$/, "E").replaceAll("c", "E").replace(/^G{1,2}$/, "GGG"));
+    if (dateStyle || timeStyle)
+      return { ...resolved, ...(dateStyle && { dateStyle }), ...(timeStyle && { timeStyle }) };
+    const plain = this.#tokens.map(([token]) =>
+      token
+        .replace(/[hHkK]/g, "j")
+        .replaceAll("L", "M")
+        .replace(/^[Ec]{1,3}$/, "E")
+        .replaceAll("c", "E")
+        .replace(/^G{1,2}$/, "GGG"),
+    );
     for (const [name, tokens] of Object.entries(TOKENS)) {
       const value = Object.keys(tokens).find((one) => plain.includes(tokens[one]));
       if (value) resolved[name] = Number(value) || value;

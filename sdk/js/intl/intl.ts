@@ -43,7 +43,10 @@ const kept = new Map<string, any>();
 
 /** Making a formatter costs far more than using it, and scripts call these methods in loops. */
 function reused<T>(kind: string, locales: unknown, options: unknown, make: () => T): T {
-  const key = locales === undefined && options === undefined ? kind : `${kind} ${locales} ${JSON.stringify(options && { __proto__: null, ...options })}`;
+  const key =
+    locales === undefined && options === undefined
+      ? kind
+      : `${kind} ${locales} ${JSON.stringify(options && { __proto__: null, ...options })}`;
   if (!kept.has(key)) {
     if (kept.size >= MOST_KEPT) kept.clear();
     kept.set(key, make());
@@ -55,7 +58,12 @@ function dateMethod(purpose: Purpose): (this: Date, locales?: unknown, options?:
   return function (locales, options) {
     const time = Date.prototype.getTime.call(this);
     if (Number.isNaN(time)) return "Invalid Date";
-    return reused(`${purpose.shows} ${state.timeZone}`, locales, options, () => new DateTimeFormat(locales, options, purpose)).format(time);
+    return reused(
+      `${purpose.shows} ${state.timeZone}`,
+      locales,
+      options,
+      () => new DateTimeFormat(locales, options, purpose),
+    ).format(time);
   };
 }
 
@@ -71,7 +79,9 @@ function listToLocaleString(this: ArrayLike<any>, locales?: unknown, options?: o
 function withZoneName(plain: (this: Date) => string): (this: Date) => string {
   return function () {
     const text = plain.call(this);
-    return Number.isNaN(this.getTime()) ? text : `${text} (${zoneName(chooseLocale(), zoneOf(undefined), this.getTime(), "zzzz", String)})`;
+    return Number.isNaN(this.getTime())
+      ? text
+      : `${text} (${zoneName(chooseLocale(), zoneOf(undefined), this.getTime(), "zzzz", String)})`;
   };
 }
 

@@ -36,7 +36,8 @@ function find(tag: string): Locale | undefined {
   const source = candidates.find((candidate) => locales.includes(candidate));
   if (!source) return undefined;
   const keys: Record<string, string> = {};
-  for (const [, key, value] of (/-u(-.*)/.exec(tag)?.[1] ?? "").matchAll(/-([a-z\d]{2})\b((?:-[a-z\d]{3,})*)/g)) keys[key] = value.slice(1) || "true";
+  for (const [, key, value] of (/-u(-.*)/.exec(tag)?.[1] ?? "").matchAll(/-([a-z\d]{2})\b((?:-[a-z\d]{3,})*)/g))
+    keys[key] = value.slice(1) || "true";
   const isKnown = source === name || defaults.includes(name) || source !== language || name === "zh-CN";
   return { name: isKnown ? name : language, source, keys };
 }
@@ -96,7 +97,8 @@ export function dataFor(kind: string, { source }: Locale): any {
 export function option<T extends string>(options: any, name: string, allowed: readonly T[]): T | undefined {
   const value = options[name];
   if (value === undefined) return undefined;
-  if (!allowed.includes(`${value}` as T)) throw new RangeError(`Value ${value} out of range for Intl options property ${name}`);
+  if (!allowed.includes(`${value}` as T))
+    throw new RangeError(`Value ${value} out of range for Intl options property ${name}`);
   return `${value}` as T;
 }
 

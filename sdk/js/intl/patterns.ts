@@ -70,13 +70,18 @@ function rankOf(token: string): number {
   return -({ 4: 0x104, 5: 0x101, 6: 0x102 }[token.length] ?? 0x103) - variant;
 }
 
-const keyOf = (skeleton: Skeleton, form: (token: string) => string): string => NAMES.map((name) => form(skeleton[name] ?? "")).join("");
-const baseForm = (token: string): string => (token && (isNumeric(token) || token.length < 3 || /[EGaBzv]/.test(token) && token.length < 4) ? token[0] : token);
+const keyOf = (skeleton: Skeleton, form: (token: string) => string): string =>
+  NAMES.map((name) => form(skeleton[name] ?? "")).join("");
+const baseForm = (token: string): string =>
+  token && (isNumeric(token) || token.length < 3 || (/[EGaBzv]/.test(token) && token.length < 4)) ? token[0] : token;
 
 function formatsOf(data: any): Format[] {
   const formats = new Map<string, Format>();
   const bases = new Set<string>();
-  const styles = ["full", "long", "medium", "short"].flatMap((style) => [data.dateFormats[style], data.timeFormats[style]]);
+  const styles = ["full", "long", "medium", "short"].flatMap((style) => [
+    data.dateFormats[style],
+    data.timeFormats[style],
+  ]);
   for (const pattern of [..."GyMEdaHmsSv", ...styles.map((style) => style._value ?? style)]) {
     const skeleton = skeletonOf(pattern);
     if (bases.has(keyOf(skeleton, baseForm))) continue;
@@ -86,7 +91,8 @@ function formatsOf(data: any): Format[] {
   const available = data.dateTimeFormats.availableFormats;
   for (const name of Object.keys(available).sort()) {
     const skeleton = skeletonOf(name);
-    if (!/[-QwW]/.test(name)) formats.set(keyOf(skeleton, String), { skeleton, pattern: available[name], isSpecified: true });
+    if (!/[-QwW]/.test(name))
+      formats.set(keyOf(skeleton, String), { skeleton, pattern: available[name], isSpecified: true });
   }
   // Of two that are as good, ICU takes the first in this order.
   const firstLetter = ({ skeleton }: Format): number => keyOf(skeleton, String).charCodeAt(0);
@@ -125,7 +131,8 @@ function adjusted({ pattern, skeleton, isSpecified }: Format, wanted: Skeleton):
     let width = asked[0] === "E" ? Math.max(asked.length, 3) : asked.length;
     const specified = skeleton[field] ?? "";
     if (field === "minute" || field === "second") width = token.length;
-    else if (isSpecified && (specified.length === width || isNumeric(token) !== isNumeric(specified))) width = token.length;
+    else if (isSpecified && (specified.length === width || isNumeric(token) !== isNumeric(specified)))
+      width = token.length;
     const keepsItsLetter = ["hour", "month", "weekday", "year"].includes(field);
     return (keepsItsLetter ? token[0] : asked[0]).repeat(width);
   });
@@ -139,7 +146,9 @@ function patternFor(data: any, formats: Format[], wanted: Skeleton, fields: Fiel
   let pattern = "";
   while (missing.length > 0) {
     if (pattern && wanted.second && missing.includes("fractionalSecond") && !missing.includes("second")) {
-      pattern = pattern.replace(TOKEN, (token) => (token[0] === "s" ? token + data.decimal + wanted.fractionalSecond : token));
+      pattern = pattern.replace(TOKEN, (token) =>
+        token[0] === "s" ? token + data.decimal + wanted.fractionalSecond : token,
+      );
       missing = missing.filter((name) => name !== "fractionalSecond");
       continue;
     }
@@ -147,7 +156,9 @@ function patternFor(data: any, formats: Format[], wanted: Skeleton, fields: Fiel
     const last = missing.findLast((name) => format.skeleton[name]) ?? missing[0];
     const [item, name] = APPENDED[last] ?? ["Second", "dayperiod"];
     const added = adjusted(format, wanted);
-    pattern = pattern ? fill(data.dateTimeFormats.appendItems[item], [pattern, added, `'${data.fieldNames[name]}'`]) : added;
+    pattern = pattern
+      ? fill(data.dateTimeFormats.appendItems[item], [pattern, added, `'${data.fieldNames[name]}'`])
+      : added;
     missing = missing.filter((field) => !format.skeleton[field] && field !== last);
   }
   return pattern;
@@ -167,5 +178,10 @@ export function bestPattern(data: any, skeleton: string): string {
   if (NAMES.every((name) => !wanted[name] === !whole.skeleton[name])) return adjusted(whole, wanted);
   let style = wanted.month?.length === 3 ? "medium" : "short";
   if (wanted.month?.length === 4) style = wanted.weekday ? "full" : "long";
-  return joined(data, style, patternFor(data, formats, wanted, DATE_FIELDS), patternFor(data, formats, wanted, TIME_FIELDS));
+  return joined(
+    data,
+    style,
+    patternFor(data, formats, wanted, DATE_FIELDS),
+    patternFor(data, formats, wanted, TIME_FIELDS),
+  );
 }

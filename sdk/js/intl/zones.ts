@@ -17,15 +17,23 @@ function idOf(name: string): string | undefined {
 }
 
 export function zoneOf(given: unknown): Zone {
-  if (given === undefined) return { id: idOf(state.timeZone) ?? "Etc/Unknown", offsetAt: engine.zoneOffsets(state.timeZone) };
+  if (given === undefined)
+    return { id: idOf(state.timeZone) ?? "Etc/Unknown", offsetAt: engine.zoneOffsets(state.timeZone) };
   const [, sign, hours, minutes = "00"] = /^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$/.exec(`${given}`) ?? [];
-  if (sign) return { id: `${sign}${hours}:${minutes}`, offsetAt: () => [Number(`${sign}1`) * (Number(hours) * 3600 + Number(minutes) * 60), false] };
+  if (sign)
+    return {
+      id: `${sign}${hours}:${minutes}`,
+      offsetAt: () => [Number(`${sign}1`) * (Number(hours) * 3600 + Number(minutes) * 60), false],
+    };
   const id = idOf(`${given}`);
   if (!id) throw new RangeError(`Invalid time zone specified: ${given}`);
   return { id, offsetAt: engine.zoneOffsets(`${given}`) };
 }
 
-export const zoneIds = (): string[] => [...new Set<string>(Object.values(part("zones").aliases))].filter((id) => id.includes("/") && !id.startsWith("Etc/")).sort();
+export const zoneIds = (): string[] =>
+  [...new Set<string>(Object.values(part("zones").aliases))]
+    .filter((id) => id.includes("/") && !id.startsWith("Etc/"))
+    .sort();
 
 const inTree = (tree: any, id: string): any => id.split("/").reduce((branch, name) => branch?.[name], tree);
 
@@ -45,15 +53,26 @@ function asOffset(names: any, offset: number, isLong: boolean, digits: (text: st
   if (size % 60 !== 0) pattern = pattern.replace(/H(\W*)mm/, "$&$1ss");
   else if (!isLong && size % 3600 === 0) pattern = pattern.replace(/(?<=H)[^H]*mm.*/, "");
   const hours = isLong ? two(size / 3600) : String(Math.floor(size / 3600));
-  const text = pattern.replace(/H+/, hours).replace("mm", two((size % 3600) / 60)).replace("ss", two(size % 60));
+  const text = pattern
+    .replace(/H+/, hours)
+    .replace("mm", two((size % 3600) / 60))
+    .replace("ss", two(size % 60));
   return names.gmtFormat.replace("{0}", digits(text));
 }
 
 /** A generic name is the same all year. Where CLDR has none, it would be made from a place's name. */
-function genericName(locale: Locale, zone: Zone, time: number, named: Record<string, string>, metazone?: string): string {
+function genericName(
+  locale: Locale,
+  zone: Zone,
+  time: number,
+  named: Record<string, string>,
+  metazone?: string,
+): string {
   const hasSummerTime = [-1, -0.5, 0, 0.5, 1].some((halves) => zone.offsetAt(time + halves * HALF_A_YEAR)[1]);
   const name = hasSummerTime ? named.generic : (named.standard ?? named.generic);
-  const members = part("zones").metazones.map((entry: any) => entry.mapZone).filter((member: any) => member._other === metazone);
+  const members = part("zones")
+    .metazones.map((entry: any) => entry.mapZone)
+    .filter((member: any) => member._other === metazone);
   const leader = members.find((member: any) => member._territory === regionOf(locale)) ?? members[0];
   const isAsItsLeader = !leader || engine.zoneOffsets(leader._type)(time)[0] === zone.offsetAt(time)[0];
   if (!name || (hasSummerTime && !isAsItsLeader)) throw lacks(`A generic name for ${zone.id} in ${locale.name}`);
@@ -61,7 +80,13 @@ function genericName(locale: Locale, zone: Zone, time: number, named: Record<str
 }
 
 /** `token` is one of a pattern's: `z`, `O` or `v`, and four of them for the long form. */
-export function zoneName(locale: Locale, zone: Zone, time: number, token: string, digits: (text: string) => string): string {
+export function zoneName(
+  locale: Locale,
+  zone: Zone,
+  time: number,
+  token: string,
+  digits: (text: string) => string,
+): string {
   const names = dataFor("zoneNames", locale);
   const isLong = token.length === 4;
   const [offset, isSummerTime] = zone.offsetAt(time);

@@ -40,7 +40,8 @@ export function bundlePackages(names: string[]): Buffer {
       pieces.push(bytecode);
       size += bytecode.length;
       for (const imported of imports) waiting.push([imported, file, "import"]);
-      for (const [, required] of isModule ? [] : textOf(file).matchAll(REQUIRE)) waiting.push([required, file, "require"]);
+      for (const [, required] of isModule ? [] : textOf(file).matchAll(REQUIRE))
+        waiting.push([required, file, "require"]);
     }
     const [isModule] = index.files[file];
     if (how === "import" && !isModule) index.exportedNames[file] ??= exportedNames(file);

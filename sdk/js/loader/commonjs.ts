@@ -36,7 +36,8 @@ let mainModule: Module | undefined;
 
 /** The one that `require.main` is. There is none if the script is called by its `run`, or is an ES module. */
 export function moduleOfScript(): Module | undefined {
-  if (state.isMain && (isTypeScript(script.file) || !compiledOf(script.file).isModule)) mainModule ??= Object.assign(new Module(script.file), { id: "." });
+  if (state.isMain && (isTypeScript(script.file) || !compiledOf(script.file).isModule))
+    mainModule ??= Object.assign(new Module(script.file), { id: "." });
   return mainModule;
 }
 

@@ -60,7 +60,8 @@ function findPackage(folder: string, specifier: string, how: How): string | unde
   const [, name, rest] = /^((?:@[^/]+\/)?[^/]+)(.*)$/s.exec(specifier) ?? [];
   if (!name) return undefined;
   const scope = scopeOf(`${folder}/`);
-  if (scope && manifestIn(scope).name === name && manifestIn(scope).exports) return findInPackage(scope, `.${rest}`, how);
+  if (scope && manifestIn(scope).name === name && manifestIn(scope).exports)
+    return findInPackage(scope, `.${rest}`, how);
   for (let above = folder; ; above = path.dirname(above)) {
     const top = isInPackages(above) ? above : PACKAGES;
     const candidate = `${top}/node_modules/${name}`;
@@ -82,7 +83,8 @@ function find(folder: string, specifier: string, how: How): string | undefined {
 }
 
 function notFound(specifier: string, importer: string, how: How): Error {
-  if (specifier.startsWith("node:")) return coded(Error, "ERR_UNKNOWN_BUILTIN_MODULE", `No such built-in module: ${specifier}`);
+  if (specifier.startsWith("node:"))
+    return coded(Error, "ERR_UNKNOWN_BUILTIN_MODULE", `No such built-in module: ${specifier}`);
   const isPath = /^(\.|\/|file:)/.test(specifier);
   const hint = isPath
     ? "A script has only the files whose paths its imports spell out; read any other with node:fs"

@@ -25,7 +25,8 @@ const compiled = new Map<string, Compiled>();
 const IMPORT_ASSERTION = /^(\s*(?:import|export|\})[^"'\n]*["'][^"'\n]+["']\s*)assert(?=\s*\{\s*type\b)/gm;
 
 function compileModule(file: string, code: string): [Uint8Array, string[]] {
-  const compile = (text: string): [Uint8Array, string[]] => engine.compileModule(file, preludeFor(text) + text.replace(/^#!/, "//"));
+  const compile = (text: string): [Uint8Array, string[]] =>
+    engine.compileModule(file, preludeFor(text) + text.replace(/^#!/, "//"));
   try {
     return compile(code);
   } catch (error: any) {

@@ -7,8 +7,10 @@ const NUMBER_METHOD = /^(read|write)(?:Big)?(U?[Ii]nt|Float|Double)(\d*)([LB]E)?
 function checkOffset(bytes: Uint8Array, offset: any, width: number): void {
   checkType("offset", offset, "number");
   if (Math.floor(offset) !== offset) throw outOfRange("offset", "an integer", offset);
-  if (bytes.length < width) throw coded(RangeError, "ERR_BUFFER_OUT_OF_BOUNDS", "Attempt to access memory outside buffer bounds");
-  if (offset < 0 || offset > bytes.length - width) throw outOfRange("offset", `>= 0 and <= ${bytes.length - width}`, offset);
+  if (bytes.length < width)
+    throw coded(RangeError, "ERR_BUFFER_OUT_OF_BOUNDS", "Attempt to access memory outside buffer bounds");
+  if (offset < 0 || offset > bytes.length - width)
+    throw outOfRange("offset", `>= 0 and <= ${bytes.length - width}`, offset);
 }
 
 function checkByteLength(width: any): number {
@@ -21,7 +23,8 @@ function checkByteLength(width: any): number {
 function checkValue(value: any, kind: string, width: number): void {
   const count = 2 ** (width * 8);
   const least = kind === "Int" ? -count / 2 : 0;
-  if (value < least || value >= least + count) throw outOfRange("value", `>= ${least} and <= ${least + count - 1}`, Number(value));
+  if (value < least || value >= least + count)
+    throw outOfRange("value", `>= ${least} and <= ${least + count - 1}`, Number(value));
 }
 
 export function checkNumberMethods(prototype: Record<string, any>): void {
@@ -47,6 +50,11 @@ export function checkBytes(name: string, value: unknown): Uint8Array {
 }
 
 /** The part of some bytes that `compare` was asked about. */
-export function checkedPart(name: string, bytes: Uint8Array, start: unknown = 0, end: unknown = bytes.length): Uint8Array {
+export function checkedPart(
+  name: string,
+  bytes: Uint8Array,
+  start: unknown = 0,
+  end: unknown = bytes.length,
+): Uint8Array {
   return bytes.subarray(checkInteger(`${name}Start`, start), checkInteger(`${name}End`, end, 0, bytes.length));
 }

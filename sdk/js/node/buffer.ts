@@ -135,7 +135,9 @@ function compare(first: Uint8Array, second: Uint8Array): number {
 
 function copy(this: Uint8Array, target: Uint8Array, ...given: unknown[]): number {
   checkBytes("target", target);
-  const [targetStart, start, end] = [given[0], given[1], given[2] ?? this.length].map((value) => Math.floor(Number(value)) || 0);
+  const [targetStart, start, end] = [given[0], given[1], given[2] ?? this.length].map(
+    (value) => Math.floor(Number(value)) || 0,
+  );
   if (targetStart < 0) throw outOfRange("targetStart", ">= 0", targetStart);
   if (start < 0 || start > this.length) throw outOfRange("sourceStart", `>= 0 && <= ${this.length}`, start);
   if (end < 0) throw outOfRange("sourceEnd", ">= 0", end);
@@ -145,7 +147,10 @@ function copy(this: Uint8Array, target: Uint8Array, ...given: unknown[]): number
 }
 
 // The package rounds these by hand.
-for (const [name, width] of [["Float", 32], ["Double", 64]] as const) {
+for (const [name, width] of [
+  ["Float", 32],
+  ["Double", 64],
+] as const) {
   for (const order of ["LE", "BE"]) {
     Package.prototype[`write${name}${order}`] = function (this: Uint8Array, value: number, offset: number): number {
       new DataView(this.buffer, this.byteOffset, this.length)[`setFloat${width}`](offset, value, order === "LE");
@@ -160,12 +165,14 @@ Object.assign(Package, {
   byteLength,
   concat,
   compare,
-  alloc: (size: number, value: any = 0, encoding?: any) => (value === 0 ? allocate(size) : allocate(size).fill(value, 0, undefined, encoding)),
+  alloc: (size: number, value: any = 0, encoding?: any) =>
+    value === 0 ? allocate(size) : allocate(size).fill(value, 0, undefined, encoding),
   allocUnsafe: allocate,
   allocUnsafeSlow: allocate,
   isBuffer: (value: unknown): boolean => value instanceof Package,
   isEncoding: (name: unknown): boolean => typeof name === "string" && name.toLowerCase() in CODECS,
-  copyBytesFrom: (view: Uint8Array, offset = 0, length = view.length) => from(bytesOf(view.subarray(offset, offset + length))),
+  copyBytesFrom: (view: Uint8Array, offset = 0, length = view.length) =>
+    from(bytesOf(view.subarray(offset, offset + length))),
 });
 Object.assign(Package.prototype, {
   toString,
@@ -198,7 +205,12 @@ for (const name of ["ascii", "base64", "base64url", "hex", "latin1", "ucs2", "ut
   Package.prototype[`${name}Slice`] = function (this: Uint8Array, start?: number, end?: number): string {
     return toString.call(this, name, start, end);
   };
-  Package.prototype[`${name}Write`] = function (this: Uint8Array, text: string, offset?: number, length?: number): number {
+  Package.prototype[`${name}Write`] = function (
+    this: Uint8Array,
+    text: string,
+    offset?: number,
+    length?: number,
+  ): number {
     return write.call(this, text, offset, length, name);
   };
 }

@@ -34,7 +34,9 @@ function runSync(command: Command): Record<string, any> {
   const ran = execute(command, "spawnSync", stdin);
   passOn(command, ran);
   const didStart = !ran.error || ran.error.code === "ETIMEDOUT";
-  const piped = [ran.stdout, ran.stderr].map((bytes, at) => (didStart && command.stdio[at + 1] === "pipe" ? bytes : null));
+  const piped = [ran.stdout, ran.stderr].map((bytes, at) =>
+    didStart && command.stdio[at + 1] === "pipe" ? bytes : null,
+  );
   if (piped.some((bytes) => bytes && bytes.length > maxBuffer)) {
     Object.assign(ran, { error: spawnError(command, "spawnSync", "ENOBUFS"), status: null, signal: "SIGTERM" });
   }
@@ -49,7 +51,8 @@ function outputOf(command: Command, shown: string): Buffer | string {
   const result = runSync(command);
   if (!command.options.stdio && result.stderr) process.stderr.write(result.stderr);
   if (!result.error && result.status === 0) return result.stdout;
-  const error = result.error ?? new Error(`Command failed: ${shown}${result.stderr?.length ? `\n${result.stderr}` : ""}`);
+  const error =
+    result.error ?? new Error(`Command failed: ${shown}${result.stderr?.length ? `\n${result.stderr}` : ""}`);
   throw Object.assign(error, result);
 }
 
@@ -93,7 +96,8 @@ class ChildProcess extends EventEmitter {
   #newStdin(): Writable {
     const stdin = new Writable({
       write: (chunk, _, done) => {
-        if (this.#hasRun) return done(coded(Error, "EPIPE", "a command gets all of its input before any output is read"));
+        if (this.#hasRun)
+          return done(coded(Error, "EPIPE", "a command gets all of its input before any output is read"));
         this.#input.push(chunk);
         return done();
       },
@@ -166,16 +170,23 @@ function runAndGather(command: Command, shown: string, callback?: Callback): Chi
   child.on("close", (code: number | null, signal: string | null) => {
     const [stdout, stderr] = Object.entries(pieces).map(([name, all]) => {
       const bytes = Buffer.concat(all);
-      if (bytes.length > maxBuffer) failure ??= coded(RangeError, "ERR_CHILD_PROCESS_STDIO_MAXBUFFER", `${name} maxBuffer length exceeded`);
+      if (bytes.length > maxBuffer)
+        failure ??= coded(RangeError, "ERR_CHILD_PROCESS_STDIO_MAXBUFFER", `${name} maxBuffer length exceeded`);
       return decoded(bytes.subarray(0, maxBuffer), encoding);
     });
-    if (code !== 0) failure ??= Object.assign(new Error(`Command failed: ${shown}\n${stderr}`), { code, killed: child.killed, signal });
+    if (code !== 0)
+      failure ??= Object.assign(new Error(`Command failed: ${shown}\n${stderr}`), {
+        code,
+        killed: child.killed,
+        signal,
+      });
     callback?.(failure ? Object.assign(failure, { cmd: shown }) : null, stdout, stderr);
   });
   return child;
 }
 
-const inShell = (line: string, options?: Options): Command => commandOf(line, [{ ...options, shell: options?.shell || true }]);
+const inShell = (line: string, options?: Options): Command =>
+  commandOf(line, [{ ...options, shell: options?.shell || true }]);
 const isCallback = (argument: unknown): boolean => typeof argument === "function";
 
 function exec(line: string, ...rest: any[]): ChildProcess {
@@ -183,14 +194,18 @@ function exec(line: string, ...rest: any[]): ChildProcess {
 }
 
 function execFile(file: string, ...rest: any[]): ChildProcess {
-  const command = commandOf(file, rest.filter((argument) => !isCallback(argument)));
+  const command = commandOf(
+    file,
+    rest.filter((argument) => !isCallback(argument)),
+  );
   return runAndGather(command, [command.file, ...command.args].join(" "), rest.find(isCallback));
 }
 
 for (const start of [exec, execFile]) {
   const promised = (first: string, ...rest: unknown[]): Promise<unknown> => {
     const { promise, resolve, reject } = Promise.withResolvers();
-    const settle: Callback = (error, stdout, stderr) => (error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr }));
+    const settle: Callback = (error, stdout, stderr) =>
+      error ? reject(Object.assign(error, { stdout, stderr })) : resolve({ stdout, stderr });
     return Object.assign(promise, { child: start(first, ...rest, settle) });
   };
   define(start, { [PROMISIFIED]: promised });

@@ -41,7 +41,8 @@ export interface Finished {
   error?: CodedError;
 }
 
-const DID_NOT_START = /^\/\S*sh: (?:line )?1: (?:exec: |cd: ).*(?<why>not found|No such file|can't cd|Permission denied).*\n$/;
+const DID_NOT_START =
+  /^\/\S*sh: (?:line )?1: (?:exec: |cd: ).*(?<why>not found|No such file|can't cd|Permission denied).*\n$/;
 
 const quoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
@@ -78,7 +79,11 @@ function refuseScratch(words: string[]): void {
   for (const word of words) {
     const isInTmp = word.startsWith("/tmp/") && !`${word}/`.startsWith(`${state.workspace}/`);
     if (word.includes(SCRATCH) || (isInTmp && existsSync(word))) {
-      throw coded(Error, "EXDEV", `a command cannot see the script's temporary files, so keep them in the workspace: ${word}`);
+      throw coded(
+        Error,
+        "EXDEV",
+        `a command cannot see the script's temporary files, so keep them in the workspace: ${word}`,
+      );
     }
   }
 }
@@ -118,7 +123,8 @@ export function execute(command: Command, call: string, stdin: Uint8Array | unde
   try {
     ran = engine.execute(lineFor(command), stdin, Math.ceil(command.options.timeout ?? 0) || undefined);
   } catch (error: any) {
-    if (error.code === "denied") return fail("EACCES", `a command needs the entry \`bash\`, and a yes: ${error.message}`);
+    if (error.code === "denied")
+      return fail("EACCES", `a command needs the entry \`bash\`, and a yes: ${error.message}`);
     return fail(error.code === "EXDEV" ? "EXDEV" : "EIO", error.message);
   }
   const [status, stdout, stderr, isCut] = ran;

@@ -1,7 +1,8 @@
 // The layout of `console.table`.
 import { inspect, stripVTControlCharacters } from "./inspect.ts";
 
-const WIDE = /[\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff01-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
+const WIDE =
+  /[\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff01-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Me}\p{Mn}]/u;
 
 function widthOf(text: string): number {
@@ -36,7 +37,11 @@ export function tableOf(data: object, wanted?: string[]): string {
   }
   const rows = Object.values(data);
   const isPlain = (row: unknown): boolean => Object(row) !== row;
-  const names = Object.keys(Object.fromEntries((wanted ?? rows.flatMap((row) => (isPlain(row) ? [] : Object.keys(row)))).map((name) => [name, 0])));
+  const names = Object.keys(
+    Object.fromEntries(
+      (wanted ?? rows.flatMap((row) => (isPlain(row) ? [] : Object.keys(row)))).map((name) => [name, 0]),
+    ),
+  );
   const columns = [["(index)", ...Object.keys(data)]];
   for (const name of names) {
     columns.push([name, ...rows.map((row) => (!isPlain(row) && Object.hasOwn(row, name) ? cellOf(row[name]) : ""))]);

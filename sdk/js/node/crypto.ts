@@ -9,8 +9,18 @@ type Callback = (error: Error | null, value?: any) => void;
 
 /** Each hash's block size. */
 const HASHES: Record<string, number> = {
-  md5: 64, sha1: 64, sha224: 64, sha256: 64, sha384: 128, sha512: 128, "sha512-224": 128, "sha512-256": 128,
-  "sha3-224": 144, "sha3-256": 136, "sha3-384": 104, "sha3-512": 72,
+  md5: 64,
+  sha1: 64,
+  sha224: 64,
+  sha256: 64,
+  sha384: 128,
+  sha512: 128,
+  "sha512-224": 128,
+  "sha512-256": 128,
+  "sha3-224": 144,
+  "sha3-256": 136,
+  "sha3-384": 104,
+  "sha3-512": 72,
 };
 
 function bytesIn(name: string, data: unknown, encoding?: BufferEncoding): Uint8Array {
@@ -140,7 +150,9 @@ function giveOrCall<T>(value: T, callback: unknown): T | undefined {
 function randomFillSync(target: any, offset = 0, size?: number): unknown {
   const width = target?.BYTES_PER_ELEMENT ?? 1;
   const bytes = bytesIn("buf", target).subarray(checkInteger("offset", offset) * width);
-  bytes.set(engine.randomBytes(checkInteger("size", size === undefined ? bytes.length : size * width, 0, bytes.length)));
+  bytes.set(
+    engine.randomBytes(checkInteger("size", size === undefined ? bytes.length : size * width, 0, bytes.length)),
+  );
   return target;
 }
 
@@ -148,7 +160,8 @@ function randomInt(...args: any[]): number | undefined {
   const callback = typeof args.at(-1) === "function" ? args.pop() : undefined;
   const [least, end] = args[1] === undefined ? [0, args[0]] : args;
   const range = checkInteger("max", end, Number.MIN_SAFE_INTEGER) - checkInteger("min", least, Number.MIN_SAFE_INTEGER);
-  if (range <= 0 || range >= 2 ** 48) throw outOfRange("max", `greater than the value of "min" (${least}), by less than 2 ** 48`, end);
+  if (range <= 0 || range >= 2 ** 48)
+    throw outOfRange("max", `greater than the value of "min" (${least}), by less than 2 ** 48`, end);
   for (;;) {
     // A draw from the last, partial run of the range would favour its start.
     const drawn = asBuffer(engine.randomBytes(6)).readUIntBE(0, 6);
@@ -183,12 +196,15 @@ export default {
     new Hash(newHmac(algorithm, key instanceof KeyObject ? key.export() : bytesIn("key", key, options?.encoding))),
   KeyObject,
   createSecretKey: (key: unknown, encoding?: BufferEncoding) => new KeyObject(bytesIn("key", key, encoding)),
-  hash: (algorithm: string, data: unknown, encoding = "hex") => encoded(digestOf(algorithm, bytesIn("input", data)), encoding),
+  hash: (algorithm: string, data: unknown, encoding = "hex") =>
+    encoded(digestOf(algorithm, bytesIn("input", data)), encoding),
   getHashes: (): string[] => Object.keys(HASHES),
   getFips: (): number => 0,
-  randomBytes: (size: number, callback?: Callback) => giveOrCall(asBuffer(engine.randomBytes(checkInteger("size", size, 0, 2 ** 31 - 1))), callback),
+  randomBytes: (size: number, callback?: Callback) =>
+    giveOrCall(asBuffer(engine.randomBytes(checkInteger("size", size, 0, 2 ** 31 - 1))), callback),
   randomFillSync,
-  randomFill: (target: unknown, ...rest: any[]) => giveOrCall(randomFillSync(target, ...rest.slice(0, -1)), rest.at(-1) ?? null),
+  randomFill: (target: unknown, ...rest: any[]) =>
+    giveOrCall(randomFillSync(target, ...rest.slice(0, -1)), rest.at(-1) ?? null),
   randomInt,
   randomUUID,
   timingSafeEqual,

@@ -59,7 +59,9 @@ Object.assign(prototype, {
     if (!this[CAPTURES]) return plainEmit.call(this, type, ...args);
     const listeners = this.rawListeners(type);
     for (const listener of listeners) {
-      listener.apply(this, args)?.then?.(undefined, (error: unknown) => queueTick(() => reportRejection(this, error, type, args)));
+      listener
+        .apply(this, args)
+        ?.then?.(undefined, (error: unknown) => queueTick(() => reportRejection(this, error, type, args)));
     }
     return listeners.length > 0;
   },
@@ -110,7 +112,11 @@ function once(source: any, type: string | symbol, options: { signal?: AbortSigna
   });
 }
 
-function on(source: any, type: string | symbol, options: { signal?: AbortSignal; close?: string[] } = {}): AsyncIterableIterator<any[]> {
+function on(
+  source: any,
+  type: string | symbol,
+  options: { signal?: AbortSignal; close?: string[] } = {},
+): AsyncIterableIterator<any[]> {
   checkSignal(options.signal);
   if (options.signal?.aborted) throw abortError(options.signal);
   const heard: any[][] = [];
@@ -135,7 +141,10 @@ function on(source: any, type: string | symbol, options: { signal?: AbortSignal;
     heard.push(args);
     serve();
   };
-  const stops = [listen(source, type, hear), ...listenForFailure(source, type, options.signal, (error) => close(error))];
+  const stops = [
+    listen(source, type, hear),
+    ...listenForFailure(source, type, options.signal, (error) => close(error)),
+  ];
   for (const name of options.close ?? []) stops.push(listen(source, name, () => close()));
   return {
     next() {
@@ -172,7 +181,8 @@ const statics = {
   init: Base.init,
   once,
   on,
-  listenerCount: (source: any, type: string): number => source.listenerCount?.(type) ?? source[LISTENERS_OF](type).length,
+  listenerCount: (source: any, type: string): number =>
+    source.listenerCount?.(type) ?? source[LISTENERS_OF](type).length,
   getEventListeners(source: any, type: string): Listener[] {
     checkSource(source);
     return source.listeners?.(type) ?? source[LISTENERS_OF](type);

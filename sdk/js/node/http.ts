@@ -9,9 +9,22 @@ import { send } from "../web/transport.ts";
 type Options = Record<string, any>;
 
 /** Each would change whom a request trusts, or where it goes. */
-const CONNECTION_OPTIONS = ["ca", "cert", "key", "pfx", "socketPath", "createConnection", "lookup", "localAddress", "checkServerIdentity"];
+const CONNECTION_OPTIONS = [
+  "ca",
+  "cert",
+  "key",
+  "pfx",
+  "socketPath",
+  "createConnection",
+  "lookup",
+  "localAddress",
+  "checkServerIdentity",
+];
 /** Of these, Node keeps only the first. */
-const SINGLE_HEADERS = "age authorization content-length content-type etag expires from host last-modified location referer retry-after server user-agent".split(" ");
+const SINGLE_HEADERS =
+  "age authorization content-length content-type etag expires from host last-modified location referer retry-after server user-agent".split(
+    " ",
+  );
 
 function validateHeaderName(name: unknown): void {
   if (typeof name !== "string" || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) {
@@ -20,14 +33,20 @@ function validateHeaderName(name: unknown): void {
 }
 
 function validateHeaderValue(name: string, value: unknown): void {
-  if (value === undefined) throw coded(TypeError, "ERR_HTTP_INVALID_HEADER_VALUE", `Invalid value "undefined" for header "${name}"`);
-  if (/[^\t\x20-\x7e\x80-\xff]/.test(String(value))) throw coded(TypeError, "ERR_INVALID_CHAR", `Invalid character in header content ["${name}"]`);
+  if (value === undefined)
+    throw coded(TypeError, "ERR_HTTP_INVALID_HEADER_VALUE", `Invalid value "undefined" for header "${name}"`);
+  if (/[^\t\x20-\x7e\x80-\xff]/.test(String(value)))
+    throw coded(TypeError, "ERR_INVALID_CHAR", `Invalid character in header content ["${name}"]`);
 }
 
 /** It holds only its options. A plain function, since older code calls it on an object of its own. */
 function Agent(this: any, options: Options = {}): unknown {
   const agent = this instanceof Agent ? this : Object.create(Agent.prototype);
-  return Object.assign(agent, { options, keepAlive: Boolean(options.keepAlive), maxSockets: options.maxSockets ?? Infinity });
+  return Object.assign(agent, {
+    options,
+    keepAlive: Boolean(options.keepAlive),
+    maxSockets: options.maxSockets ?? Infinity,
+  });
 }
 Object.setPrototypeOf(Agent.prototype, EventEmitter.prototype);
 Agent.prototype.destroy = (): void => {};
@@ -48,7 +67,8 @@ class Connection extends EventEmitter {
 
   setTimeout(milliseconds: number, listener?: () => void): this {
     clearTimeout(this.#timer);
-    this.#timer = milliseconds && !this.destroyed ? setTimeout(() => this.emit("timeout"), milliseconds).unref() : undefined;
+    this.#timer =
+      milliseconds && !this.destroyed ? setTimeout(() => this.emit("timeout"), milliseconds).unref() : undefined;
     return listener ? this.once("timeout", listener) : this;
   }
 
@@ -131,7 +151,8 @@ class ClientRequest extends Writable {
     const host = this.host.includes(":") ? `[${this.host}]` : this.host;
     this.#origin = `${this.protocol}//${host}${options.port ? `:${options.port}` : ""}`;
     for (const [name, value] of Object.entries(options.headers ?? {})) this.setHeader(name, value);
-    if (options.auth && !this.hasHeader("authorization")) this.setHeader("authorization", `Basic ${Buffer.from(options.auth).toString("base64")}`);
+    if (options.auth && !this.hasHeader("authorization"))
+      this.setHeader("authorization", `Basic ${Buffer.from(options.auth).toString("base64")}`);
     if (onResponse) this.once("response", onResponse);
     this.socket.on("timeout", () => this.emit("timeout")).on("close", () => this.destroy());
     this.setTimeout(options.timeout ?? options.agent?.options?.timeout ?? 0);
@@ -215,12 +236,22 @@ function moduleFor(protocol: string): Record<string, unknown> {
     if (typeof args[0] === "string" || args[0] instanceof URL) args[0] = urlToHttpOptions(new URL(args[0]));
     const options = { ...args[0], ...args[1] };
     if ((options.protocol ??= protocol) !== protocol) {
-      throw coded(TypeError, "ERR_INVALID_PROTOCOL", `Protocol "${options.protocol}" not supported. Expected "${protocol}"`);
+      throw coded(
+        TypeError,
+        "ERR_INVALID_PROTOCOL",
+        `Protocol "${options.protocol}" not supported. Expected "${protocol}"`,
+      );
     }
     return new ClientRequest(options, onResponse);
   };
   const get = (...args: unknown[]): ClientRequest => request(...args).end();
-  return { request, get, Agent, globalAgent: Agent.call(undefined), ...lacking(protocol.slice(0, -1), "Server createServer") };
+  return {
+    request,
+    get,
+    Agent,
+    globalAgent: Agent.call(undefined),
+    ...lacking(protocol.slice(0, -1), "Server createServer"),
+  };
 }
 
 export const https = moduleFor("https:");

@@ -172,11 +172,13 @@ export const promises = {
 export default {
   Interface,
   createInterface: (first: unknown, second?: NodeJS.WritableStream) => new Interface(first, second),
-  clearLine: (stream: any, direction: number, done?: unknown) => control(stream, `${CSI}${["1", "2", "0"][Math.sign(direction || 0) + 1]}K`, done),
+  clearLine: (stream: any, direction: number, done?: unknown) =>
+    control(stream, `${CSI}${["1", "2", "0"][Math.sign(direction || 0) + 1]}K`, done),
   clearScreenDown: (stream: any, done?: unknown) => control(stream, `${CSI}0J`, done),
   cursorTo: (stream: any, x: number, y?: unknown, done = y) =>
     control(stream, typeof y === "number" ? `${CSI}${y + 1};${x + 1}H` : `${CSI}${x + 1}G`, done),
-  moveCursor: (stream: any, x: number, y: number, done?: unknown) => control(stream, move(x, "D", "C") + move(y, "A", "B"), done),
+  moveCursor: (stream: any, x: number, y: number, done?: unknown) =>
+    control(stream, move(x, "D", "C") + move(y, "A", "B"), done),
   promises,
   ...lacking("readline", "emitKeypressEvents"),
 };

@@ -52,7 +52,8 @@ function channel(name: unknown): Channel {
   return found;
 }
 
-const call = (func: (...args: unknown[]) => unknown, _context: unknown, self: unknown, ...args: unknown[]): unknown => func.apply(self, args);
+const call = (func: (...args: unknown[]) => unknown, _context: unknown, self: unknown, ...args: unknown[]): unknown =>
+  func.apply(self, args);
 const dnsPromises = lacking("dns", "Resolver lookup resolve resolve4 resolve6 resolveMx resolveTxt reverse");
 
 const moduleMembers = Object.assign(Module, {
@@ -65,7 +66,10 @@ const moduleMembers = Object.assign(Module, {
 Object.defineProperty(moduleMembers, "builtinModules", { enumerable: true, get: nodeModuleNames });
 
 export const smallModules: Record<string, object> = {
-  async_hooks: { AsyncResource, ...lacking("async_hooks", "AsyncLocalStorage createHook executionAsyncId triggerAsyncId") },
+  async_hooks: {
+    AsyncResource,
+    ...lacking("async_hooks", "AsyncLocalStorage createHook executionAsyncId triggerAsyncId"),
+  },
   cluster: { isPrimary: true, isMaster: true, isWorker: false, ...lacking("cluster", "fork") },
   dgram: lacking("dgram", "Socket createSocket"),
   diagnostics_channel: {
@@ -75,9 +79,21 @@ export const smallModules: Record<string, object> = {
     subscribe: (name: unknown, subscriber: () => void): void => channel(name).subscribe(subscriber),
     unsubscribe: (name: unknown, subscriber: () => void): boolean => channel(name).unsubscribe(subscriber),
     // Nothing can subscribe to one, so it only calls.
-    tracingChannel: () => ({ hasSubscribers: false, traceSync: call, tracePromise: call, ...lacking("TracingChannel", "subscribe") }),
+    tracingChannel: () => ({
+      hasSubscribers: false,
+      traceSync: call,
+      tracePromise: call,
+      ...lacking("TracingChannel", "subscribe"),
+    }),
   },
-  dns: { ...dnsPromises, V4MAPPED: 8, ALL: 16, ADDRCONFIG: 32, promises: dnsPromises, setDefaultResultOrder(): void {} },
+  dns: {
+    ...dnsPromises,
+    V4MAPPED: 8,
+    ALL: 16,
+    ADDRCONFIG: 32,
+    promises: dnsPromises,
+    setDefaultResultOrder(): void {},
+  },
   "dns/promises": dnsPromises,
   domain: lacking("domain", "Domain create"),
   http2: { constants: {}, ...lacking("http2", "connect createSecureServer createServer") },
@@ -85,7 +101,10 @@ export const smallModules: Record<string, object> = {
   module: moduleMembers,
   repl: lacking("repl", "start"),
   sqlite: lacking("sqlite", "DatabaseSync"),
-  test: Object.assign(lacking("test", "test").test, lacking("test", "after afterEach before beforeEach describe it mock suite test")),
+  test: Object.assign(
+    lacking("test", "test").test,
+    lacking("test", "after afterEach before beforeEach describe it mock suite test"),
+  ),
   tls: lacking("tls", "Server TLSSocket checkServerIdentity connect createSecureContext createServer"),
   trace_events: lacking("trace_events", "createTracing"),
   tty: { isatty: (): boolean => false, ...lacking("tty", "ReadStream WriteStream") },

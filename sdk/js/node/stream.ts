@@ -9,10 +9,16 @@ function readableFromWeb(stream: ReadableStream, options?: object): Readable {
   return new Stream.Readable({
     ...options,
     read(this: Readable): void {
-      reader.read().then(({ done, value }) => this.push(done ? null : value), (error) => this.destroy(error));
+      reader.read().then(
+        ({ done, value }) => this.push(done ? null : value),
+        (error) => this.destroy(error),
+      );
     },
     destroy(error: Error | null, done: (error: Error | null) => void): void {
-      reader.cancel(error).then(() => done(error), () => done(error));
+      reader.cancel(error).then(
+        () => done(error),
+        () => done(error),
+      );
     },
   });
 }
@@ -44,7 +50,8 @@ function writableToWeb(stream: Writable): WritableStream {
   const finished = Stream.promises.finished(stream, { readable: false });
   return new WritableStream({
     start: (controller) => void finished.catch((error: unknown) => controller.error(error)),
-    write: (chunk) => new Promise((resolve, reject) => void stream.write(chunk, (error) => (error ? reject(error) : resolve()))),
+    write: (chunk) =>
+      new Promise((resolve, reject) => void stream.write(chunk, (error) => (error ? reject(error) : resolve()))),
     close() {
       stream.end();
       return finished;
@@ -57,7 +64,10 @@ Object.assign(Stream.Readable, { fromWeb: readableFromWeb, toWeb: readableToWeb 
 Object.assign(Stream.Writable, { fromWeb: writableFromWeb, toWeb: writableToWeb });
 Object.assign(Stream.Duplex, {
   fromWeb: (pair: TransformStream, options?: object) =>
-    Stream.Duplex.from({ readable: readableFromWeb(pair.readable, options), writable: writableFromWeb(pair.writable, options) }),
+    Stream.Duplex.from({
+      readable: readableFromWeb(pair.readable, options),
+      writable: writableFromWeb(pair.writable, options),
+    }),
   toWeb: (stream: Readable & Writable) => ({ readable: readableToWeb(stream), writable: writableToWeb(stream) }),
 });
 
@@ -74,7 +84,8 @@ export const consumers = {
   text,
   json: async (stream: AsyncIterable<any>): Promise<unknown> => JSON.parse(await text(stream)),
   arrayBuffer: async (stream: AsyncIterable<any>): Promise<ArrayBufferLike> => (await buffer(stream)).buffer,
-  blob: async (stream: AsyncIterable<any>): Promise<Blob> => new Blob([(await buffer(stream)) as Uint8Array<ArrayBuffer>]),
+  blob: async (stream: AsyncIterable<any>): Promise<Blob> =>
+    new Blob([(await buffer(stream)) as Uint8Array<ArrayBuffer>]),
 };
 
 export default Stream;

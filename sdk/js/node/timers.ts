@@ -116,7 +116,11 @@ const timers = {
   },
 };
 
-function waitFor<T>(start: (done: Callback) => Timeout | Immediate, value: T, { signal, ref }: Options = {}): Promise<T> {
+function waitFor<T>(
+  start: (done: Callback) => Timeout | Immediate,
+  value: T,
+  { signal, ref }: Options = {},
+): Promise<T> {
   return new Promise((resolve, reject) => {
     checkSignal(signal);
     if (signal?.aborted) throw abortError(signal);
@@ -135,7 +139,8 @@ function waitFor<T>(start: (done: Callback) => Timeout | Immediate, value: T, { 
 
 const sleep = <T>(delay?: number, value?: T, options?: Options): Promise<T | undefined> =>
   waitFor((done) => timers.setTimeout(done, delay), value, options);
-const nextTurn = <T>(value?: T, options?: Options): Promise<T | undefined> => waitFor(timers.setImmediate, value, options);
+const nextTurn = <T>(value?: T, options?: Options): Promise<T | undefined> =>
+  waitFor(timers.setImmediate, value, options);
 
 export const promises = {
   setTimeout: sleep,

@@ -20,7 +20,11 @@ function promisify(original: Func & { [PROMISIFIED]?: Func }): Func {
   };
   const custom = original[PROMISIFIED];
   if (custom) checkType("util.promisify.custom", custom, "function");
-  else Object.defineProperties(Object.setPrototypeOf(promised, Object.getPrototypeOf(original)), Object.getOwnPropertyDescriptors(original));
+  else
+    Object.defineProperties(
+      Object.setPrototypeOf(promised, Object.getPrototypeOf(original)),
+      Object.getOwnPropertyDescriptors(original),
+    );
   const chosen = custom ?? promised;
   define(chosen, { [PROMISIFIED]: chosen });
   return chosen;
@@ -66,7 +70,8 @@ function deprecate(original: Func, message: string, code?: string): Func {
 
 function debuglog(section: string): Func {
   const isOn = (): boolean => (process.env.NODE_DEBUG ?? "").toLowerCase().split(",").includes(section.toLowerCase());
-  const log: Func = (...args) => void (isOn() && console.error(`${section.toUpperCase()} ${process.pid}:`, format(...args)));
+  const log: Func = (...args) =>
+    void (isOn() && console.error(`${section.toUpperCase()} ${process.pid}:`, format(...args)));
   return Object.defineProperty(log, "enabled", { get: isOn });
 }
 

@@ -31,18 +31,26 @@ export function withErrorNumber(error: any): unknown {
 
 function dictionaryOf({ dictionary }: Options): Uint8Array | undefined {
   const bytes = bytesOf(dictionary);
-  if (dictionary !== undefined && !bytes) throw wrongType("options.dictionary", "an instance of Buffer, TypedArray, DataView, or ArrayBuffer", dictionary);
+  if (dictionary !== undefined && !bytes)
+    throw wrongType("options.dictionary", "an instance of Buffer, TypedArray, DataView, or ArrayBuffer", dictionary);
   return bytes;
 }
 
-const given = (value: number | undefined, otherwise: number): number => (value === undefined || Number.isNaN(value) ? otherwise : value);
+const given = (value: number | undefined, otherwise: number): number =>
+  value === undefined || Number.isNaN(value) ? otherwise : value;
 
 export function deflater(wrapping: string, options: Options): Coder {
   const level = checkInteger("options.level", given(options.level, -1), -1, 9);
   const windowBits = checkInteger("options.windowBits", given(options.windowBits, 15), wrapping === "gzip" ? 9 : 8, 15);
   checkInteger("options.memLevel", given(options.memLevel, 8), 1, 9);
-  if (checkInteger("options.strategy", given(options.strategy, 0), 0, 4) !== 0) throw unsupported("zlib's option `strategy`");
-  const step = engine.newDeflater(wrapping, level < 0 ? 6 : level, windowBits, wrapping === "gzip" ? undefined : dictionaryOf(options));
+  if (checkInteger("options.strategy", given(options.strategy, 0), 0, 4) !== 0)
+    throw unsupported("zlib's option `strategy`");
+  const step = engine.newDeflater(
+    wrapping,
+    level < 0 ? 6 : level,
+    windowBits,
+    wrapping === "gzip" ? undefined : dictionaryOf(options),
+  );
   let hasEnded = false;
   return {
     *process(input, flush) {

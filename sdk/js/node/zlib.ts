@@ -9,7 +9,13 @@ import { asBuffer } from "./buffer.ts";
 import { type Coder, FINISH, NO_FLUSH, type Options as CoderOptions } from "./zlib-coders.ts";
 import { brotliCompressor, brotliDecompressor, deflater, inflater, withErrorNumber } from "./zlib-coders.ts";
 
-type Options = CoderOptions & { flush?: number; finishFlush?: number; maxOutputLength?: number; info?: boolean; highWaterMark?: number };
+type Options = CoderOptions & {
+  flush?: number;
+  finishFlush?: number;
+  maxOutputLength?: number;
+  info?: boolean;
+  highWaterMark?: number;
+};
 type MakeCoder = (options: Options) => Coder;
 
 const FULL_FLUSH = 3;
@@ -124,7 +130,8 @@ class Zlib extends Transform {
 
 function inputOf(data: unknown): Uint8Array {
   const bytes = typeof data === "string" ? Buffer.from(data) : bytesOf(data);
-  if (!bytes) throw wrongType("buffer", "of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer", data);
+  if (!bytes)
+    throw wrongType("buffer", "of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer", data);
   return bytes;
 }
 
@@ -136,7 +143,11 @@ function processAll(name: string, input: Uint8Array, options: Options): Buffer {
     for (const piece of CODERS[name](options).process(input, lastFlush(name, options))) {
       size += piece.length;
       if (size > (options.maxOutputLength ?? Infinity)) {
-        throw coded(RangeError, "ERR_BUFFER_TOO_LARGE", `Cannot create a Buffer larger than ${options.maxOutputLength} bytes`);
+        throw coded(
+          RangeError,
+          "ERR_BUFFER_TOO_LARGE",
+          `Cannot create a Buffer larger than ${options.maxOutputLength} bytes`,
+        );
       }
       pieces.push(piece);
     }
@@ -150,7 +161,8 @@ const zlib: Record<string, unknown> = {
   ...constants,
   constants,
   codes: Object.freeze({ ...codes }),
-  crc32: (data: unknown, soFar = 0): number => engine.crc32(inputOf(data), checkInteger("value", soFar, 0, 2 ** 32 - 1)),
+  crc32: (data: unknown, soFar = 0): number =>
+    engine.crc32(inputOf(data), checkInteger("value", soFar, 0, 2 ** 32 - 1)),
 };
 
 for (const name of Object.keys(CODERS)) {
@@ -161,7 +173,9 @@ for (const name of Object.keys(CODERS)) {
     }
   };
   // Node's can be called without `new`.
-  zlib[name] = new Proxy(Object.defineProperty(Named, "name", { value: name }), { apply: (_, __, [options]) => new Named(options) });
+  zlib[name] = new Proxy(Object.defineProperty(Named, "name", { value: name }), {
+    apply: (_, __, [options]) => new Named(options),
+  });
   zlib[`create${name}`] = (options?: Options) => new Named(options);
   zlib[`${verb}Sync`] = (data: unknown, options?: Options) => processAll(name, inputOf(data), options ?? {});
   zlib[verb] = (data: unknown, ...rest: any[]): void => {

@@ -8,8 +8,11 @@ class Blob {
 
   constructor(parts: Iterable<unknown> = [], options?: BlobPropertyBag) {
     if (typeof parts !== "object" || !parts?.[Symbol.iterator]) throw wrongType("sources", "a sequence", parts);
-    const textOf = (part: unknown): string => (options?.endings === "native" ? `${part}`.replace(/\r\n?/g, "\n") : `${part}`);
-    const pieces = Array.from(parts, (part) => (part instanceof Blob ? part.#bytes : (bytesOf(part) ?? engine.encodeUtf8(textOf(part)))));
+    const textOf = (part: unknown): string =>
+      options?.endings === "native" ? `${part}`.replace(/\r\n?/g, "\n") : `${part}`;
+    const pieces = Array.from(parts, (part) =>
+      part instanceof Blob ? part.#bytes : (bytesOf(part) ?? engine.encodeUtf8(textOf(part))),
+    );
     this.#bytes = Buffer.concat(pieces);
     const type = `${options?.type ?? ""}`;
     this.#type = /[^\x20-\x7e]/.test(type) ? "" : type.toLowerCase();

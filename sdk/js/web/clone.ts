@@ -17,7 +17,8 @@ function errorLike(error: Error): Error {
 
 /** A copy that has none of the value's members yet. */
 function emptyCopy(value: any, kind: string, copies: Map<unknown, unknown>): any {
-  if (ArrayBuffer.isView(value)) return new globals[kind](clone(value.buffer, copies), value.byteOffset, (value as any).length ?? value.byteLength);
+  if (ArrayBuffer.isView(value))
+    return new globals[kind](clone(value.buffer, copies), value.byteOffset, (value as any).length ?? value.byteLength);
   if (["Boolean", "Number", "String", "BigInt"].includes(kind)) return Object(value.valueOf());
   if (kind === "Date" || kind === "RegExp") return new globals[kind](value);
   if (kind === "Map" || kind === "Set") return new globals[kind]();
@@ -45,7 +46,12 @@ function clone(value: any, copies: Map<unknown, unknown>): any {
   } else if (kind === "Object" || kind === "Array") {
     for (const name of Object.keys(value)) {
       // An assignment to `__proto__` would set the prototype.
-      Object.defineProperty(copy, name, { value: clone(value[name], copies), writable: true, enumerable: true, configurable: true });
+      Object.defineProperty(copy, name, {
+        value: clone(value[name], copies),
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
     }
   }
   return copy;

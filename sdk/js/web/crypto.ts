@@ -16,7 +16,8 @@ function nameOf(algorithm: Algorithm | undefined, known: string[]): string {
   return name;
 }
 
-const hashIn = (algorithm: Algorithm): string => nameOf(typeof algorithm === "object" ? algorithm.hash : undefined, HASHES);
+const hashIn = (algorithm: Algorithm): string =>
+  nameOf(typeof algorithm === "object" ? algorithm.hash : undefined, HASHES);
 
 function checkedBytes(source: unknown): Uint8Array {
   const bytes = bytesOf(source);
@@ -37,7 +38,8 @@ class CryptoKey {
 }
 
 function fromJwk(family: string, jwk: Record<string, string>): EngineKey | undefined {
-  const parts = (names: string[]): Uint8Array[] => names.filter((name) => jwk[name]).map((name) => engine.fromBase64(jwk[name]));
+  const parts = (names: string[]): Uint8Array[] =>
+    names.filter((name) => jwk[name]).map((name) => engine.fromBase64(jwk[name]));
   if (family === "RSA") return engine.importKey(family, "numbers", parts(["n", "e", "d", "p", "q"]));
   if (jwk.d) return engine.importKey(family, "numbers", parts(["d"]));
   return engine.importKey(family, "raw", [Buffer.concat([Uint8Array.of(4), ...parts(["x", "y"])])]);
@@ -49,13 +51,19 @@ function importKey(format: string, data: any, algorithm: Algorithm, extractable:
   let key;
   if (name === "HMAC") {
     material = format === "jwk" ? engine.fromBase64(data.k) : Uint8Array.from(checkedBytes(data));
-    key = new CryptoKey("secret", { name, hash: { name: hashIn(algorithm) }, length: material.length * 8 }, extractable, usages);
+    key = new CryptoKey(
+      "secret",
+      { name, hash: { name: hashIn(algorithm) }, length: material.length * 8 },
+      extractable,
+      usages,
+    );
   } else {
     const family = name === RSA ? "RSA" : String((algorithm as any).namedCurve);
     material = format === "jwk" ? fromJwk(family, data) : engine.importKey(family, format, [checkedBytes(data)]);
     if (!material) throw new DOMException("Invalid keyData", "DataError");
     const { modulusLength, publicExponent } = material;
-    const details = name === RSA ? { modulusLength, publicExponent, hash: { name: hashIn(algorithm) } } : { namedCurve: family };
+    const details =
+      name === RSA ? { modulusLength, publicExponent, hash: { name: hashIn(algorithm) } } : { namedCurve: family };
     key = new CryptoKey(material.sign ? "private" : "public", { name, ...details }, extractable, usages);
   }
   materials.set(key, material);
@@ -91,7 +99,10 @@ class SubtleCrypto {
 
   async sign(algorithm: Algorithm, key: CryptoKey, data: unknown): Promise<ArrayBufferLike> {
     const [material, hash] = use("sign", algorithm, key);
-    const signature = material instanceof Uint8Array ? hmacOf(hash, material, data) : material.sign?.(hash, digestOf(hash, checkedBytes(data)));
+    const signature =
+      material instanceof Uint8Array
+        ? hmacOf(hash, material, data)
+        : material.sign?.(hash, digestOf(hash, checkedBytes(data)));
     if (!signature) throw new DOMException(`That key cannot sign a digest of ${hash}`, "OperationError");
     return signature.buffer;
   }
@@ -99,14 +110,25 @@ class SubtleCrypto {
   async verify(algorithm: Algorithm, key: CryptoKey, given: unknown, data: unknown): Promise<boolean> {
     const [material, hash] = use("verify", algorithm, key);
     const signature = checkedBytes(given);
-    if (!(material instanceof Uint8Array)) return Boolean(material.verify?.(hash, digestOf(hash, checkedBytes(data)), signature));
+    if (!(material instanceof Uint8Array))
+      return Boolean(material.verify?.(hash, digestOf(hash, checkedBytes(data)), signature));
     const right = hmacOf(hash, material, data);
     return right.length === signature.length && timingSafeEqual(right, signature);
   }
 }
 
-for (const name of ["decrypt", "deriveBits", "deriveKey", "encrypt", "exportKey", "generateKey", "unwrapKey", "wrapKey"]) {
-  const refuse = (): Promise<never> => Promise.reject(new DOMException(`crypto.subtle.${name} cannot work in subharness`, "NotSupportedError"));
+for (const name of [
+  "decrypt",
+  "deriveBits",
+  "deriveKey",
+  "encrypt",
+  "exportKey",
+  "generateKey",
+  "unwrapKey",
+  "wrapKey",
+]) {
+  const refuse = (): Promise<never> =>
+    Promise.reject(new DOMException(`crypto.subtle.${name} cannot work in subharness`, "NotSupportedError"));
   define(SubtleCrypto.prototype, { [name]: refuse });
 }
 
@@ -114,7 +136,8 @@ class Crypto {
   readonly subtle = new SubtleCrypto();
 
   getRandomValues<T>(target: T): T {
-    if (!/Int\d/i.test(engine.className(target) ?? "")) throw new DOMException("The data argument must be an integer-type TypedArray", "TypeMismatchError");
+    if (!/Int\d/i.test(engine.className(target) ?? ""))
+      throw new DOMException("The data argument must be an integer-type TypedArray", "TypeMismatchError");
     const bytes = checkedBytes(target);
     if (bytes.length > 65536) throw new DOMException("The requested length exceeds 65,536 bytes", "QuotaExceededError");
     bytes.set(engine.randomBytes(bytes.length));

@@ -52,13 +52,16 @@ class CustomEvent extends Event {
   }
 }
 
-const capturesBy = (options?: ListenerOptions): boolean => Boolean(typeof options === "object" ? options?.capture : options);
+const capturesBy = (options?: ListenerOptions): boolean =>
+  Boolean(typeof options === "object" ? options?.capture : options);
 
 class EventTarget {
   #registered = new Map<string, Registration[]>();
 
   #find(type: string, listener: Listener | null, options?: ListenerOptions): Registration | undefined {
-    return this.#registered.get(`${type}`)?.find((one) => one.listener === listener && one.captures === capturesBy(options));
+    return this.#registered
+      .get(`${type}`)
+      ?.find((one) => one.listener === listener && one.captures === capturesBy(options));
   }
 
   addEventListener(type: string, listener: Listener | null, options?: ListenerOptions): void {
@@ -141,7 +144,8 @@ class AbortSignal extends EventTarget {
 
   static timeout(delay: number): AbortSignal {
     const signal = new AbortSignal();
-    const expire = (): void => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+    const expire = (): void =>
+      abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
     setTimeout(expire, checkInteger("delay", delay, 0, 2 ** 32 - 1)).unref();
     return signal;
   }

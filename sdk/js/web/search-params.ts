@@ -13,7 +13,9 @@ function decoded(text: string): string {
 
 function encoded(text: string): string {
   const escaped = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
-  return encodeURIComponent(text).replace(/[!'()~]/g, escaped).replaceAll("%20", "+");
+  return encodeURIComponent(text)
+    .replace(/[!'()~]/g, escaped)
+    .replaceAll("%20", "+");
 }
 
 function parsed(query: string): Pair[] {
@@ -27,7 +29,8 @@ function parsed(query: string): Pair[] {
 
 function pairOf(given: any): Pair {
   const items = typeof given === "object" && given?.[Symbol.iterator] ? [...given] : [];
-  if (items.length !== 2) throw coded(TypeError, "ERR_INVALID_TUPLE", "Each query pair must be an iterable [name, value] tuple");
+  if (items.length !== 2)
+    throw coded(TypeError, "ERR_INVALID_TUPLE", "Each query pair must be an iterable [name, value] tuple");
   return [wellFormed(items[0]), wellFormed(items[1])];
 }
 

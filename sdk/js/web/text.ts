@@ -41,7 +41,11 @@ class TextDecoder {
     if (!bytes) throw wrongType("input", "an instance of ArrayBuffer or ArrayBufferView", source);
     const text = this.#decode(bytes, !options?.stream);
     if (text === undefined) {
-      throw coded(TypeError, "ERR_ENCODING_INVALID_ENCODED_DATA", `The encoded data was not valid for encoding ${this.encoding}`);
+      throw coded(
+        TypeError,
+        "ERR_ENCODING_INVALID_ENCODED_DATA",
+        `The encoded data was not valid for encoding ${this.encoding}`,
+      );
     }
     return text;
   }

@@ -48,7 +48,10 @@ class TextDecoderStream extends Pair {
   }
 }
 
-function coding(format: string, make: (wrapping: string, options: object) => Coder): (chunk: unknown, isLast: boolean) => Iterable<Uint8Array> {
+function coding(
+  format: string,
+  make: (wrapping: string, options: object) => Coder,
+): (chunk: unknown, isLast: boolean) => Iterable<Uint8Array> {
   if (!Object.hasOwn(WRAPPINGS, format)) throw wrongValue("format", format);
   const coder = make(WRAPPINGS[format], {});
   return (chunk, isLast) => {

@@ -3,10 +3,23 @@ import { INSPECT, defineClasses } from "../core/define.ts";
 import { coded } from "../core/errors.ts";
 import { URLSearchParams, attach } from "./search-params.ts";
 
-const PARTS = ["href", "origin", "protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"];
+const PARTS = [
+  "href",
+  "origin",
+  "protocol",
+  "username",
+  "password",
+  "host",
+  "hostname",
+  "port",
+  "pathname",
+  "search",
+  "hash",
+];
 const SEARCH = PARTS.indexOf("search");
 
-const partsOf = (text: unknown, base?: unknown): string[] | undefined => engine.parseUrl(`${text}`, base === undefined ? undefined : `${base}`);
+const partsOf = (text: unknown, base?: unknown): string[] | undefined =>
+  engine.parseUrl(`${text}`, base === undefined ? undefined : `${base}`);
 
 function checkedPartsOf(text: unknown, base?: unknown): string[] {
   const parts = partsOf(text, base);
@@ -27,7 +40,12 @@ class URL {
         this.#parts = name === "href" ? checkedPartsOf(value) : engine.changeUrl(this.#parts[0], name, `${value}`);
         if (this.#params) this.#attach(this.#params);
       };
-      Object.defineProperty(this.prototype, name, { enumerable: true, configurable: true, get, set: name === "origin" ? undefined : set });
+      Object.defineProperty(this.prototype, name, {
+        enumerable: true,
+        configurable: true,
+        get,
+        set: name === "origin" ? undefined : set,
+      });
     }
   }
 

@@ -44,7 +44,10 @@ console.log(await handle.read(Buffer.alloc(4), 0, 4, 1));
 await handle.close();
 await fs.promises.appendFile("a/two.txt", "!".repeat(50), { flag: null });
 console.log(fs.readFileSync("a/two.txt"), fs.statSync("a/link").ino === fs.statSync("a/one.txt").ino);
-for await (const line of readline.createInterface({ input: fs.createReadStream("a/one.txt", { highWaterMark: 3 }), crlfDelay: Infinity })) {
+for await (const line of readline.createInterface({
+  input: fs.createReadStream("a/one.txt", { highWaterMark: 3 }),
+  crlfDelay: Infinity,
+})) {
   console.log(JSON.stringify(line));
 }
 console.log(await text(fs.createReadStream("a/one.txt", { start: 4, end: 9 })));
@@ -57,15 +60,21 @@ await pipeline(fs.createReadStream("large.gz"), zlib.createGunzip(), hash);
 console.log(hash.read() === createHash("sha256").update(large).digest("hex"));
 fs.rmSync("large");
 console.log(String(zlib.gunzipSync(Buffer.concat([zlib.gzipSync("two "), zlib.gzipSync("members")]))));
-console.log(String(zlib.brotliDecompressSync(zlib.brotliCompressSync("brotli"))), String(zlib.unzipSync(zlib.deflateSync("zlib"))));
+console.log(
+  String(zlib.brotliDecompressSync(zlib.brotliCompressSync("brotli"))),
+  String(zlib.unzipSync(zlib.deflateSync("zlib"))),
+);
 console.log(zlib.crc32("a"), zlib.crc32("b", zlib.crc32("a")));
 await attempt("cut short", () => zlib.gunzipSync(zlib.gzipSync("text").subarray(0, 12)));
 await attempt("not gzip", () => zlib.gunzipSync(Buffer.from("not gzip")));
 const squeezed = new Blob(["web ", "streams"]).stream().pipeThrough(new CompressionStream("deflate"));
 console.log(await text(Readable.fromWeb(squeezed.pipeThrough(new DecompressionStream("deflate")))));
 
-for (const name of ["md5", "sha1", "SHA-512", "sha3-256"]) console.log(createHmac(name, "k".repeat(200)).update("é").digest("base64"));
-const key = await webcrypto.subtle.importKey("raw", Buffer.from("key"), { name: "HMAC", hash: "SHA-384" }, false, ["sign"]);
+for (const name of ["md5", "sha1", "SHA-512", "sha3-256"])
+  console.log(createHmac(name, "k".repeat(200)).update("é").digest("base64"));
+const key = await webcrypto.subtle.importKey("raw", Buffer.from("key"), { name: "HMAC", hash: "SHA-384" }, false, [
+  "sign",
+]);
 console.log(Buffer.from(await webcrypto.subtle.sign("HMAC", key, Buffer.from("a"))).toString("hex"));
 
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "alike-"));

@@ -29,7 +29,11 @@ await attempt("manual", async () => (await fetch(`${base}/redirect/302?/seen`, {
 await attempt("error", () => fetch(`${base}/redirect/302?/seen`, { redirect: "error" }));
 await attempt("a loop", () => fetch(`${base}/loop`));
 await attempt("no body", async () => (await seen(`${base}/seen`, { method: "POST" })).headers["content-length"]);
-await attempt("a stream", async () => (await seen(`${base}/seen`, { method: "POST", body: new Blob(["a", "b"]).stream(), duplex: "half" })).body);
+await attempt(
+  "a stream",
+  async () =>
+    (await seen(`${base}/seen`, { method: "POST", body: new Blob(["a", "b"]).stream(), duplex: "half" })).body,
+);
 await attempt("a form", async () => {
   const form = new FormData();
   form.append("file", new File(["é"], "a.txt"));
@@ -40,7 +44,13 @@ await attempt("a form", async () => {
 await attempt("gzip", async () => (await fetch(`${base}/gzip`)).text());
 await attempt("Latin-1", async () => {
   const response = await fetch(`${base}/latin`);
-  return [response.statusText, response.headers.get("x-latin"), response.headers.get("x-utf8"), await response.clone().text(), await response.arrayBuffer()];
+  return [
+    response.statusText,
+    response.headers.get("x-latin"),
+    response.headers.get("x-utf8"),
+    await response.clone().text(),
+    await response.arrayBuffer(),
+  ];
 });
 await attempt("used twice", async () => {
   const response = await fetch(`${base}/seen`);
@@ -50,7 +60,9 @@ await attempt("used twice", async () => {
 await attempt("cut short", async () => (await fetch(`${base}/cut`)).text());
 await attempt("timeout", () => fetch(`${base}/never`, { signal: AbortSignal.timeout(100) }));
 // The server answers none of these until all have come.
-await attempt("together", async () => (await Promise.all([1, 2, 3].map(() => fetch(`${base}/together`)))).map(({ status }) => status));
+await attempt("together", async () =>
+  (await Promise.all([1, 2, 3].map(() => fetch(`${base}/together`)))).map(({ status }) => status),
+);
 await attempt("endless", async () => {
   const controller = new AbortController();
   const { body } = await fetch(`${base}/endless`, { signal: controller.signal });
@@ -61,7 +73,9 @@ await attempt("endless", async () => {
   }
 });
 
-const response = await new Promise((resolve) => http.request(`${base}/seen`, { method: "PUT", auth: "a:b" }, resolve).end("put"));
+const response = await new Promise((resolve) =>
+  http.request(`${base}/seen`, { method: "PUT", auth: "a:b" }, resolve).end("put"),
+);
 const arrived = JSON.parse(await textOf(response));
 console.log(response.statusCode, arrived.method, arrived.body, arrived.headers.authorization);
 const silent = http.get(`${base}/never`, { timeout: 100 }).on("timeout", () => silent.destroy());

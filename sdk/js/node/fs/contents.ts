@@ -31,7 +31,8 @@ export function readFileSync(file: unknown, given?: unknown): Buffer | string {
 
 export function bytesToWrite(data: unknown, { encoding }: Options): ArrayBufferView {
   if (typeof data === "string") return Buffer.from(data, encoding);
-  if (!ArrayBuffer.isView(data)) throw wrongType("data", "of type string or an instance of Buffer, TypedArray, or DataView", data);
+  if (!ArrayBuffer.isView(data))
+    throw wrongType("data", "of type string or an instance of Buffer, TypedArray, or DataView", data);
   return data;
 }
 
@@ -71,6 +72,8 @@ export function copyFileSync(from: unknown, to: unknown, mode?: number): void {
   const flags = checkInteger("mode", mode ?? 0, 0, 7);
   system("copyfile", [from, to], () => {
     if (flags & COPYFILE_FICLONE_FORCE) throw Object.assign(new Error(), { code: "ENOTSUP" });
-    withFile(textOfPath(from, "src"), {}, (source) => copy(source, textOfPath(to, "dest"), Boolean(flags & COPYFILE_EXCL)));
+    withFile(textOfPath(from, "src"), {}, (source) =>
+      copy(source, textOfPath(to, "dest"), Boolean(flags & COPYFILE_EXCL)),
+    );
   });
 }

@@ -7,7 +7,8 @@ import { mkdirSync, readdirSync, readlinkSync, symlinkSync, unlinkSync } from ".
 import { type Options, textOfPath } from "./paths.ts";
 
 function checkPair(from: string, to: string, source: Stats, target: Stats | undefined): void {
-  if (target?.ino === source.ino && target?.dev === source.dev) throw coded(Error, "ERR_FS_CP_EINVAL", `src and dest cannot be the same ${to}`);
+  if (target?.ino === source.ino && target?.dev === source.dev)
+    throw coded(Error, "ERR_FS_CP_EINVAL", `src and dest cannot be the same ${to}`);
   if (target && source.isDirectory() && !target.isDirectory()) {
     throw coded(Error, "ERR_FS_CP_DIR_TO_NON_DIR", `Cannot overwrite non-directory ${to} with directory ${from}`);
   }
@@ -34,8 +35,10 @@ function* copyTree(from: string, to: string, options: Options): Generator<unknow
   const source = look(from);
   const target = look(to, { throwIfNoEntry: false });
   checkPair(from, to, source, target);
-  if (source.isDirectory() && !options.recursive) throw coded(Error, "ERR_FS_EISDIR", `Recursive option is required to copy a directory: ${from}`);
-  if (!target && !statSync(path.dirname(to), { throwIfNoEntry: false })) mkdirSync(path.dirname(to), { recursive: true });
+  if (source.isDirectory() && !options.recursive)
+    throw coded(Error, "ERR_FS_EISDIR", `Recursive option is required to copy a directory: ${from}`);
+  if (!target && !statSync(path.dirname(to), { throwIfNoEntry: false }))
+    mkdirSync(path.dirname(to), { recursive: true });
   if (source.isDirectory()) {
     if (!target) mkdirSync(to);
     for (const name of readdirSync(from)) yield* copyTree(path.join(from, name), path.join(to, name), options);
@@ -54,7 +57,8 @@ function* copyTree(from: string, to: string, options: Options): Generator<unknow
 export function cpSync(from: unknown, to: unknown, options: Options = {}): void {
   const steps = copyTree(textOfPath(from, "src"), textOfPath(to, "dest"), options);
   for (let step = steps.next(); !step.done; step = steps.next(step.value)) {
-    if (step.value instanceof Promise) throw coded(TypeError, "ERR_INVALID_RETURN_VALUE", "The filter of cpSync cannot return a promise");
+    if (step.value instanceof Promise)
+      throw coded(TypeError, "ERR_INVALID_RETURN_VALUE", "The filter of cpSync cannot return a promise");
   }
 }
 

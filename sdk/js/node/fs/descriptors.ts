@@ -14,7 +14,9 @@ interface OpenFile {
   stream?: number;
 }
 
-const openFiles = new Map<number, OpenFile>([0, 1, 2].map((stream) => [stream, { position: 0, appends: false, stream }]));
+const openFiles = new Map<number, OpenFile>(
+  [0, 1, 2].map((stream) => [stream, { position: 0, appends: false, stream }]),
+);
 
 export function openFile(fd: number, syscall: string): OpenFile {
   const file = openFiles.get(checkInteger("fd", fd, 0, 2 ** 31 - 1));
@@ -86,7 +88,8 @@ export function readPiece(fd: number, most: number, at?: number): Uint8Array {
   try {
     bytes = engine.files.read(fd, most, at ?? file.position);
   } catch (error: any) {
-    const isFolder = file.stream === undefined && (engine.files.lookAtOpen(fd)[0] & constants.S_IFMT) === constants.S_IFDIR;
+    const isFolder =
+      file.stream === undefined && (engine.files.lookAtOpen(fd)[0] & constants.S_IFMT) === constants.S_IFDIR;
     throw error?.code ? systemError(isFolder ? "EISDIR" : error.code, "read") : error;
   }
   if (at === undefined) file.position += bytes.length;
@@ -106,7 +109,8 @@ function partOf(buffer: unknown, rest: any[]): [Uint8Array, number | undefined] 
 
 export function readSync(fd: number, buffer: unknown, ...rest: unknown[]): number {
   const [into, position] = partOf(buffer, rest);
-  if ((buffer as Uint8Array).byteLength === 0 && rest[1]) throw wrongValue("buffer", buffer, "is empty and cannot be written");
+  if ((buffer as Uint8Array).byteLength === 0 && rest[1])
+    throw wrongValue("buffer", buffer, "is empty and cannot be written");
   let filled = 0;
   while (filled < into.length) {
     const piece = readPiece(fd, into.length - filled, position === undefined ? undefined : position + filled);
@@ -122,7 +126,8 @@ const PIECE = 1 << 20;
 
 export function writeSync(fd: number, data: unknown, ...rest: any[]): number {
   const file = openFile(fd, "write");
-  const [bytes, position] = typeof data === "string" ? [Buffer.from(data, rest[1]), positionOf(rest[0])] : partOf(data, rest);
+  const [bytes, position] =
+    typeof data === "string" ? [Buffer.from(data, rest[1]), positionOf(rest[0])] : partOf(data, rest);
   const start = position ?? file.position;
   for (let done = 0; done < bytes.length; done += PIECE) {
     const piece = bytes.subarray(done, done + PIECE);
@@ -139,7 +144,8 @@ function eachOf(transfer: typeof readSync): (fd: number, buffers: unknown[], pos
     if (!Array.isArray(buffers)) throw wrongType("buffers", "an ArrayBufferView[]", buffers);
     const position = positionOf(given);
     let total = 0;
-    for (const buffer of buffers) total += transfer(fd, buffer, { position: position === undefined ? null : position + total });
+    for (const buffer of buffers)
+      total += transfer(fd, buffer, { position: position === undefined ? null : position + total });
     return total;
   };
 }
@@ -149,7 +155,9 @@ export const writevSync = eachOf(writeSync);
 
 export function ftruncateSync(fd: number, size: number = 0): void {
   openFile(fd, "ftruncate");
-  system("ftruncate", [], () => engine.files.setSize(fd, Math.max(checkInteger("len", size, Number.MIN_SAFE_INTEGER), 0)));
+  system("ftruncate", [], () =>
+    engine.files.setSize(fd, Math.max(checkInteger("len", size, Number.MIN_SAFE_INTEGER), 0)),
+  );
 }
 
 /** The host syncs each file as it lands. */

@@ -8,7 +8,16 @@ import { parseEnv } from "../dotenv.ts";
 import util, { PROMISIFIED } from "../util.ts";
 import { appendFileSync, copyFileSync, readFileSync, truncateSync, writeFileSync } from "./contents.ts";
 import { cp, cpSync } from "./copy.ts";
-import { closeSync, fsyncSync, ftruncateSync, openSync, readSync, readvSync, writeSync, writevSync } from "./descriptors.ts";
+import {
+  closeSync,
+  fsyncSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  readvSync,
+  writeSync,
+  writevSync,
+} from "./descriptors.ts";
 import { Dir, FileHandle, readArguments, writeFile } from "./handles.ts";
 import { promised, withCallback } from "./later.ts";
 import { Stats, accessSync, chmodSync, existsSync, fchmodSync, fstatSync, futimesSync, lstatSync } from "./metadata.ts";
@@ -21,14 +30,43 @@ import { ReadStream, WriteStream, createReadStream, createWriteStream } from "./
 type Func = (...args: any[]) => any;
 
 const byPath: Record<string, Func> = {
-  accessSync, appendFileSync, chmodSync, copyFileSync, linkSync, lstatSync, lutimesSync, mkdirSync, mkdtempSync,
-  openSync, readFileSync, readdirSync, readlinkSync, realpathSync, renameSync, rmSync, rmdirSync, statSync,
-  symlinkSync, truncateSync, unlinkSync, utimesSync, writeFileSync,
+  accessSync,
+  appendFileSync,
+  chmodSync,
+  copyFileSync,
+  linkSync,
+  lstatSync,
+  lutimesSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readFileSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  rmdirSync,
+  statSync,
+  symlinkSync,
+  truncateSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
   opendirSync: (folder, options) => new Dir(folder, options),
   ...lacking("fs", "chownSync globSync lchownSync statfsSync"),
 };
 const byDescriptor: Record<string, Func> = {
-  closeSync, fchmodSync, fstatSync, fsyncSync, ftruncateSync, futimesSync, readSync, readvSync, writeSync, writevSync,
+  closeSync,
+  fchmodSync,
+  fstatSync,
+  fsyncSync,
+  ftruncateSync,
+  futimesSync,
+  readSync,
+  readvSync,
+  writeSync,
+  writevSync,
   fdatasyncSync: fsyncSync,
   ...lacking("fs", "fchownSync"),
 };
@@ -39,8 +77,21 @@ const promises: Record<string, unknown> = { constants, ...lacking("fs", "watch")
 const fs: Record<string, any> = {
   ...byPath,
   ...byDescriptor,
-  constants, F_OK, R_OK, W_OK, X_OK, Dir, Dirent, Stats, ReadStream, WriteStream,
-  createReadStream, createWriteStream, cpSync, existsSync, promises,
+  constants,
+  F_OK,
+  R_OK,
+  W_OK,
+  X_OK,
+  Dir,
+  Dirent,
+  Stats,
+  ReadStream,
+  WriteStream,
+  createReadStream,
+  createWriteStream,
+  cpSync,
+  existsSync,
+  promises,
   cp: util.callbackify(cp),
   openAsBlob: async (path: unknown, options?: Options) => new Blob([readFileSync(path) as string], options),
   exists(path: unknown, callback: Func): void {
@@ -61,7 +112,8 @@ for (const [name, work] of Object.entries({ ...byPath, ...byDescriptor })) {
 /** These call back with a count and the buffer, and are promisified to an object of both. */
 function transferring(work: Func, countName: string, bufferName: string): Func {
   const func = withCallback(work, (count, args) => [count, args[1]]);
-  const promisified = (...args: unknown[]): Promise<object> => promised(() => ({ [countName]: work(...args), [bufferName]: args[1] }));
+  const promisified = (...args: unknown[]): Promise<object> =>
+    promised(() => ({ [countName]: work(...args), [bufferName]: args[1] }));
   define(func, { [PROMISIFIED]: promisified });
   return func;
 }
@@ -75,7 +127,9 @@ Object.assign(fs, {
   writev: transferring(writevSync, "bytesWritten", "buffers"),
   close: (fd: number, callback?: Func) => (callback === undefined ? closeSync(fd) : close(fd, callback)),
 });
-define(fs.read, { [PROMISIFIED]: (fd: number, ...rest: unknown[]) => (read as any)[PROMISIFIED](fd, ...readArguments(rest)) });
+define(fs.read, {
+  [PROMISIFIED]: (fd: number, ...rest: unknown[]) => (read as any)[PROMISIFIED](fd, ...readArguments(rest)),
+});
 define(fs.exists, { [PROMISIFIED]: (path: unknown) => promised(() => existsSync(path)) });
 fs.realpath.native = fs.realpath;
 Object.assign(promises, {

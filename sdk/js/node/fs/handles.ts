@@ -4,7 +4,16 @@ import { Readable, type Writable } from "node:stream";
 import { abortError, coded } from "../../core/errors.ts";
 import readline from "../readline.ts";
 import { bytesToWrite, readFileSync, writeFileSync } from "./contents.ts";
-import { closeSync, fsyncSync, ftruncateSync, openSync, readSync, readvSync, writeSync, writevSync } from "./descriptors.ts";
+import {
+  closeSync,
+  fsyncSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  readvSync,
+  writeSync,
+  writevSync,
+} from "./descriptors.ts";
 import { promised, withCallback } from "./later.ts";
 import { type Stats, fchmodSync, fstatSync, futimesSync } from "./metadata.ts";
 import { type Dirent, readdirSync } from "./names.ts";
@@ -21,7 +30,8 @@ export function readArguments(args: any[]): [ArrayBufferView, ...unknown[]] {
 export async function writeFile(file: any, data: any, given: unknown, flag: string): Promise<void> {
   const options = { ...optionsOf(given) };
   options.flag ||= flag;
-  const isIterable = typeof data === "object" && !ArrayBuffer.isView(data) && (data?.[Symbol.asyncIterator] || data?.[Symbol.iterator]);
+  const isIterable =
+    typeof data === "object" && !ArrayBuffer.isView(data) && (data?.[Symbol.asyncIterator] || data?.[Symbol.iterator]);
   if (!isIterable) return promised(() => writeFileSync(file, data, options), [options]);
   const fd = file instanceof FileHandle ? file.fd : openSync(file, options.flag, options.mode);
   try {
@@ -52,16 +62,20 @@ export class FileHandle extends EventEmitter {
     return this.#use((fd) => ({ __proto__: null, bytesRead: readSync(fd, buffer, ...rest), buffer }));
   }
 
-  write = (buffer: unknown, ...rest: unknown[]): Promise<object> => this.#use((fd) => ({ __proto__: null, bytesWritten: writeSync(fd, buffer, ...rest), buffer }));
-  readv = (buffers: unknown[], at?: number): Promise<object> => this.#use((fd) => ({ __proto__: null, bytesRead: readvSync(fd, buffers, at), buffers }));
-  writev = (buffers: unknown[], at?: number): Promise<object> => this.#use((fd) => ({ __proto__: null, bytesWritten: writevSync(fd, buffers, at), buffers }));
+  write = (buffer: unknown, ...rest: unknown[]): Promise<object> =>
+    this.#use((fd) => ({ __proto__: null, bytesWritten: writeSync(fd, buffer, ...rest), buffer }));
+  readv = (buffers: unknown[], at?: number): Promise<object> =>
+    this.#use((fd) => ({ __proto__: null, bytesRead: readvSync(fd, buffers, at), buffers }));
+  writev = (buffers: unknown[], at?: number): Promise<object> =>
+    this.#use((fd) => ({ __proto__: null, bytesWritten: writevSync(fd, buffers, at), buffers }));
   readFile = (options?: unknown): Promise<unknown> => this.#use((fd) => readFileSync(fd, options));
   writeFile = (data: unknown, options?: unknown): Promise<void> => writeFile(this, data, options, "w");
   appendFile = this.writeFile;
   stat = (options?: Options): Promise<Stats> => this.#use((fd) => fstatSync(fd, options));
   truncate = (size?: number): Promise<void> => this.#use((fd) => ftruncateSync(fd, size));
   chmod = (mode: unknown): Promise<void> => this.#use((fd) => fchmodSync(fd, mode));
-  utimes = (accessed: unknown, modified: unknown): Promise<void> => this.#use((fd) => futimesSync(fd, accessed, modified));
+  utimes = (accessed: unknown, modified: unknown): Promise<void> =>
+    this.#use((fd) => futimesSync(fd, accessed, modified));
   sync = (): Promise<void> => this.#use(fsyncSync);
   datasync = this.sync;
   createReadStream = (options?: Options): Readable => createReadStream(undefined, { ...options, fd: this });

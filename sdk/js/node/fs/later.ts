@@ -44,7 +44,8 @@ export function withCallback(work: Func, results?: (value: any, args: any[]) => 
     const callback = args.pop();
     checkType("cb", callback, "function");
     try {
-      const succeed = (value: unknown): void => callback(null, ...(results?.(value, args) ?? (value === undefined ? [] : [value])));
+      const succeed = (value: unknown): void =>
+        callback(null, ...(results?.(value, args) ?? (value === undefined ? [] : [value])));
       attempt(args, () => work(...args), succeed, callback);
     } catch (error: any) {
       if (THROWN_AT_ONCE.test(error?.code)) throw error;

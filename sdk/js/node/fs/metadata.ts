@@ -74,8 +74,13 @@ function look(syscall: string, path: unknown, options: Options | undefined, foll
     const whole = system(syscall, [path], () => absolute(path));
     let identity: number[] | undefined;
     // It is a second call, which a called script's earlier journals do not have. So there it waits for a use.
-    const identify = (): number[] => (identity ??= system(syscall, [path], () => engine.files.identityAt(whole, follows)));
-    return new Stats(system(syscall, [path], () => engine.files.lookAt(whole, follows)), identify, options ?? {});
+    const identify = (): number[] =>
+      (identity ??= system(syscall, [path], () => engine.files.identityAt(whole, follows)));
+    return new Stats(
+      system(syscall, [path], () => engine.files.lookAt(whole, follows)),
+      identify,
+      options ?? {},
+    );
   } catch (error: any) {
     if (options?.throwIfNoEntry === false && ["ENOENT", "ENOTDIR"].includes(error.code)) return undefined;
     throw error;
@@ -86,9 +91,14 @@ export const statSync = (path: unknown, options?: Options): Stats => look("stat"
 export const lstatSync = (path: unknown, options?: Options): Stats => look("lstat", path, options, false);
 
 export function fstatSync(fd: number, options?: Options): Stats {
-  if (openFile(fd, "fstat").stream !== undefined) return new Stats([S_IFIFO | 0o600, 1, 0, 0, 0, 0], () => [0, fd], options ?? {});
+  if (openFile(fd, "fstat").stream !== undefined)
+    return new Stats([S_IFIFO | 0o600, 1, 0, 0, 0, 0], () => [0, fd], options ?? {});
   const identity = system("fstat", [], () => engine.files.identityOfOpen(fd));
-  return new Stats(system("fstat", [], () => engine.files.lookAtOpen(fd)), () => identity, options ?? {});
+  return new Stats(
+    system("fstat", [], () => engine.files.lookAtOpen(fd)),
+    () => identity,
+    options ?? {},
+  );
 }
 
 export function existsSync(path: unknown): boolean {
@@ -127,7 +137,8 @@ export function fchmodSync(fd: number, given: unknown): void {
 export function secondsOf(time: unknown): number {
   if (time instanceof Date) return time.getTime() / 1000;
   if (typeof time === "string" && !Number.isNaN(Number(time))) return Number(time);
-  if (typeof time !== "number" || !Number.isFinite(time)) throw wrongType("time", "an instance of Date or an Time in seconds", time);
+  if (typeof time !== "number" || !Number.isFinite(time))
+    throw wrongType("time", "an instance of Date or an Time in seconds", time);
   return time < 0 ? Date.now() / 1000 : time;
 }
 
@@ -136,7 +147,9 @@ export function utimesSync(path: unknown, accessed: unknown, modified: unknown):
 }
 
 export function lutimesSync(path: unknown, accessed: unknown, modified: unknown): void {
-  system("lutime", [path], () => engine.files.setTimes(absolute(path), false, secondsOf(accessed), secondsOf(modified)));
+  system("lutime", [path], () =>
+    engine.files.setTimes(absolute(path), false, secondsOf(accessed), secondsOf(modified)),
+  );
 }
 
 export function futimesSync(fd: number, accessed: unknown, modified: unknown): void {

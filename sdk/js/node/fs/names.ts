@@ -4,7 +4,17 @@ import { checkType, coded } from "../../core/errors.ts";
 import { callingFile } from "../../core/stack.ts";
 import { state } from "../../core/state.ts";
 import { Kinded, lstatSync, statSync } from "./metadata.ts";
-import { type Options, absolute, encodedName, giveNew, modeOf, optionsOf, system, systemError, textOfPath } from "./paths.ts";
+import {
+  type Options,
+  absolute,
+  encodedName,
+  giveNew,
+  modeOf,
+  optionsOf,
+  system,
+  systemError,
+  textOfPath,
+} from "./paths.ts";
 
 const MOST_LINKS = 40;
 const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
@@ -94,13 +104,16 @@ export function rmSync(given: unknown, options?: Options): void {
     unlinkSync(name);
     return;
   }
-  if (!options?.recursive) throw coded(Error, "ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${name}`);
+  if (!options?.recursive)
+    throw coded(Error, "ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${name}`);
   for (const inner of readdirSync(name)) rmSync(`${name}/${inner}`, options);
   rmdirSync(name);
 }
 
 export function renameSync(from: unknown, to: unknown): void {
-  system("rename", [textOfPath(from, "oldPath"), textOfPath(to, "newPath")], () => engine.files.rename(absolute(from), absolute(to)));
+  system("rename", [textOfPath(from, "oldPath"), textOfPath(to, "newPath")], () =>
+    engine.files.rename(absolute(from), absolute(to)),
+  );
 }
 
 export function linkSync(from: unknown, to: unknown): void {
@@ -113,7 +126,10 @@ export function symlinkSync(target: unknown, link: unknown): void {
 
 export function readlinkSync(link: unknown, given?: unknown): string {
   const options = optionsOf(given);
-  return encodedName(system("readlink", [link], () => engine.files.readLink(absolute(link))), options);
+  return encodedName(
+    system("readlink", [link], () => engine.files.readLink(absolute(link))),
+    options,
+  );
 }
 
 export function realpathSync(given: unknown, options?: unknown): string {

@@ -1,7 +1,16 @@
 // The arguments that all of node:fs takes, and its errors.
 import { fileURLToPath } from "node:url";
 import { errno } from "unenv/dist/runtime/node/internal/os/constants.mjs";
-import { type CodedError, checkInteger, checkSignal, abortError, coded, unsupported, wrongType, wrongValue } from "../../core/errors.ts";
+import {
+  type CodedError,
+  checkInteger,
+  checkSignal,
+  abortError,
+  coded,
+  unsupported,
+  wrongType,
+  wrongValue,
+} from "../../core/errors.ts";
 import { state } from "../../core/state.ts";
 import { NO_HOME } from "../os.ts";
 
@@ -53,7 +62,13 @@ export function systemError(code: string, syscall: string, ...given: unknown[]):
   let message = `${code}: ${MEANINGS[code]}, ${syscall}`;
   if (path !== undefined) message += ` '${path}'`;
   if (dest !== undefined) message += ` -> '${dest}'`;
-  const facts = { errno: errorNumber(code), code, syscall, ...(path !== undefined && { path }), ...(dest !== undefined && { dest }) };
+  const facts = {
+    errno: errorNumber(code),
+    code,
+    syscall,
+    ...(path !== undefined && { path }),
+    ...(dest !== undefined && { dest }),
+  };
   return Object.assign(new Error(message), facts);
 }
 
@@ -75,10 +90,12 @@ export function withInherited(given: any): Options {
 /** A string stands for the encoding. */
 export function optionsOf(given: unknown, defaults: Options = {}): Options {
   if (given === undefined || given === null || typeof given === "function") return defaults;
-  if (typeof given !== "string" && typeof given !== "object") throw wrongType("options", "one of type string or object", given);
+  if (typeof given !== "string" && typeof given !== "object")
+    throw wrongType("options", "one of type string or object", given);
   const options = typeof given === "string" ? { encoding: given } : withInherited(given);
   const { encoding, signal } = options as Options;
-  if (encoding && encoding !== "buffer" && !Buffer.isEncoding(encoding)) throw wrongValue("encoding", encoding, "is invalid encoding");
+  if (encoding && encoding !== "buffer" && !Buffer.isEncoding(encoding))
+    throw wrongValue("encoding", encoding, "is invalid encoding");
   checkSignal(signal);
   if (signal?.aborted) throw abortError(signal);
   return { ...defaults, ...options };

@@ -56,7 +56,11 @@ const shared = {
     const { fd } = this;
     this.fd = null;
     if (this._handle) this._handle.close().then(() => done(error), done);
-    else later(() => fd === null || closeSync(fd), (failure) => done(error ?? failure));
+    else
+      later(
+        () => fd === null || closeSync(fd),
+        (failure) => done(error ?? failure),
+      );
   },
 };
 
