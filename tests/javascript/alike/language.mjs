@@ -101,6 +101,7 @@ try {
   console.log(error instanceof AssertionError, error.code);
 }
 
+console.log([2 ** 53 + 2, 8.9e18, 1e300, -(2 ** 40), 2 ** 40 + 0.5].flatMap((a) => [7, 2 ** 35, 0.3, 0].map((b) => a % b)));
 const tied = [{ k: 1, i: "a" }, { k: 1, i: "b" }, { k: 0, i: "c" }, undefined, { k: 1, i: "d" }];
 console.log(
   tied.toSorted((a, b) => (a.k > b.k ? 1 : -1)),

@@ -157,6 +157,20 @@ unsafe extern "C" fn __wrap_getentropy(buffer: *mut u8, size: usize) -> libc::c_
     0
 }
 
+unsafe extern "C" {
+    safe fn __real_fmod(dividend: f64, divisor: f64) -> f64;
+}
+
+/// `%` past 32 bits. The C library works bit by bit, where whole numbers need one instruction.
+#[unsafe(no_mangle)]
+extern "C" fn __wrap_fmod(dividend: f64, divisor: f64) -> f64 {
+    let is_whole = |number: f64| (1.0..9e18).contains(&number) && number.trunc() == number;
+    if is_whole(dividend) && is_whole(divisor) {
+        return (dividend as u64 % divisor as u64) as f64;
+    }
+    __real_fmod(dividend, divisor)
+}
+
 /// Gives the host room for what it passes.
 #[unsafe(export_name = "subharness-reserve")]
 extern "C" fn reserve(size: usize) -> *mut u8 {
