@@ -40,7 +40,9 @@ pub fn check(filter: &[&str]) -> Result<()> {
     copy_and_patch(&mutants)?;
     build()?;
     fs::write(Path::new(MUTATED).with_file_name("chosen"), "none")?;
-    run(mutated().args(["setup", "python"]))?;
+    for language in ["python", "js"] {
+        run(mutated().args(["setup", language]))?;
+    }
     let already = broken_cases("none", &[])?;
     ensure!(already.is_empty(), "these are broken with no mutant: {already:?}");
 
