@@ -46,3 +46,21 @@ fn each_shape_of_script_that_was_called_still_is() {
         assert_eq!(ran.exits(0).json["output"], "read", "{source}");
     }
 }
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_call_takes_as_many_arguments_as_it_did() {
+    let source = "
+        const countLater = async (...all) => (await 0, all.length);
+        export async function run(size) {
+            const rows = Array.from({ length: size }, (_, at) => at + 1);
+            return [Math.max(...rows), [].push(...rows), await countLater.apply(null, rows)];
+        }";
+    let home = with_script("job.js", source);
+
+    let ran = home.json(&["run", "job.js", "--input", "500000"]).exits(0);
+    assert_eq!(ran.json["output"], json!([500_000, 500_000, 500_000]));
+
+    let refused = home.json(&["run", "job.js", "--input", "500001"]);
+    assert!(refused.json.to_string().contains("only 500000 allowed"), "{}", refused.json);
+}
