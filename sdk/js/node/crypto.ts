@@ -130,6 +130,10 @@ class KeyObject {
     this.#bytes = Uint8Array.from(bytes);
   }
 
+  get [Symbol.toStringTag](): string {
+    return "KeyObject";
+  }
+
   get symmetricKeySize(): number {
     return this.#bytes.length;
   }

@@ -2,9 +2,10 @@
 import EventEmitter from "node:events";
 import { StringDecoder } from "node:string_decoder";
 import { define } from "../core/define.ts";
-import { coded, lacking, unsupported, wrongType } from "../core/errors.ts";
+import { abortError, coded, lacking, unsupported, wrongType } from "../core/errors.ts";
 
 type Answer = (line: string) => void;
+type QuestionOptions = { signal?: AbortSignal };
 
 class Interface extends EventEmitter {
   input: NodeJS.ReadableStream;
@@ -66,10 +67,20 @@ class Interface extends EventEmitter {
 
   question(query: string, ...rest: any[]): unknown {
     if (this.closed) throw coded(Error, "ERR_USE_AFTER_CLOSE", "readline was closed");
-    this.#answer ??= rest.at(-1);
+    const answer: Answer = rest.at(-1);
+    const signal: AbortSignal | undefined = rest[0]?.signal;
+    if (signal?.aborted) return undefined;
+    signal?.addEventListener("abort", () => this.#withdraw(answer));
+    this.#answer ??= answer;
     this.resume();
     this.output?.write(query);
     return undefined;
+  }
+
+  #withdraw(answer: Answer): void {
+    if (this.#answer !== answer) return;
+    this.#answer = undefined;
+    this.output?.write("\r\n");
   }
 
   prompt(): void {
@@ -143,17 +154,22 @@ class Interface extends EventEmitter {
   }
 }
 
+function promiseAnswer(this: Interface, query: string, options?: QuestionOptions): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const signal = options?.signal;
+    if (signal?.aborted) throw abortError(signal);
+    signal?.addEventListener("abort", () => reject(abortError(signal)));
+    Interface.prototype.question.call(this, query, options, resolve);
+  });
+}
+
 class PromisingInterface extends Interface {
-  question(query: string): Promise<string> {
-    return new Promise((resolve) => void super.question(query, resolve));
+  question(query: string, options?: QuestionOptions): Promise<string> {
+    return promiseAnswer.call(this, query, options);
   }
 }
 
-define(Interface.prototype.question, {
-  [Symbol.for("nodejs.util.promisify.custom")](this: Interface, query: string): Promise<string> {
-    return new Promise((resolve) => void this.question(query, resolve));
-  },
-});
+define(Interface.prototype.question, { [Symbol.for("nodejs.util.promisify.custom")]: promiseAnswer });
 
 function control(stream: NodeJS.WritableStream | undefined, sequence: string, done?: unknown): boolean {
   if (typeof done === "function") process.nextTick(done, null);

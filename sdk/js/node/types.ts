@@ -20,7 +20,7 @@ const types: Record<string, Test> = {
   isExternal: () => false,
   isGeneratorFunction: ofClass("GeneratorFunction", "AsyncGeneratorFunction"),
   isGeneratorObject: ofClass("Generator", "AsyncGenerator"),
-  isKeyObject: () => false,
+  isKeyObject: (value) => value?.[Symbol.toStringTag] === "KeyObject",
   isMapIterator: ofClass("Map Iterator"),
   isModuleNamespaceObject: (value) => value?.[Symbol.toStringTag] === "Module" && Object.getPrototypeOf(value) === null,
   isNativeError: ofClass("Error"),

@@ -1,6 +1,9 @@
 // The order of the loop, printing, text, time zones and traces.
 import { AssertionError, deepStrictEqual } from "node:assert";
+import { createSecretKey } from "node:crypto";
 import { EventEmitter, on, once } from "node:events";
+import { createInterface } from "node:readline/promises";
+import { PassThrough } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { format, inspect, parseArgs, promisify, types } from "node:util";
 
@@ -117,6 +120,16 @@ class Invalid extends Error {
   name = "Invalid";
 }
 console.log(new Invalid("why").stack.split("\n")[0], Object.getOwnPropertyNames(new Error("a")).sort(), typeof self);
+
+console.log(types.isKeyObject(createSecretKey("secret")), types.isKeyObject({}));
+
+for (const signal of [AbortSignal.abort(), AbortSignal.timeout(1)]) {
+  const asker = createInterface({ input: new PassThrough(), output: process.stdout });
+  const [unanswered] = await Promise.allSettled([asker.question("Go on? ", { signal }), sleep(10)]);
+  asker.on("line", (line) => console.log(unanswered.reason.code, unanswered.reason.cause.name, line));
+  asker.write("too late\n");
+  asker.close();
+}
 
 const recurse = () => recurse() + 1;
 try {
