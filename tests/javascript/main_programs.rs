@@ -122,3 +122,20 @@ await fs.writeFile('out.txt', text + execSync('echo ran'));
     run(&home, "job.ts", &[]).with(&["--yes", "--", &server.url("/")]).run().exits(0);
     assert_eq!(home.read("out.txt"), "readsaidfetchedran\n");
 }
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_rename_to_or_from_the_scratch_folder_fails_as_between_two_disks() {
+    let source = "
+        const fs = require('fs');
+        fs.mkdirSync('/tmp/stage');
+        for (const [from, to] of [['/tmp/stage', 'dist'], ['old.txt', '/tmp/old.txt']]) {
+            try { fs.renameSync(from, to) } catch (error) { console.log(error.code) }
+        }";
+    let home = with_script("job.js", source).file("old.txt", "kept");
+
+    let ran = run(&home, "job.js", &["write"]).run().exits(0);
+
+    assert_eq!(ran.stdout, "EXDEV\nEXDEV\n");
+    assert_eq!(home.read("old.txt"), "kept");
+}

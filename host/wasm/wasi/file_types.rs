@@ -6,6 +6,7 @@ use crate::gate::fault::Fault;
 use crate::gate::paths::LastLink;
 use crate::wasm::guest::run_has_ended;
 use rustix::fs::{FileType, OFlags};
+use rustix::io::Errno;
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorStat, DescriptorType, ErrorCode, MetadataHashValue, NewTimestamp, OpenFlags,
@@ -20,6 +21,10 @@ impl From<Fault> for FsError {
         match fault {
             Fault::Denied(refusal) if refusal.denial().entry.is_some() => ErrorCode::Access.into(),
             Fault::Denied(_) => ErrorCode::NotPermitted.into(),
+            // wasmtime's conversion turns these into `Io`, and programs copy on the first.
+            Fault::Os(Errno::XDEV) => ErrorCode::CrossDevice.into(),
+            Fault::Os(Errno::ROFS) => ErrorCode::ReadOnly.into(),
+            Fault::Os(Errno::DQUOT) => ErrorCode::Quota.into(),
             Fault::Os(errno) => std::io::Error::from(errno).into(),
             Fault::Failed(_) => ErrorCode::Io.into(),
             Fault::Halt(_) => Self::trap(run_has_ended()),
