@@ -94,6 +94,7 @@ process.exit = (status) => {
 export function ending(work: () => Ending): Ending {
   loop.onUncaught = onUncaught;
   loop.onRejection = onRejection;
+  loop.onHandledLate = (promise: any) => void process.emit("rejectionHandled", promise);
   try {
     return work();
   } catch (thrown) {

@@ -28,12 +28,14 @@ const whenIdle: Task[] = [];
 /** The next to be due is last. */
 const timers: Timer[] = [];
 let referencedTimers = 0;
-const rejections = new Map<unknown, unknown>();
+const rejections = new Map<object, unknown>();
+const reported = new WeakSet<object>();
 
 export const loop = {
   source: undefined as Source | undefined,
   onUncaught: (_error: unknown): void => {},
   onRejection: (_reason: unknown, _promise: unknown): void => {},
+  onHandledLate: (_promise: unknown): void => {},
 };
 
 export const queueTick = (task: Task): void => void ticks.push(task);
@@ -70,9 +72,10 @@ export function removeTimer(timer: Timer): boolean {
   return false;
 }
 
-export function trackRejection(promise: unknown, reason: unknown, isHandled: boolean): void {
-  if (isHandled) rejections.delete(promise);
-  else rejections.set(promise, reason);
+export function trackRejection(promise: object, reason: unknown, isHandled: boolean): void {
+  if (!isHandled) rejections.set(promise, reason);
+  else if (reported.delete(promise)) queueTick(() => loop.onHandledLate(promise));
+  else rejections.delete(promise);
 }
 
 export function guarded(task: Task): void {
@@ -106,6 +109,7 @@ export function settle(): void {
     if (ticks.length > 0 || rejections.size === 0) continue;
     const [[promise, reason]] = rejections;
     rejections.delete(promise);
+    reported.add(promise);
     guarded(() => loop.onRejection(reason, promise));
     queueTick(() => {});
   } while (ticks.length > 0);

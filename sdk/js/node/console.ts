@@ -1,17 +1,21 @@
 // node:console, and the global.
 import { define, tag } from "../core/define.ts";
 import { wrongType } from "../core/errors.ts";
-import { format, inspect } from "./inspect.ts";
+import { formatWithOptions, inspect } from "./inspect.ts";
 import { tableOf } from "./console-table.ts";
 
 type Stream = { write(text: string): unknown };
+type Options = { groupIndentation?: number; inspectOptions?: object; colorMode?: boolean | "auto" };
 
 function duration(milliseconds: number): string {
   return milliseconds < 1000 ? `${Number(milliseconds.toFixed(3))}ms` : `${(milliseconds / 1000).toFixed(3)}s`;
 }
 
 /** The methods are closures, since scripts pass them around unbound. */
-function methodsFor(stdout: Stream, stderr: Stream): object {
+function methodsFor(stdout: Stream, stderr: Stream, options: Options): object {
+  const { groupIndentation = 2, inspectOptions, colorMode } = options;
+  const style = colorMode === true ? { colors: true, ...inspectOptions } : { ...inspectOptions };
+  const format = (...args: unknown[]): string => formatWithOptions(style, ...args);
   const counts = new Map<string, number>();
   const starts = new Map<string, number>();
   let indent = "";
@@ -22,7 +26,7 @@ function methodsFor(stdout: Stream, stderr: Stream): object {
   const error = (...args: unknown[]): void => print(stderr, format(...args));
   const group = (...args: unknown[]): void => {
     if (args.length > 0) log(...args);
-    indent += "  ";
+    indent += " ".repeat(groupIndentation);
   };
   const timeLog = (label = "default", ...args: unknown[]): void => {
     const start = starts.get(label);
@@ -36,7 +40,7 @@ function methodsFor(stdout: Stream, stderr: Stream): object {
     dirxml: log,
     error,
     warn: error,
-    dir: (value: unknown, options?: object) => print(stdout, inspect(value, { customInspect: false, ...options })),
+    dir: (value: unknown, own?: object) => print(stdout, inspect(value, { customInspect: false, ...style, ...own })),
     trace: (...args: unknown[]) => error(String(new Error(format(...args)).stack).replace(/^Error/, "Trace")),
     assert(isTrue: unknown, ...args: unknown[]): void {
       if (!isTrue) error(args.length > 0 ? `Assertion failed: ${format(...args)}` : "Assertion failed");
@@ -49,7 +53,7 @@ function methodsFor(stdout: Stream, stderr: Stream): object {
     countReset: (label = "default") => void counts.delete(label),
     group,
     groupCollapsed: group,
-    groupEnd: () => void (indent = indent.slice(2)),
+    groupEnd: () => void (indent = indent.slice(groupIndentation)),
     time: (label = "default") => void starts.set(label, engine.now()),
     timeLog,
     timeEnd(label = "default"): void {
@@ -63,9 +67,10 @@ function methodsFor(stdout: Stream, stderr: Stream): object {
 
 class Console {
   constructor(first: any, second?: Stream) {
-    const { stdout, stderr } = typeof first?.write === "function" ? { stdout: first, stderr: second } : (first ?? {});
+    const options = typeof first?.write === "function" ? { stdout: first, stderr: second } : (first ?? {});
+    const { stdout, stderr } = options;
     if (typeof stdout?.write !== "function") throw wrongType("stdout", "a writable stream", stdout);
-    Object.assign(this, methodsFor(stdout, stderr ?? stdout));
+    Object.assign(this, methodsFor(stdout, stderr ?? stdout, options));
     define(this, { _stdout: stdout, _stderr: stderr ?? stdout });
   }
 }

@@ -131,6 +131,15 @@ for (const signal of [AbortSignal.abort(), AbortSignal.timeout(1)]) {
   asker.close();
 }
 
+for (const options of [{ groupIndentation: 4 }, { inspectOptions: { depth: 0 } }, { colorMode: true }]) {
+  const own = new console.Console({ stdout: process.stdout, ...options });
+  own.group("group");
+  own.log({ a: { b: 1 } });
+  own.dir({ a: { b: 1 } });
+  own.groupEnd();
+  own.log("after");
+}
+
 const recurse = () => recurse() + 1;
 try {
   recurse();
@@ -146,7 +155,11 @@ try {
 } catch (error) {
   console.log(/at (\w+) .*:(\d+):/.exec(error.stack).slice(1));
 }
-process.on("unhandledRejection", (reason) => console.log("unhandled", reason));
+process.on("unhandledRejection", (reason, promise) => {
+  console.log("unhandled", reason);
+  setImmediate(() => promise.catch(() => {}));
+});
+process.on("rejectionHandled", () => console.log("handled after all"));
 process.on("exit", (status) => console.log("exit", status));
 (async () => {
   throw "late";
