@@ -59,11 +59,6 @@ impl Landed {
     pub fn is_from_changing_records(&self) -> bool {
         self.time == 0
     }
-
-    /// No other edit of any task has it.
-    pub(super) fn id(&self) -> String {
-        format!("{:x}-{}", self.time, self.number)
-    }
 }
 
 /// All of a task's edits, oldest first.

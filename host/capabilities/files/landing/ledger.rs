@@ -163,7 +163,7 @@ impl Ledger {
             tree: self.tree(),
             store: &self.store,
             edit,
-            beside: beside(&edit.path, &landed.id()),
+            beside: beside(&edit.path, &self.store, &landed),
             kept: kept.as_deref(),
             must_keep: true,
             budget,

@@ -5,6 +5,7 @@
 //! writes of a process that has the file open), they are written in place instead.
 
 use super::contention::{conflict, hold, swap_in, take_out, writers_leave};
+use super::landed::Landed;
 use crate::capabilities::files::workspace::{Content, Metadata, Store, Tree, state_of, timestamps};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
@@ -37,9 +38,11 @@ pub(super) struct Landing<'a> {
     pub is_half_made: Cell<bool>,
 }
 
-/// The name beside a path that one edit uses.
-pub(super) fn beside(path: &WorkPath, edit_id: &str) -> WorkPath {
-    path.parent().unwrap_or_default().child(&format!(".subharness-{edit_id}.part"))
+/// The name beside a path that one edit uses. It holds the task's id, since two tasks can begin an
+/// edit in the same tick of the clock.
+pub(super) fn beside(path: &WorkPath, store: &Store, landed: &Landed) -> WorkPath {
+    let name = format!(".subharness-{}-{:x}-{}.part", store.id(), landed.time, landed.number);
+    path.parent().unwrap_or_default().child(&name)
 }
 
 impl Landing<'_> {
@@ -323,5 +326,24 @@ impl Attributes {
             rustix::fs::futimens(file, &timestamps(None, self.modified))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::path::Path;
+
+    #[test]
+    fn edits_of_two_tasks_that_begin_together_use_different_names() {
+        let path = WorkPath::ROOT.child("a");
+        let edit = Edit::new(&path, PathState::absent(), Action::Remove);
+        let landed = Landed::begun(0, 1, edit, None);
+        let name_in = |task: Option<&str>| beside(&path, &Store::new(task.map(Path::new)), &landed);
+
+        assert_ne!(name_in(Some("tasks/1")), name_in(Some("tasks/2")));
+        assert_ne!(name_in(None), name_in(None));
+        // After a crash, another process has to find it.
+        assert_eq!(name_in(Some("tasks/1")), name_in(Some("tasks/1")));
     }
 }

@@ -353,7 +353,7 @@ impl Reversal<'_> {
         } else if edit.displaces_a_file() && is_cheap {
             kept = store.new_name(Shelf::After).ok();
         }
-        let beside = beside(&edit.path, &self.landed.id());
+        let beside = beside(&edit.path, store, self.landed);
         // An undo that was killed may have left this.
         let _ = tree.remove_file(&beside);
         let landing = Landing {

@@ -18,7 +18,7 @@ impl Ledger {
         unfinished.retain(|landed| landed.standing == Standing::Unfinished);
         for landed in unfinished {
             let path = &landed.edit.path;
-            let _ = self.tree().remove_file(&beside(path, &landed.id()));
+            let _ = self.tree().remove_file(&beside(path, &self.store, &landed));
             let real = self.workspace.absolute(path);
             let record = match self.what_it_left(&landed).map_err(Error::io("look at", &real))? {
                 Some(left) => Record::Edited { number: landed.number, left, folders: Vec::new() },

@@ -20,6 +20,8 @@ pub enum Shelf {
 
 /// A name in a store is a path from its folder.
 pub struct Store {
+    /// Its task's, or a random one if nothing is recorded.
+    id: String,
     /// `None` if nothing is recorded.
     task_folder: Option<PathBuf>,
     temporary: OnceLock<TemporaryFolder>,
@@ -30,12 +32,20 @@ pub struct Store {
 impl Store {
     /// In a task's folder, or with `None` in a temporary one.
     pub fn new(task_folder: Option<&Path>) -> Self {
+        let id = match task_folder.and_then(Path::file_name) {
+            Some(task) => task.to_string_lossy().into_owned(),
+            None => hex::encode(random_bytes::<8>()),
+        };
         let task_folder = task_folder.map(Path::to_owned);
-        Self { task_folder, temporary: OnceLock::new(), earlier: None }
+        Self { id, task_folder, temporary: OnceLock::new(), earlier: None }
     }
 
     pub fn for_replay_of(task_folder: &Path) -> Self {
         Self { earlier: Some(task_folder.to_owned()), ..Self::new(None) }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     pub fn is_recorded(&self) -> bool {
