@@ -1,7 +1,7 @@
 // node:console, and the global.
 import { define, tag } from "../core/define.ts";
 import { wrongType } from "../core/errors.ts";
-import { formatWithOptions, inspect } from "./inspect.ts";
+import { formatterFor, inspect } from "./inspect.ts";
 import { tableOf } from "./console-table.ts";
 
 type Stream = { write(text: string): unknown };
@@ -15,7 +15,7 @@ function duration(milliseconds: number): string {
 function methodsFor(stdout: Stream, stderr: Stream, options: Options): object {
   const { groupIndentation = 2, inspectOptions, colorMode } = options;
   const style = colorMode === true ? { colors: true, ...inspectOptions } : { ...inspectOptions };
-  const format = (...args: unknown[]): string => formatWithOptions(style, ...args);
+  const format = formatterFor(style);
   const counts = new Map<string, number>();
   const starts = new Map<string, number>();
   let indent = "";

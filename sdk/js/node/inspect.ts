@@ -6,9 +6,14 @@ type Options = { depth?: number | null; stylize(text: string, style: string): st
 
 export const { inspect, formatWithOptions, stripVTControlCharacters } = extracted;
 
-export function format(...args: unknown[]): string {
-  return args.length === 1 && typeof args[0] === "string" ? args[0] : extracted.format(...args);
+/** Most of what is printed is one string, which needs no formatting. */
+export function formatterFor(style: object): (...args: unknown[]) => string {
+  return function format(...args) {
+    return args.length === 1 && typeof args[0] === "string" ? args[0] : formatWithOptions(style, ...args);
+  };
 }
+
+export const format = formatterFor({});
 
 /** Shows values between braces, on one line or several as an array's would be. */
 function braced(name: string, values: unknown[], depth: number, options: Options, prefix = ""): string {
