@@ -1,6 +1,7 @@
 // Putting values where Node has them.
 
 export const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+export const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
 /** As built-ins are: a script can replace them, and they are not listed. */
 export function define(target: object, members: Record<PropertyKey, unknown>): void {

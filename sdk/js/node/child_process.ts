@@ -2,12 +2,11 @@
 // ended, or once the script has nothing else to do, and its streams then give all that it printed.
 import EventEmitter from "node:events";
 import { PassThrough, Writable } from "node:stream";
-import { bytesOf, define } from "../core/define.ts";
+import { PROMISIFIED, bytesOf, define } from "../core/define.ts";
 import { type CodedError, abortError, coded, lacking, unsupported } from "../core/errors.ts";
 import { queueCompletion, queueWhenIdle } from "../core/loop.ts";
 import { type Command, type Finished, type Options, commandOf, execute, spawnError } from "./commands.ts";
 import { readFileSync, writeFileSync } from "./fs/contents.ts";
-import { PROMISIFIED } from "./util.ts";
 
 type Callback = (error: CodedError | null, stdout: Buffer | string, stderr: Buffer | string) => void;
 

@@ -1,6 +1,6 @@
 // node:crypto: hashes and random values.
 import { Transform } from "node:stream";
-import { bytesOf, define } from "../core/define.ts";
+import { bytesOf, define, tag } from "../core/define.ts";
 import { checkInteger, checkType, coded, lacking, outOfRange, unsupported, wrongType } from "../core/errors.ts";
 import { queueCompletion } from "../core/loop.ts";
 import { asBuffer } from "./buffer.ts";
@@ -130,10 +130,6 @@ class KeyObject {
     this.#bytes = Uint8Array.from(bytes);
   }
 
-  get [Symbol.toStringTag](): string {
-    return "KeyObject";
-  }
-
   get symmetricKeySize(): number {
     return this.#bytes.length;
   }
@@ -142,6 +138,8 @@ class KeyObject {
     return Buffer.from(this.#bytes);
   }
 }
+
+tag({ KeyObject });
 
 /** Gives a value, or passes it to the callback if there is one. */
 function giveOrCall<T>(value: T, callback: unknown): T | undefined {

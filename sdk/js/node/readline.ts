@@ -1,7 +1,7 @@
 // node:readline and node:readline/promises, as they are where no stream is a terminal.
 import EventEmitter from "node:events";
 import { StringDecoder } from "node:string_decoder";
-import { define } from "../core/define.ts";
+import { PROMISIFIED, define } from "../core/define.ts";
 import { abortError, coded, lacking, unsupported, wrongType } from "../core/errors.ts";
 
 type Answer = (line: string) => void;
@@ -169,7 +169,7 @@ class PromisingInterface extends Interface {
   }
 }
 
-define(Interface.prototype.question, { [Symbol.for("nodejs.util.promisify.custom")]: promiseAnswer });
+define(Interface.prototype.question, { [PROMISIFIED]: promiseAnswer });
 
 function control(stream: NodeJS.WritableStream | undefined, sequence: string, done?: unknown): boolean {
   if (typeof done === "function") process.nextTick(done, null);

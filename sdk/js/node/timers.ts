@@ -1,5 +1,5 @@
 // node:timers and node:timers/promises.
-import { define } from "../core/define.ts";
+import { PROMISIFIED, define } from "../core/define.ts";
 import { abortError, checkSignal, checkType } from "../core/errors.ts";
 import { type Timer, addTimer, queueImmediate, removeTimer } from "../core/loop.ts";
 
@@ -151,8 +151,8 @@ export const promises = {
   scheduler: { wait: (delay: number, options?: Options) => sleep(delay, undefined, options), yield: () => nextTurn() },
 };
 
-define(timers.setTimeout, { [Symbol.for("nodejs.util.promisify.custom")]: sleep });
-define(timers.setImmediate, { [Symbol.for("nodejs.util.promisify.custom")]: nextTurn });
+define(timers.setTimeout, { [PROMISIFIED]: sleep });
+define(timers.setImmediate, { [PROMISIFIED]: nextTurn });
 define(globalThis, timers);
 
 export default { ...timers, promises };

@@ -1,15 +1,13 @@
 // node:util.
 import { parseArgs } from "@pkgjs/parseargs";
 import { errno } from "unenv/dist/runtime/node/internal/os/constants.mjs";
-import { define } from "../core/define.ts";
+import { PROMISIFIED, define } from "../core/define.ts";
 import { checkSignal, checkType, coded, lacking, wrongType, wrongValue } from "../core/errors.ts";
 import { parseEnv } from "./dotenv.ts";
 import { format, formatWithOptions, inspect, stripVTControlCharacters } from "./inspect.ts";
 import types from "./types.ts";
 
 type Func = (this: unknown, ...args: any[]) => any;
-
-export const PROMISIFIED = Symbol.for("nodejs.util.promisify.custom");
 
 function promisify(original: Func & { [PROMISIFIED]?: Func }): Func {
   checkType("original", original, "function");

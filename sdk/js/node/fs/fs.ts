@@ -1,11 +1,11 @@
 // node:fs and node:fs/promises, made from the functions that block.
 import * as numbers from "unenv/dist/runtime/node/internal/fs/constants.mjs";
-import { define } from "../../core/define.ts";
+import { PROMISIFIED, define } from "../../core/define.ts";
 import { checkType, lacking } from "../../core/errors.ts";
 import { queueCompletion } from "../../core/loop.ts";
 import { state } from "../../core/state.ts";
 import { parseEnv } from "../dotenv.ts";
-import util, { PROMISIFIED } from "../util.ts";
+import util from "../util.ts";
 import { appendFileSync, copyFileSync, readFileSync, truncateSync, writeFileSync } from "./contents.ts";
 import { cp, cpSync } from "./copy.ts";
 import {
