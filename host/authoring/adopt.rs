@@ -8,6 +8,7 @@ use crate::gate::record::Recorded;
 use crate::rules::approval::Consent;
 use crate::rules::call::Call;
 use crate::rules::ceiling::Whitelist;
+use crate::rules::confinement::Confinement;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::event::Event;
@@ -101,6 +102,7 @@ pub async fn adopt(
         answers.allowed = allowed.entries().to_vec();
     }
     adopter.ask_about_siblings(&answers).await?;
+    adopter.ask_about_native_code(&mut answers).await?;
     let last = adopter.preview_until_settled(&mut answers).await?;
     let (whitelist, outcome) = adopter.narrow(&answers, last).await?;
     let block = NewBlock {
@@ -109,6 +111,7 @@ pub async fn adopt(
         whitelist: &whitelist,
         packages: &script.in_its_language(packages)?,
         is_main: script.outline().bundle.main,
+        is_native: script.outline().bundle.native,
         limits: &job.limits,
     };
     let Answers { refused, unanswered, .. } = answers;
@@ -132,6 +135,26 @@ impl Adopter<'_> {
         }
         Err(Error::new(ErrorKind::NobodyToAsk, format!("it wants to {what}"))
             .with_help("say yes at a terminal, or give --allow read"))
+    }
+
+    async fn ask_about_native_code(&self, answers: &mut Answers) -> Result<()> {
+        if !self.script.is_native() {
+            return Ok(());
+        }
+        let what = "run as native code, on the whole workspace unless --allow names paths".into();
+        self.ask(Reach { what, entry: Entry::Shell, folder: None }, answers).await;
+        if !answers.allowed.iter().any(Entry::is_shell) {
+            return Err(Error::new(
+                ErrorKind::NobodyToAsk,
+                "it runs as native code, which needs \"bash\"",
+            )
+            .with_help("say yes at a terminal, or give --allow bash"));
+        }
+        // With no host allowed this reaches nothing more, and each that it wants shows as a denial.
+        if self.services.probe().await.level == Confinement::Full {
+            answers.allowed.push(Entry::ShellWeb);
+        }
+        Ok(())
     }
 
     async fn preview_until_settled(&self, answers: &mut Answers) -> Result<Preview> {

@@ -16,6 +16,9 @@ pub struct Diagnosis {
     pub confinement: Confinement,
     /// Why the level is no higher.
     pub confinement_limit: Option<String>,
+    /// Below the full level on Linux: the AppArmor profile that gives it on Ubuntu 24.04.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub apparmor_profile: Option<String>,
     /// The model and its server, if one is set up. It is not contacted.
     pub model: Option<String>,
     /// Whether the setting `protect` is on.
@@ -68,12 +71,31 @@ pub async fn doctor(services: &Services) -> Diagnosis {
     Diagnosis {
         confinement: probed.level,
         confinement_limit: probed.why_no_higher.clone(),
+        apparmor_profile: apparmor_profile(probed.level),
         model: services.settings.model.as_ref().map(ToString::to_string),
         protect: services.settings.protect.is_some(),
         config: services.home().config_file(),
         data: services.home().data.clone(),
         toolchains,
     }
+}
+
+/// It lets this one executable make user namespaces, and confines it in nothing.
+fn apparmor_profile(level: Confinement) -> Option<String> {
+    if level == Confinement::Full || !cfg!(target_os = "linux") {
+        return None;
+    }
+    let mut path = String::new();
+    for character in std::env::current_exe().ok()?.to_str()?.chars() {
+        if r#"\"*?[]{}^"#.contains(character) {
+            path.push('\\');
+        }
+        path.push(character);
+    }
+    Some(format!(
+        "abi <abi/4.0>,\ninclude <tunables/global>\n\
+         profile subharness \"{path}\" flags=(unconfined) {{\n  userns,\n}}\n"
+    ))
 }
 
 /// What a tool prints, if it is there and works.

@@ -53,6 +53,8 @@ pub async fn set_up(services: &Services, language: Language, executor: &Executor
     let any_script = match language {
         Language::Python => "any.py",
         Language::JavaScript => "any.js",
+        // A shell script runs on the machine's own shell.
+        Language::Shell => return Ok(()),
         Language::Rust => {
             let tell = |doing: &str| executor.tell(Event::Building(doing));
             return builders::set_up_rust(services.home(), &tell).await;

@@ -57,6 +57,7 @@ pub async fn build_project(
     let source = Source::Project(project);
     let built = match language {
         Language::Rust => rust::build(&folder, project).await?,
+        Language::Shell => return Err(sdk::no_shell_projects()),
         Language::Python => python::build(&folder, source, interfaces).await?,
         Language::JavaScript => {
             javascript::build(&folder, source, interfaces, make_component).await?

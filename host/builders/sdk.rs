@@ -201,6 +201,7 @@ pub fn write_project(folder: &Path, name: &str, language: Language) -> Result<()
         Language::Rust => RUST_TEMPLATE,
         Language::Python => PYTHON_TEMPLATE,
         Language::JavaScript => JAVASCRIPT_TEMPLATE,
+        Language::Shell => return Err(no_shell_projects()),
     };
     for (path, text) in [CASES_TEMPLATE, template, IGNORE_TEMPLATE].concat() {
         write_file(&folder.join(path.trim_end_matches(".in")), &text.replace("PROGRAM", name))?;
@@ -210,7 +211,13 @@ pub fn write_project(folder: &Path, name: &str, language: Language) -> Result<()
         Language::Rust => write_rust_sdk(&sdk),
         Language::Python => write_files(&sdk, PYTHON),
         Language::JavaScript => write_files(&sdk, JAVASCRIPT_TYPES),
+        Language::Shell => Err(no_shell_projects()),
     }
+}
+
+pub fn no_shell_projects() -> Error {
+    Error::invalid("a project is in rust, python or js")
+        .with_help("a shell script is one file, which `subharness run` takes as it is")
 }
 
 fn write_rust_sdk(sdk: &Path) -> Result<()> {

@@ -13,6 +13,7 @@ pub mod files;
 pub mod model;
 pub mod notes;
 pub mod outside;
+pub mod printed;
 pub mod process;
 pub mod programs;
 mod scripted;
@@ -46,7 +47,7 @@ pub struct Capabilities {
     pub sql: sql::Sql,
     pub test_runs: test_runs::TestRuns,
     pub tools: tools::Tools,
-    pub web: web::Web,
+    pub web: Arc<web::Web>,
 }
 
 /// What a run's capabilities work with.
@@ -61,6 +62,8 @@ pub struct Resources {
     pub draft: Option<Arc<Draft>>,
     /// `None` if the run starts no process.
     pub confinement: Option<Confinement>,
+    /// Whether its commands reach the web.
+    pub has_proxy: bool,
     pub tester: Option<Arc<Tester>>,
     /// The program's folder in the home, if it is saved and may keep notes.
     pub notes_folder: Option<PathBuf>,
@@ -71,7 +74,10 @@ pub struct Resources {
 impl Capabilities {
     pub fn new(with: Resources) -> Self {
         let files = files::Files::new(with.changes);
-        let shell = shell::Shell::new(with.settings.clone(), files.clone(), with.confinement);
+        let web = Arc::new(web::Web::new(with.outside.web, with.pass_for));
+        let for_commands = with.has_proxy.then(|| web.clone());
+        let shell =
+            shell::Shell::new(with.settings.clone(), files.clone(), for_commands, with.confinement);
         Self {
             ask: ask::Ask::new(with.outside.person, with.program),
             file_tools: files::FileTools::new(&files),
@@ -86,7 +92,7 @@ impl Capabilities {
             sql: sql::Sql::new(files.clone()),
             test_runs: test_runs::TestRuns::new(with.tester, shell.clone(), files.clone()),
             tools: tools::Tools::new(with.outside.tools, files.clone()),
-            web: web::Web::new(with.outside.web, with.pass_for),
+            web,
             env: env::Env::new(with.settings),
             files,
             shell,
@@ -101,7 +107,7 @@ impl Capabilities {
             &self.file_tools.read,
             &self.file_tools.write,
             &self.file_tools.edit,
-            &self.web,
+            &*self.web,
             &self.test_runs,
             &self.sql,
             &self.ask,

@@ -110,6 +110,7 @@ impl Replies {
             MakeFolder { .. } | Remove { .. } | Rename { .. } | Link { .. } | Symlink { .. } => {}
             Env { .. } | Shell { .. } | Tests { .. } | Verdict { .. } | Sql { .. } => {}
             SetMode { .. } | Recall { .. } | Note { .. } | Describe { .. } | Outside { .. } => {}
+            Script { .. } => {}
         }
     }
 

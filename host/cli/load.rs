@@ -5,7 +5,7 @@ use super::console::eprint_labelled;
 use super::{executor, progress};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use subharness::{Host, Job, Program, Result};
+use subharness::{Entry, Host, Job, Program, Result};
 
 /// The search for an edited source stops here, so that a huge folder does not hold up a run.
 const MOST_FILES_SEARCHED: usize = 10_000;
@@ -32,6 +32,9 @@ pub fn find(host: &Host, flags: &ProgramFlags) -> Result<Program> {
     if flags.script.main {
         program = program.as_main()?;
     }
+    if flags.script.native {
+        program = program.as_native()?;
+    }
     host.as_locked_before(&program.with_packages(&flags.script.with)?)
 }
 
@@ -40,6 +43,14 @@ pub fn note_main_guard(program: &Program) {
         let text = "its `run` is called with the input, and any main guard is skipped; \
                     `--main` or `main = true` runs it as a main program";
         eprint_labelled("note", text);
+    }
+}
+
+pub fn note_no_network(program: &Program) {
+    let whitelist = &program.ceiling().whitelist;
+    let names_hosts = whitelist.entries().iter().any(|entry| matches!(entry, Entry::Web(_)));
+    if program.is_native() && names_hosts && !whitelist.covers(&Entry::ShellWeb) {
+        eprint_labelled("note", "native code reaches its `web:` hosts only with `bash:web`");
     }
 }
 

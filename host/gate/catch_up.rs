@@ -16,6 +16,10 @@ pub(super) async fn find_earlier(
     by: Actor,
     call: &Call,
 ) -> Result<Option<Earlier>, Halt> {
+    // A command that is running at all is running for real.
+    if by == Actor::Command {
+        return Ok(None);
+    }
     let decision = lock(&state.timeline).decide(call);
     match decision {
         Decision::Make => {}
@@ -23,13 +27,15 @@ pub(super) async fn find_earlier(
         Decision::Recall(earlier) => return Ok(Some(earlier)),
         Decision::Stop(halt) => return Err(halt),
         // All that it did was in a draft, which went with the process.
-        Decision::WasInFlight { number, is_last, .. } if !state.landing.is_lasting(call) => {
+        Decision::WasInFlight { number, is_last, has_sent: false, .. }
+            if !state.landing.is_lasting(call) =>
+        {
             state.record(&Record::Void(number))?;
             if is_last {
                 go_live(state)?;
             }
         }
-        Decision::WasInFlight { number, choice, is_last } => {
+        Decision::WasInFlight { number, choice, is_last, .. } => {
             match choice {
                 InFlight::Skip => return skip(state, number).map(Some),
                 InFlight::Ask => ask_to_repeat(state, by, call).await?,

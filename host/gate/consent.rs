@@ -40,8 +40,12 @@ impl CallConsent {
         Self { mode, approver, granted: Mutex::new(granted) }
     }
 
+    pub fn forbids_changes(&self) -> bool {
+        self.mode == Mode::Never
+    }
+
     pub fn forbids(&self, call: &Call) -> bool {
-        self.mode == Mode::Never && call.consequence_kind().is_some()
+        self.forbids_changes() && call.consequence_kind().is_some()
     }
 
     /// Asks the person about a call, where the mode says to. No earlier yes covers a sensitive one.

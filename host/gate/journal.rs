@@ -1,6 +1,6 @@
 //! A task's journal: one JSON record to a line, only ever appended to.
 
-use super::record::{Record, Recorded};
+use super::record::{Actor, Record, Recorded};
 use crate::rules::call::Call;
 use crate::rules::error::{Error, Result};
 use crate::rules::secrets::Secrets;
@@ -134,6 +134,7 @@ pub struct History {
 /// A call in a journal, with its result unless it was in flight.
 pub struct PastCall {
     pub number: u64,
+    pub by: Actor,
     pub call: Call,
     pub result: Option<Recorded>,
 }
@@ -172,8 +173,13 @@ impl History {
         let mut calls = BTreeMap::new();
         for record in &self.records {
             match record {
-                Record::Call { n, call, result, .. } => {
-                    let past = PastCall { number: *n, call: call.clone(), result: result.clone() };
+                Record::Call { n, by, call, result } => {
+                    let past = PastCall {
+                        number: *n,
+                        by: *by,
+                        call: call.clone(),
+                        result: result.clone(),
+                    };
                     calls.insert(*n, past);
                 }
                 Record::Result { n, result } => {

@@ -6,6 +6,7 @@ use super::clock::ClockLog;
 use super::consent::CallConsent;
 use super::journal::{History, Journal};
 use super::pass::Gate;
+use super::past::sent_by_commands;
 use super::record::{Actor, Record};
 use super::report::Report;
 use super::scope::Scope;
@@ -41,9 +42,23 @@ pub struct GateSetup<'a> {
 /// A task holds this, and gives each of its guests a [`Gate`]. No guest's interface sees it.
 pub struct Gatekeeper(Arc<GateState>);
 
+/// A run that goes over its journal starts no command again, so the gate will not meet these.
+fn report_earlier_commands(report: &Report, history: &History) {
+    for past in sent_by_commands(history) {
+        report.add_effect(past.call.brief());
+    }
+    for record in &history.records {
+        if let Record::Denied { by: Actor::Command, denial } = record {
+            report.add_denial_quietly(denial);
+        }
+    }
+}
+
 impl Gatekeeper {
     pub fn new(setup: GateSetup<'_>) -> Self {
         let records = &setup.history.records;
+        let report = Report::new(setup.observer);
+        report_earlier_commands(&report, setup.history);
         Self(Arc::new(GateState {
             scope: Scope {
                 whitelist: setup.whitelist,
@@ -56,7 +71,7 @@ impl Gatekeeper {
             journal: setup.journal,
             timeline: Mutex::new(setup.timeline),
             clocks: Mutex::new(ClockLog::new(records)),
-            report: Report::new(setup.observer),
+            report,
             last_call_number: setup.history.last_call_number().unwrap_or(0).into(),
             seed: setup.seed,
         }))

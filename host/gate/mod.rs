@@ -3,6 +3,7 @@
 //! Every effect takes a [`Permit`], which only `pass` makes, and every denial holds a
 //! [`fault::Refusal`], which only this folder makes. The gate's state is private to this folder.
 
+pub mod blocked;
 pub mod budget;
 mod catch_up;
 mod clock;

@@ -2,6 +2,7 @@
 //! reaches only the addresses that were judged.
 
 use super::fault::{Fault, Refusal};
+use super::out_of_reach::deny_at_proxy;
 use super::pass::{Gate, Permit};
 use crate::rules::call::Call;
 use crate::rules::ceiling::Whitelist;
@@ -32,6 +33,29 @@ pub fn check_plain(
         return Err(gate.deny(call, reason));
     }
     Ok(())
+}
+
+/// A tunnel carries no bytes to its host. It is judged as it opens only so that a command is told
+/// at once, and each request in it is then judged by itself.
+pub fn check_tunnel(gate: &Gate, url: &Url) -> Result<(), Fault> {
+    gate.check_scope(&Call::Web {
+        method: Method::CONNECT.to_string(),
+        url: url.clone(),
+        secrets: Vec::new(),
+        body: String::new(),
+        digest: String::new(),
+    })
+}
+
+/// Denies a command's request that names two hosts, as one does to hide behind a shared front.
+/// `named` is what its `Host` header or its first line gives.
+pub fn check_one_host(gate: &Gate, url: &Url, named: &str) -> Result<(), Fault> {
+    let other = Url::parse(&format!("{}://{named}", url.scheme())).ok();
+    if other.as_ref().and_then(Site::of) == Site::of(url) {
+        return Ok(());
+    }
+    let target = format!("{named} by way of {}", url.authority());
+    Err(deny_at_proxy(gate, &target, "a request must name the host that it is sent to"))
 }
 
 /// Where an allowed request may connect. Only [`Destination::judge`] makes one.

@@ -22,6 +22,19 @@ pub fn deny_machine_path(gate: &Gate, path: &str) -> Fault {
     deny(gate, path, "it lies outside the workspace, which --dir chooses")
 }
 
+/// A command has sent the proxy something that is not a plain request to the host that it names.
+pub fn deny_at_proxy(gate: &Gate, target: &str, reason: &str) -> Fault {
+    deny(gate, shorten(target, 200), reason)
+}
+
+/// A native script is to change nothing, at a level that cannot see to that. It comes inside the
+/// call, so `pass` records it as the call's result.
+pub fn cannot_only_read(_: &Permit, call: &Call) -> Fault {
+    let reason = "the approval mode is `never`, and only the full level of confinement \
+        keeps native code from every change";
+    Fault::Denied(Refusal(denial(call, reason)))
+}
+
 pub fn deny_model_key(gate: &Gate, name: &str) -> Fault {
     let reason = "the model's key stays in the host; use the entry `model`, or a `secret:` entry";
     deny(gate, format!("the variable {name}"), reason)

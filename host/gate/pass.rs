@@ -31,7 +31,7 @@ pub struct Permit(());
 pub struct Gate {
     pub(super) state: Arc<GateState>,
     pub(super) actor: Actor,
-    /// Only where its calls are the changes that a shell command made on its stage.
+    /// Only where it stands for a command, whose paths differ from its guest's.
     pub(super) command_whitelist: Option<Arc<Whitelist>>,
 }
 
@@ -52,9 +52,7 @@ impl Gate {
         let steps = async {
             state.budget.check()?;
             self.check_scope(&call)?;
-            if state.consent.forbids(&call) {
-                return Err(self.deny(&call, "the approval mode is `never`"));
-            }
+            self.check_mode(&call)?;
             if state.landing == Landing::Preview && state.landing.is_lasting(&call) {
                 return Err(self.deny(&call, "a preview does nothing that cannot be taken back"));
             }
@@ -85,10 +83,31 @@ impl Gate {
         Self { command_whitelist: Some(whitelist), ..self.clone() }
     }
 
+    /// For the requests that a command sends through the proxy.
+    pub fn for_the_proxy(&self) -> Self {
+        Self { actor: Actor::Command, ..self.clone() }
+    }
+
+    /// Under the mode `never`, the gate of a native script, which then gets no path to change.
+    pub fn read_only(&self) -> Option<Self> {
+        if !self.state.consent.forbids_changes() {
+            return None;
+        }
+        let whitelist = Arc::new(self.whitelist().read_only());
+        Some(Self { command_whitelist: Some(whitelist), ..self.clone() })
+    }
+
     /// Lists a denial for a call that is out of scope.
     pub fn check_scope(&self, call: &Call) -> Result<(), Fault> {
         let judged = self.state.scope.judge(self.actor, self.whitelist(), call);
         judged.map_err(|denial| self.refuse(call, denial))
+    }
+
+    pub(super) fn check_mode(&self, call: &Call) -> Result<(), Fault> {
+        if self.state.consent.forbids(call) {
+            return Err(self.deny(call, "the approval mode is `never`"));
+        }
+        Ok(())
     }
 
     async fn seek_consent(&self, call: &Call) -> Result<(), Halt> {
@@ -150,7 +169,7 @@ impl Gate {
         self.refuse(call, denial(call, reason))
     }
 
-    fn refuse(&self, call: &Call, denial: Denial) -> Fault {
+    pub(super) fn refuse(&self, call: &Call, denial: Denial) -> Fault {
         tracing::debug!(call = call.capability(), "denied");
         self.state.deny(self.actor, denial)
     }
@@ -224,6 +243,14 @@ impl Gate {
 
     pub fn tell(&self, event: Event<'_>) {
         self.state.report.tell(event);
+    }
+
+    /// Adds a line of the host's to the log, as far as there is room.
+    pub fn tell_in_log(&self, line: &str) {
+        let fitted = String::from_utf8_lossy(self.fit_in_log(line.as_bytes()));
+        if !fitted.is_empty() {
+            self.tell(Event::Log(&fitted));
+        }
     }
 
     /// Lists what a callee was denied, and what it did for good, with the caller's own.

@@ -1,6 +1,7 @@
 //! The calls of a journal that a guest which is run again has yet to make.
 
 use super::journal::{History, PastCall};
+use super::record::Actor;
 use crate::rules::call::Call;
 use std::collections::VecDeque;
 
@@ -10,12 +11,21 @@ fn is_web(call: &Call) -> bool {
     matches!(call, Call::Web { .. })
 }
 
+/// The requests of commands that may have changed something, which no draft holds.
+pub(super) fn sent_by_commands(history: &History) -> Vec<PastCall> {
+    let mut calls = history.calls();
+    calls.retain(|past| past.by == Actor::Command && past.call.is_irreversible());
+    calls
+}
+
 impl Past {
     pub fn new(history: &History) -> Self {
         let mut calls = VecDeque::from(history.calls());
         // A read or a file change that was cut short is simply made again: the first has no effect,
         // and going live takes the second back.
         calls.retain(|past| past.result.is_some() || past.call.is_irreversible());
+        // A command is not run again: its recorded ending stands for its requests too.
+        calls.retain(|past| past.by != Actor::Command);
         Self(calls)
     }
 

@@ -20,6 +20,8 @@ pub enum Actor {
     Program,
     /// The generalist, on the long way.
     Generalist,
+    /// A command that one of them started, through the proxy.
+    Command,
 }
 
 /// What a call came to.

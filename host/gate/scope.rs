@@ -21,7 +21,7 @@ pub(super) fn denial(call: &Call, reason: &str) -> Denial {
     Denial { call: call.brief(), entry: None, reason: reason.to_owned() }
 }
 
-fn denial_for_want_of(call: &Call, entry: Entry) -> Denial {
+pub(super) fn denial_for_want_of(call: &Call, entry: Entry) -> Denial {
     let reason = format!("needs \"{}\"", shorten(&entry.to_string(), 300));
     Denial { call: call.brief(), entry: Some(entry), reason }
 }

@@ -16,7 +16,8 @@ pub fn for_whitelist(whitelist: &Whitelist, mode: Option<Mode>) -> ToolAnnotatio
 
 fn reaches_outside(entry: &Entry) -> bool {
     // A shell reaches the long way, and so the model.
-    matches!(entry, Entry::Web(_) | Entry::Model | Entry::Shell | Entry::Mcp(..))
+    let is_shell = matches!(entry, Entry::Shell | Entry::ShellWeb | Entry::ShellGit);
+    is_shell || matches!(entry, Entry::Web(_) | Entry::Model | Entry::Mcp(..))
 }
 
 #[cfg(test)]
@@ -37,7 +38,7 @@ mod tests {
 
     #[test]
     fn the_web_the_model_and_a_shell_are_the_open_world() {
-        for entry in ["web", "model", "bash"] {
+        for entry in ["web", "model", "bash", "bash:web"] {
             assert_eq!(hints(entry, None).open_world_hint, Some(true), "{entry}");
         }
         assert_eq!(hints("write", None).open_world_hint, Some(false));

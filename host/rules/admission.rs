@@ -143,7 +143,7 @@ impl Interface {
             // These are WASI in another shape, and are left to the gate as WASI is.
             Self::Files | Self::Modes | Self::Web | Self::Variables => None,
             Self::Types | Self::Belt | Self::Runtime => None,
-            Self::Shell => needs("bash", |entry| *entry == Entry::Shell),
+            Self::Shell => needs("bash", Entry::is_shell),
             Self::Model | Self::Review => needs("model", |entry| *entry == Entry::Model),
             Self::Tests | Self::Verdicts => needs("tests", |entry| *entry == Entry::Tests),
             Self::Sql => needs("sql:PATH", |entry| matches!(entry, Entry::Sql(_))),
@@ -255,6 +255,7 @@ pub fn not_admitted(program: &Program, why: &str) -> Error {
 /// must compile, and have what it imports.
 pub fn check(program: &Program, role: Role) -> Result<()> {
     script_check::check(program)?;
+    check_has_shell(program)?;
     check_imports(program, role)?;
     if let Some(wanted) = missing_export(program, role) {
         let help = "build it against this host's WIT or as a WASI command, \
@@ -262,6 +263,19 @@ pub fn check(program: &Program, role: Role) -> Result<()> {
         return Err(not_admitted(program, &format!("does not export {wanted}")).with_help(help));
     }
     Ok(())
+}
+
+/// Native code runs only under an entry that says so on the card.
+fn check_has_shell(program: &Program) -> Result<()> {
+    if !program.is_native() || program.ceiling().whitelist.covers(&Entry::Shell) {
+        return Ok(());
+    }
+    let help = if program.has_manifest() {
+        "add `bash` to its whitelist, or `bash:web` if it uses the web"
+    } else {
+        "give it --allow bash, or --allow bash:web if it uses the web; or `subharness adopt` it"
+    };
+    Err(not_admitted(program, "runs as native code, which needs \"bash\"").with_help(help))
 }
 
 /// Reports every import outside the whitelist at once.

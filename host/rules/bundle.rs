@@ -14,6 +14,9 @@ use std::collections::HashSet;
 pub struct Bundle {
     /// As the manifest's key, for a flag.
     pub main: bool,
+    /// The same. It is left out when false, as it is from digests that have been approved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub native: bool,
     pub siblings: Vec<Sibling>,
     /// The packages that are named outside the manifest.
     pub wanted: Wanted,

@@ -50,6 +50,9 @@ pub enum Call {
     Model { digest: String },
     /// Run a command line.
     Shell { command: String, stdin: Option<String> },
+    /// Run a script as native code. `digest` stands for the program and its stdin. One that
+    /// `only_reads` is kept from changing any file.
+    Script { file: String, arguments: Vec<String>, digest: String, only_reads: bool },
     /// Run all the tests, those that are named, or a command of the guest's own.
     Tests { named: Vec<String>, command: Option<String> },
     /// Ask for a verdict on the numbered test run of this task.
@@ -128,7 +131,7 @@ impl Call {
             }
             Env { name } => vec![Entry::Env(name.clone())],
             Model { .. } => vec![Entry::Model],
-            Shell { .. } => vec![Entry::Shell],
+            Shell { .. } | Script { .. } => vec![Entry::Shell],
             Tests { command: Some(_), .. } => vec![Entry::Tests, Entry::Shell],
             Tests { command: None, .. } | Verdict { .. } => vec![Entry::Tests],
             Sql { path, .. } => vec![Entry::Sql(path.clone())],
@@ -161,6 +164,9 @@ impl Call {
             Web { method, .. } if method == "GET" || method == "HEAD" => None,
             Web { .. } => Some(Consequence::WebRequests),
             Shell { .. } | Tests { command: Some(_), .. } => Some(Consequence::ShellCommands),
+            Script { only_reads: false, .. } => Some(Consequence::ShellCommands),
+            // Each request that it sends is a call of its own.
+            Script { only_reads: true, .. } => None,
             Tests { command: None, .. } => Some(Consequence::TestRuns),
             Note { .. } => Some(Consequence::Notes),
             Tool { .. } => Some(Consequence::OutsideTools),
@@ -193,7 +199,7 @@ impl Call {
             Rename { from, to } | Link { from, to } => vec![(from, Replaces), (to, Replaces)],
             Symlink { path, target } => vec![(path, Replaces), (target, Uses)],
             // The kernel keeps native code to its paths.
-            Shell { .. } | Tests { .. } | Verdict { .. } => Vec::new(),
+            Shell { .. } | Script { .. } | Tests { .. } | Verdict { .. } => Vec::new(),
             Web { .. } | Env { .. } | Model { .. } | Ask { .. } | Recall { .. } => Vec::new(),
             Note { .. } | Program { .. } | Describe { .. } | Tool { .. } => Vec::new(),
             Outside { .. } => Vec::new(),
@@ -210,7 +216,7 @@ impl Call {
             Web { .. } => "web",
             Env { .. } => "env",
             Model { .. } => "model",
-            Shell { .. } => "bash",
+            Shell { .. } | Script { .. } => "bash",
             Tests { .. } | Verdict { .. } => "tests",
             Sql { .. } => "sql",
             Ask { .. } => "ask",
@@ -272,6 +278,13 @@ impl fmt::Display for Call {
             }
             Shell { command, stdin: Some(stdin) } => {
                 write!(f, "run: {command}, with this input: {stdin}")
+            }
+            Script { file, arguments, .. } => {
+                write!(f, "run as native code: {file}")?;
+                for argument in arguments {
+                    write!(f, " {}", shlex::try_quote(argument).unwrap_or(argument.into()))?;
+                }
+                Ok(())
             }
             Tests { named, .. } if named.is_empty() => f.write_str("run the tests"),
             Tests { named, .. } => write!(f, "run the tests named {}", named.join(", ")),

@@ -4,6 +4,7 @@ use super::ceiling::Ceiling;
 use super::confinement::Confinement;
 use super::digest::Digest;
 use super::entry::Entry;
+use super::language::Language;
 use super::limits::{Limit, Limits};
 use super::long_way::CloserLook;
 use super::text::harmless_line;
@@ -55,6 +56,9 @@ pub struct Card {
     /// A script's packages: each with its version, or as it is declared if they are not locked.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<String>,
+    /// For a script that runs as native code, its language.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub native: Option<Language>,
     /// The workspace, where the ceiling reaches files.
     pub workspace: Option<PathBuf>,
     /// What a closer look will lead to.
@@ -91,6 +95,21 @@ impl Card {
             }
         }
         shown.join(", ")
+    }
+
+    fn confinement_in_words(&self, level: Confinement) -> String {
+        let mut words = level.meaning().to_owned();
+        if self.ceiling.whitelist.covers(&Entry::ShellWeb) {
+            words += match level {
+                Confinement::Full => " but for HTTP through the gate",
+                _ => "; `bash:web` needs the full level, so this program is refused here",
+            };
+        }
+        if self.native.is_some() && level != Confinement::None {
+            words += "; ";
+            words += level.leaves_open();
+        }
+        words
     }
 
     fn closer_look_in_words(&self) -> &'static str {
@@ -134,6 +153,14 @@ impl Card {
         if !self.purpose.is_empty() {
             write_line(f, "purpose", &self.purpose)?;
         }
+        if let Some(language) = self.native {
+            let runs_as = format!(
+                "native code, on this machine's own {} and outside WebAssembly; \
+                 it reaches all that its shell commands could",
+                language.title()
+            );
+            write_line(f, "runs as", &runs_as)?;
+        }
         for words in self.can_use() {
             write_line(f, "can use", &words)?;
         }
@@ -147,7 +174,11 @@ impl Card {
             write_line(f, "workspace", workspace)?;
         }
         if let Some(level) = self.confinement {
-            write_line(f, "confinement", &format!("{level}: {}", level.meaning()))?;
+            write_line(
+                f,
+                "confinement",
+                &format!("{level}: {}", self.confinement_in_words(level)),
+            )?;
         }
         write_line(f, "limits", &self.limits_in_words())?;
         write_line(f, "closer look", self.closer_look_in_words())?;
@@ -173,6 +204,7 @@ mod tests {
         Card {
             packages: Vec::new(),
             siblings: Vec::new(),
+            native: None,
             name: "job".into(),
             purpose: purpose.into(),
             digest: Digest::of(""),

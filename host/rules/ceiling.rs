@@ -58,7 +58,7 @@ impl Whitelist {
         let mut shared = Self::from(entries);
         // A shell that lost its last path would get the whole workspace.
         if shared.shell_has_whole_workspace() {
-            shared.0.retain(|entry| *entry != Entry::Shell);
+            shared.0.retain(|entry| !entry.is_shell());
         }
         shared
     }
@@ -131,6 +131,20 @@ impl Whitelist {
             entries.push(Entry::Write(WorkPath::ROOT));
         }
         Self(entries)
+    }
+
+    /// The same, and the `.git` that `bash:git` reads. Only a command gets that.
+    pub(crate) fn for_commands(&self) -> Self {
+        let mut entries = self.with_shell_files().0;
+        if self.covers(&Entry::ShellGit) {
+            entries.push(Entry::Read(WorkPath::ROOT.child(".git")));
+        }
+        Self::from(entries)
+    }
+
+    /// What its shell reaches when it may change no file.
+    pub(crate) fn read_only(&self) -> Self {
+        self.with_shell_files().0.iter().map(Entry::read_only).collect()
     }
 
     /// Whether a guest may know that this path exists: it is in a scope, or on the way to one.
@@ -246,6 +260,8 @@ pub(crate) mod tests {
 
         assert_eq!(ours.intersect(&whitelist(&["bash", "write:b"])), whitelist(&[]));
         assert_eq!(ours.intersect(&whitelist(&["bash"])), ours);
+        let with_web = |path: &str| whitelist(&["bash:web", path]);
+        assert_eq!(with_web("write:a").intersect(&with_web("write:b")), whitelist(&[]));
     }
 
     #[test]

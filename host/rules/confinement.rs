@@ -25,6 +25,21 @@ impl std::fmt::Display for Confinement {
 }
 
 impl Confinement {
+    /// What native code can do at this level that a guest in WebAssembly cannot, beyond what
+    /// [`Confinement::meaning`] says.
+    pub(crate) fn leaves_open(self) -> &'static str {
+        match self {
+            Self::Full => {
+                "left open: its total use of disk, memory and processor, and outside a draft its \
+                 changes cannot be undone"
+            }
+            Self::Basic | Self::None => {
+                "also left open: the names, modes and times of files outside, its total use of \
+                 disk, memory and processor, and outside a draft its changes cannot be undone"
+            }
+        }
+    }
+
     /// What this level enforces, in a sentence.
     pub fn meaning(self) -> &'static str {
         match self {

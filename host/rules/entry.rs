@@ -51,6 +51,10 @@ pub enum Entry {
     Call(String),
     /// `mcp:SERVER/TOOL`.
     Mcp(String, String),
+    /// `bash:web`: a shell whose commands reach the whitelist's `web:` hosts through the gate.
+    ShellWeb,
+    /// `bash:git`: a shell whose commands read the workspace's repository, wherever that lies.
+    ShellGit,
 }
 
 impl Entry {
@@ -63,7 +67,8 @@ impl Entry {
             (Web(None), Web(Some(site))) => !site.is_private(),
             (Web(Some(scope)), Web(Some(site))) => scope.covers(site),
             (Secret(name, scope), Secret(other, site)) => name == other && scope.covers(site),
-            (Read(_) | Write(_) | Web(_) | Secret(..), _) => self == other,
+            (ShellWeb | ShellGit, Shell) => true,
+            (Read(_) | Write(_) | Web(_) | Secret(..) | ShellWeb | ShellGit, _) => self == other,
             // These have no narrower form.
             (Env(_) | Model | Shell | Tests | Ask | Memory | Sql(_) | Call(_) | Mcp(..), _) => {
                 self == other
@@ -79,9 +84,17 @@ impl Entry {
         candidates.into_iter().find(|entry| self.covers(entry) && other.covers(entry))
     }
 
-    /// Two entries can overlap although neither covers the other: `write:a/b` with `read:a`, or one
-    /// host on any port with a wildcard on one port.
+    /// Whether it is `bash`, or one of the wider shells.
+    pub(crate) fn is_shell(&self) -> bool {
+        self.covers(&Self::Shell)
+    }
+
+    /// Two entries can overlap although neither covers the other: `write:a/b` with `read:a`, one
+    /// host on any port with a wildcard on one port, or two kinds of shell.
     fn narrowed_toward(&self, other: &Self) -> Option<Self> {
+        if self.is_shell() {
+            return Some(Self::Shell);
+        }
         if let Self::Write(path) = self {
             return Some(Self::Read(path.clone()));
         }
@@ -98,6 +111,7 @@ impl Entry {
         use Entry::*;
         match self {
             Write(_) | Web(_) | Shell | Tests | Memory | Call(_) | Mcp(..) => true,
+            ShellWeb | ShellGit => true,
             Read(_) | Env(_) | Secret(..) | Model | Ask | Sql(_) => false,
         }
     }
@@ -105,7 +119,7 @@ impl Entry {
     pub(crate) fn reaches_files(&self) -> bool {
         use Entry::*;
         match self {
-            Read(_) | Write(_) | Shell | Tests | Sql(_) => true,
+            Read(_) | Write(_) | Shell | ShellWeb | ShellGit | Tests | Sql(_) => true,
             Web(_) | Env(_) | Secret(..) | Model | Ask | Memory | Call(_) | Mcp(..) => false,
         }
     }
@@ -118,7 +132,7 @@ impl Entry {
     pub(crate) fn runs_native_code(&self) -> bool {
         use Entry::*;
         match self {
-            Shell | Tests => true,
+            Shell | ShellWeb | ShellGit | Tests => true,
             Read(_) | Write(_) | Web(_) | Env(_) | Secret(..) | Sql(_) => false,
             Model | Ask | Memory | Call(_) | Mcp(..) => false,
         }
@@ -149,6 +163,17 @@ impl Entry {
             Model => "ask your model, which sees whatever the program sends it".into(),
             Shell if can_read || can_write => "run shell commands on the paths named here".into(),
             Shell => "run shell commands that read and change the whole workspace".into(),
+            ShellWeb => {
+                format!(
+                    "{}, and let them use the web hosts named here",
+                    Shell.in_plain_words(beside)
+                )
+            }
+            ShellGit => format!(
+                "{}, and let them read its git repository, with the history and settings, \
+                 also where that lies outside the workspace",
+                Shell.in_plain_words(beside)
+            ),
             Tests if can_write => "run the tests, which read the whole workspace; \
                 since it can also change files, it runs native code of its own"
                 .into(),
@@ -243,6 +268,9 @@ fn parse(name: &str, argument: Option<&str>) -> Result<Entry, String> {
         ("mcp", tool) => parse_tool(tool.unwrap_or_default()),
         ("model", None) => Ok(Model),
         ("bash" | "sh", None) => Ok(Shell),
+        ("bash" | "sh", Some(more)) if more.eq_ignore_ascii_case("web") => Ok(ShellWeb),
+        ("bash" | "sh", Some(more)) if more.eq_ignore_ascii_case("git") => Ok(ShellGit),
+        ("bash" | "sh", Some(_)) => Err("the shells are `bash`, `bash:web` and `bash:git`".into()),
         ("tests", None) => Ok(Tests),
         ("ask", None) => Ok(Ask),
         ("memory", None) => Ok(Memory),
@@ -283,6 +311,8 @@ impl fmt::Display for Entry {
             Secret(name, site) => write!(f, "secret:{name}@{site}"),
             Model => f.write_str("model"),
             Shell => f.write_str("bash"),
+            ShellWeb => f.write_str("bash:web"),
+            ShellGit => f.write_str("bash:git"),
             Tests => f.write_str("tests"),
             Ask => f.write_str("ask"),
             Memory => f.write_str("memory"),
@@ -307,6 +337,7 @@ mod tests {
             (" Read : ./docs/ ", "read:docs"),
             ("edit:.", "write"),
             ("sh", "bash"),
+            ("SH : Web", "bash:web"),
             ("web:Example.COM.", "web:example.com"),
             ("secret: TOKEN @ example.com", "secret:TOKEN@example.com"),
             ("call:Report", "call:report"),
@@ -329,6 +360,10 @@ mod tests {
             ("secret:A@example.com", "secret:A@example.com:443", true),
             ("secret:A@example.com", "secret:B@example.com", false),
             ("read", "sql:a.db", false),
+            ("bash:web", "bash", true),
+            ("bash", "bash:web", false),
+            ("bash:web", "bash:git", false),
+            ("bash:web", "web:example.com", false),
         ];
         for (wide, narrow, covers) in pairs {
             assert_eq!(entry(wide).covers(&entry(narrow)), covers, "{wide} over {narrow}");
@@ -341,7 +376,9 @@ mod tests {
 
         assert_eq!(both("write:a/b", "read:a"), Some(entry("read:a/b")));
         assert_eq!(both("web:a.b.com", "web:*.b.com:443"), Some(entry("web:a.b.com:443")));
+        assert_eq!(both("bash:web", "bash:git"), Some(entry("bash")));
         assert_eq!(both("read:a", "read:b"), None);
+        assert_eq!(both("bash:web", "web"), None);
     }
 
     #[test]

@@ -4,7 +4,7 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use std::fmt;
 use std::str::FromStr;
 
-/// A language that has an SDK.
+/// A language that programs are written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 #[non_exhaustive]
 pub enum Language {
@@ -14,6 +14,8 @@ pub enum Language {
     Python,
     /// JavaScript, in scripts and projects, and TypeScript in scripts.
     JavaScript,
+    /// The shell, in scripts, which always run as native code.
+    Shell,
 }
 
 impl Language {
@@ -23,6 +25,7 @@ impl Language {
         match extension.to_lowercase().as_str() {
             "py" => Some(Self::Python),
             "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => Some(Self::JavaScript),
+            "sh" => Some(Self::Shell),
             _ => None,
         }
     }
@@ -33,13 +36,14 @@ impl Language {
             Self::Rust => "Rust",
             Self::Python => "Python",
             Self::JavaScript => "JavaScript",
+            Self::Shell => "shell",
         }
     }
 
     /// What begins a comment that runs to the end of its line.
     pub(super) fn comment_prefix(self) -> &'static str {
         match self {
-            Self::Python => "#",
+            Self::Python | Self::Shell => "#",
             Self::Rust | Self::JavaScript => "//",
         }
     }
@@ -51,6 +55,7 @@ impl fmt::Display for Language {
             Self::Rust => "rust",
             Self::Python => "python",
             Self::JavaScript => "js",
+            Self::Shell => "sh",
         })
     }
 }
@@ -63,6 +68,7 @@ impl FromStr for Language {
             "rust" | "rs" => Ok(Self::Rust),
             "python" | "python3" | "py" => Ok(Self::Python),
             "js" | "javascript" | "ts" | "typescript" => Ok(Self::JavaScript),
+            "sh" | "bash" | "shell" => Ok(Self::Shell),
             _ => Err("the languages are rust, python and js"),
         }
     }

@@ -18,6 +18,9 @@ pub struct Wanted {
     /// Versions for whichever of these packages turn out to be needed.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub constraints: BTreeSet<Requirement>,
+    /// Whether they are for the machine's own interpreter, and so keep their native parts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub native: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,6 +33,9 @@ pub struct Lock {
     pub tarballs: Vec<Tarball>,
     /// The top names that the packages let a script import.
     pub modules: BTreeSet<String>,
+    /// If any has native parts, the kind of interpreter and machine that those are for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
 }
 
 /// The Python whose wheels are taken. Native parts are left out, so one for an older Python serves
@@ -40,6 +46,9 @@ pub enum WheelsFor {
     Ours,
     #[serde(rename = "3.11")]
     Older,
+    /// For a native script.
+    #[serde(rename = "machine")]
+    Machine,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -69,7 +78,8 @@ impl Lock {
 
     /// Stands for the files that its packages unpack to.
     pub fn key(&self) -> String {
-        Digest::of(serde_json::json!([self.wheels, self.tarballs]).to_string()).hex()
+        let key = Digest::of(serde_json::json!([self.wheels, self.tarballs]).to_string()).hex();
+        if self.wanted.native { format!("{key}-native") } else { key }
     }
 
     /// Each package's name and version.
@@ -82,10 +92,12 @@ impl Lock {
 }
 
 impl WheelsFor {
-    pub fn version(self) -> &'static str {
+    /// `None` for whichever the machine has.
+    pub fn version(self) -> Option<&'static str> {
         match self {
-            Self::Ours => "3.14",
-            Self::Older => "3.11",
+            Self::Ours => Some("3.14"),
+            Self::Older => Some("3.11"),
+            Self::Machine => None,
         }
     }
 }
@@ -106,6 +118,10 @@ impl WheelName {
 
     pub fn version(&self) -> &str {
         self.part(1)
+    }
+
+    pub fn is_for_any_machine(&self) -> bool {
+        self.0.ends_with("-none-any.whl")
     }
 
     pub fn package(&self) -> String {

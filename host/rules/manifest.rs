@@ -33,6 +33,9 @@ pub struct Manifest {
     /// Whether a script runs as a main program, even if it has a function `run`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub main: bool,
+    /// Whether a script runs on the machine's own interpreter, confined.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub native: bool,
     /// The exit statuses that mean done, beside 0.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub done_exits: Vec<u8>,
@@ -93,6 +96,7 @@ impl Manifest {
             long_way: true,
             atomic: false,
             main: false,
+            native: false,
             done_exits: Vec::new(),
             packages: Vec::new(),
             input: None,
@@ -111,6 +115,7 @@ impl Manifest {
             long_way: fields.long_way,
             atomic: fields.atomic.unwrap_or(false),
             main: fields.main.unwrap_or(false),
+            native: fields.native.unwrap_or(false),
             done_exits: fields.done_exits.unwrap_or_default(),
             packages: fields.packages.unwrap_or_default(),
             input: fields.input,
@@ -169,6 +174,7 @@ struct ManifestFields {
     long_way: bool,
     atomic: Option<bool>,
     main: Option<bool>,
+    native: Option<bool>,
     done_exits: Option<Vec<u8>>,
     packages: Option<Vec<Requirement>>,
     input: Option<Schema>,

@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod approval;
+pub mod blocked;
 pub mod bundle;
 pub mod call;
 pub mod card;
@@ -46,6 +47,7 @@ pub mod script_check;
 pub mod script_parts;
 pub mod secrets;
 pub mod sensitive;
+pub mod shell_script;
 pub mod site;
 pub mod survey;
 pub mod tarball;

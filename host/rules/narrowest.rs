@@ -30,6 +30,7 @@ pub fn narrowest(whitelist: &Whitelist, calls: &[&Call], kept: Vec<Entry>) -> Wh
     in_passing.retain(|entry| !on_the_way.contains(entry));
     used.extend(in_passing);
 
+    widen_shell(whitelist, &mut used);
     used = without_covered(&used);
     while used.iter().filter_map(path_of).count() > MOST_PATHS {
         let Some(widened) = widen_deepest(whitelist, &used) else { break };
@@ -51,6 +52,23 @@ fn add_scopes_of_native_code(whitelist: &Whitelist, used: &mut BTreeSet<Entry>) 
         if was_given {
             used.insert(entry.clone());
         }
+    }
+}
+
+/// A command's call needs only `bash`, whatever it went on to use.
+fn widen_shell(whitelist: &Whitelist, used: &mut BTreeSet<Entry>) {
+    if !used.contains(&Entry::Shell) {
+        return;
+    }
+    let used_the_web = used.iter().any(|entry| matches!(entry, Entry::Web(_)));
+    if used_the_web && whitelist.covers(&Entry::ShellWeb) {
+        used.insert(Entry::ShellWeb);
+    }
+    if whitelist.covers(&Entry::ShellGit) {
+        used.insert(Entry::ShellGit);
+    }
+    if used.contains(&Entry::ShellWeb) || used.contains(&Entry::ShellGit) {
+        used.remove(&Entry::Shell);
     }
 }
 

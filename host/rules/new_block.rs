@@ -19,6 +19,7 @@ pub struct NewBlock<'a> {
     pub whitelist: &'a Whitelist,
     pub packages: &'a [Requirement],
     pub is_main: bool,
+    pub is_native: bool,
     pub limits: &'a Limits,
 }
 
@@ -52,6 +53,9 @@ impl NewBlock<'_> {
         }
         if self.is_main {
             lines.push("main = true".into());
+        }
+        if self.is_native {
+            lines.push("native = true".into());
         }
         for (limit, amount) in self.limits.each_stated() {
             lines.push(format!("limits.{limit} = {}", quoted(limit.show(amount))));
@@ -109,6 +113,7 @@ mod tests {
             name: "My job (2)",
             whitelist: &vec![entry.clone()].into(),
             packages: &[],
+            is_native: false,
             is_main: false,
             limits: &Limits::default(),
         };

@@ -42,8 +42,8 @@ impl Program {
     pub const LARGEST: usize = 128 << 20;
 
     /// Reads a component and the manifest packed in it, or a script if `file` ends as one does, in
-    /// `.py`, `.js`, `.ts` or the like. One with no manifest can use nothing, and is named after `file`. Only
-    /// [`Program::read`] finds the files that a script imports.
+    /// `.py`, `.js`, `.ts`, `.sh` or the like. One with no manifest can use nothing, and is named
+    /// after `file`. Only [`Program::read`] finds the files that a script imports.
     pub fn from_bytes(file: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         if bytes.len() > Self::LARGEST {
@@ -85,7 +85,7 @@ impl Program {
         let mut bundle = Bundle::default();
         if language == Language::Python {
             bundle.wanted.requirements.extend(python::dependencies(file, &script)?);
-        } else if source.contains("npm:") {
+        } else if language == Language::JavaScript && source.contains("npm:") {
             let survey = javascript::Survey::of(file, &source);
             bundle.wanted.requirements.extend(javascript::named_packages(file, &source, &survey)?);
         }

@@ -4,12 +4,12 @@
 use super::error::{Error, Result};
 use super::program::Program;
 use super::survey::Survey;
-use super::{javascript, python};
+use super::{javascript, python, shell_script};
 use std::collections::BTreeSet;
 
 pub fn check(program: &Program) -> Result<()> {
     let Some((script, survey)) = program.script().zip(program.survey()) else {
-        return refuse_packages(program);
+        return refuse_keys_of_scripts(program);
     };
     program.in_its_language(&program.manifest().packages)?;
     let none = BTreeSet::new();
@@ -20,17 +20,23 @@ pub fn check(program: &Program) -> Result<()> {
     let siblings = program.siblings();
     match survey {
         Survey::Python(survey) => {
-            python::check(&script, survey, program.is_main(), siblings, packages)
+            let how = python::RunsAs { main: program.is_main(), native: program.is_native() };
+            python::check(&script, survey, how, siblings, packages)
         }
         Survey::JavaScript(survey) => javascript::check(&script, survey, siblings, packages),
+        Survey::Shell => shell_script::shell_of(&script).map(drop),
     }
 }
 
 /// Nothing would act on them.
-fn refuse_packages(program: &Program) -> Result<()> {
+fn refuse_keys_of_scripts(program: &Program) -> Result<()> {
     if !program.manifest().packages.is_empty() {
         let message = format!("{} is not a script, so it takes no `packages`", program.name());
         return Err(Error::invalid(message).with_help("a project builds its packages in"));
+    }
+    if program.manifest().native {
+        let message = format!("{} is not a script, so it cannot be `native`", program.name());
+        return Err(Error::invalid(message).with_help("remove that key"));
     }
     Ok(())
 }

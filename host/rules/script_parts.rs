@@ -28,6 +28,20 @@ impl Program {
         self.changing_its_bundle("run as a main program", |bundle| bundle.main = true)
     }
 
+    /// Whether it is a script that runs on the machine's own interpreter, and not in WebAssembly.
+    pub fn is_native(&self) -> bool {
+        let is_asked_for = self.manifest().native || self.outline().bundle.native;
+        self.script().is_some_and(|script| is_asked_for || script.language == Language::Shell)
+    }
+
+    /// The same script, to be run on the machine's own interpreter. It needs `bash`.
+    pub fn as_native(&self) -> Result<Self> {
+        if self.is_native() {
+            return Ok(self.clone());
+        }
+        self.changing_its_bundle("run as native code", |bundle| bundle.native = true)
+    }
+
     /// The files that a script imports. Its digest covers them.
     pub fn siblings(&self) -> &[Sibling] {
         &self.outline().bundle.siblings
@@ -57,6 +71,12 @@ impl Program {
     }
 
     pub(crate) fn in_its_language(&self, packages: &[Requirement]) -> Result<Vec<Requirement>> {
+        if self.language() == Language::Shell && !packages.is_empty() {
+            let message = format!("{} is a shell script, so it takes no packages", self.name());
+            return Err(
+                Error::invalid(message).with_help("it runs the tools that are on your PATH")
+            );
+        }
         let mut spelled = Vec::new();
         for package in packages {
             spelled.push(package.in_language(self.language()).map_err(Error::invalid)?);
@@ -108,6 +128,7 @@ impl Program {
             wanted.requirements.extend(package.in_language(self.language()));
         }
         wanted.requirements.retain(|package| !package.is_the_sdk());
+        wanted.native = self.is_native();
         wanted
     }
 

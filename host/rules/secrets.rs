@@ -90,6 +90,23 @@ impl Secrets {
         scrubbed
     }
 
+    /// For a body that comes in pieces: takes what can be passed on out of `pending`, scrubbed. How
+    /// much stays behind must not depend on how like a secret it is, or a guest could guess one a
+    /// byte at a time.
+    pub fn scrub_start(&self, pending: &mut Vec<u8>) -> Vec<u8> {
+        let mut scrubbed = self.scrub_bytes(pending).into_owned();
+        let longest = self.0.iter().map(String::len).max().unwrap_or(1);
+        let mut end = scrubbed.len().saturating_sub(longest - 1);
+        // A stream of events is not kept waiting for the end of a line that has ended.
+        if !self.0.iter().any(|secret| secret.contains('\n'))
+            && let Some(line_end) = scrubbed.rfind_byte(b'\n')
+        {
+            end = end.max(line_end + 1);
+        }
+        *pending = scrubbed.split_off(end);
+        scrubbed
+    }
+
     /// Scrubs each string, number and key by itself, so that what is left is still JSON.
     pub fn scrub_json(&self, value: &mut Value) {
         match value {
@@ -154,6 +171,30 @@ mod tests {
 
         assert_eq!(*Secrets::new(["none"]).scrub_bytes(reply), *reply);
         assert_eq!(*Secrets::of_any_length(["none", ""]).scrub_bytes(reply), *b"[secret] \xff");
+    }
+
+    #[test]
+    fn a_secret_is_scrubbed_wherever_the_pieces_of_a_body_end() {
+        let secrets = Secrets::new(["abcdefgh"]);
+        for size in 1..20 {
+            let mut pending = Vec::new();
+            let mut passed = Vec::new();
+            for piece in b"1 abcdefgh\nabcabcdefgh abcd".chunks(size) {
+                pending.extend_from_slice(piece);
+                passed.extend(secrets.scrub_start(&mut pending));
+            }
+            passed.extend(pending);
+
+            assert_eq!(passed, b"1 [secret]\nabc[secret] abcd", "{size}");
+        }
+    }
+
+    #[test]
+    fn what_is_held_back_shows_nothing_of_the_secret() {
+        let passed = |text: &str| Secrets::new(["abcdefgh"]).scrub_start(&mut text.into());
+
+        assert_eq!(passed("0123456789 abc"), passed("0123456789 xyz"));
+        assert_eq!(passed("data: a\n\n"), b"data: a\n\n");
     }
 
     #[test]

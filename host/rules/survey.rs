@@ -1,4 +1,4 @@
-//! One reading of a script's own file, in either language.
+//! One reading of a script's own file, in its language.
 
 use super::language::Language;
 use super::script::Script;
@@ -7,12 +7,15 @@ use super::{javascript, python};
 pub enum Survey {
     Python(python::Survey),
     JavaScript(javascript::Survey),
+    /// It is always a main program.
+    Shell,
 }
 
 impl Survey {
     pub fn of(script: &Script) -> Self {
         match script.language {
             Language::Python => Self::Python(python::Survey::of(script.file, script.source)),
+            Language::Shell => Self::Shell,
             Language::JavaScript | Language::Rust => {
                 Self::JavaScript(javascript::Survey::of(script.file, script.source))
             }
@@ -24,6 +27,7 @@ impl Survey {
         match self {
             Self::Python(survey) => survey.lacks_entry,
             Self::JavaScript(survey) => survey.lacks_entry,
+            Self::Shell => true,
         }
     }
 
@@ -31,6 +35,7 @@ impl Survey {
         match self {
             Self::Python(survey) => survey.starts_itself,
             Self::JavaScript(survey) => survey.starts_itself,
+            Self::Shell => true,
         }
     }
 }

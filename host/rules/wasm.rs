@@ -61,7 +61,7 @@ impl Outline {
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self> {
         Self::parse(bytes).map_err(|problem| {
             let error = Error::invalid(format!("{name} {problem}")).with_help(
-                "a program is a .py, .js or .ts script, or a component such as `cargo build --target \
+                "a program is a .py, .js, .ts or .sh script, or a component such as `cargo build --target \
                  wasm32-wasip2` gives; build or copy it again",
             );
             match problem {

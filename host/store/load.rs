@@ -181,7 +181,7 @@ pub fn local(name: &str, dir: &Path) -> Option<PathBuf> {
         return None;
     }
     let mut places = Vec::new();
-    for ending in ["", ".wasm", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts"] {
+    for ending in ["", ".wasm", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh"] {
         places.push(dir.join(".subharness").join(format!("{name}{ending}")));
     }
     places.push(name.into());

@@ -145,7 +145,7 @@ impl Programs {
         let _lock = disk::lock_folder(&self.root)?;
         let file = self.program_file(&name, program.digest());
         let mut saved = self.find(&name)?.unwrap_or_else(|| Saved::new(name));
-        let origin = if program.is_main() { program.origin() } else { None };
+        let origin = if program.is_main() || program.is_native() { program.origin() } else { None };
         let version = Version {
             version: saved.versions.len() + 1,
             digest: program.digest(),

@@ -8,6 +8,7 @@ use crate::rules::program::{Program, script_source};
 use crate::rules::python;
 use crate::rules::requirement::Requirement;
 use crate::rules::script::Script;
+use crate::rules::shell_script;
 use crate::rules::survey::Survey;
 use crate::rules::text;
 use crate::system::disk;
@@ -43,6 +44,10 @@ pub fn complete(program: Program, file: &Path, workspace: Option<&Path>) -> Resu
             let found = javascript::find_siblings(&script, survey, &files)?;
             bundle.wanted.requirements.extend(npm_packages(&program, &found, &files)?);
             bundle.siblings = found.siblings;
+        }
+        Survey::Shell => {
+            let shortest = |path: &str| files.shortest_path(path);
+            bundle.siblings = shell_script::find_siblings(&script, &files, shortest)?;
         }
     }
     if bundle == program.outline().bundle {

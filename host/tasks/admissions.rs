@@ -73,6 +73,9 @@ impl Admissions {
         language: Language,
         executor: &Executor,
     ) -> Result<Admitted> {
+        if script.is_native() {
+            return Ok(Admitted::native(script));
+        }
         if let Some(runtime) = lock(&self.runtimes).get(&language) {
             return Ok(runtime.for_script(script));
         }

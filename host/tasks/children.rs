@@ -80,7 +80,7 @@ pub async fn run_child(
     let paused = parent.budget.pause();
     packages::fetch_again(services.home(), child.program, executor).await?;
     let admitted = services.admit(child.program, Role::Program, executor).await?;
-    packages::compile_once(services, &admitted, executor).await?;
+    packages::compile_once(services, &admitted, child.meta.unconfined, executor).await?;
     drop(paused);
     check_arguments(&admitted, child.input)?;
 

@@ -83,6 +83,7 @@ pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<C
         ceiling: Ceiling::new(whitelist.clone(), limits.lowered_by(&job.limits)),
         siblings: program.siblings().iter().map(|sibling| sibling.file.clone()).collect(),
         packages: program.locked_packages().unwrap_or_else(declared),
+        native: program.is_native().then(|| program.language()),
         workspace: job.workspace_for(program)?,
         closer_look: CloserLook::decide(whitelist, switched_on, has_generalist),
         provenance: sharing::provenance(&services.settings, program)?,

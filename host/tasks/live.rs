@@ -100,7 +100,8 @@ impl<'a> LiveRun<'a> {
         let mut confinement = None;
         if whitelist.runs_native_code() {
             let name = assignment.program().name();
-            confinement = Some(services.confinement_for(name, meta.unconfined).await?);
+            confinement =
+                Some(services.confinement_under(&whitelist, name, meta.unconfined).await?);
         }
         let workspace = assignment.open_workspace()?;
         let mut tester = None;

@@ -16,6 +16,7 @@ mod guards;
 pub mod job;
 mod live;
 mod long_way;
+mod native;
 mod open_run;
 pub mod packages;
 mod prepare;

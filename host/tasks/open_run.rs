@@ -3,6 +3,7 @@
 
 use super::assignment::Assignment;
 use super::cancel::cancelled_elsewhere;
+use super::native;
 use crate::capabilities::files::changes::Changes;
 use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::files::workspace::with_link_targets;
@@ -16,6 +17,7 @@ use crate::gate::timeline::Timeline;
 use crate::gate::{GateSetup, Gatekeeper};
 use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
+use crate::rules::entry::Entry;
 use crate::rules::fence::Fence;
 use crate::rules::mode::Approver;
 use crate::rules::outcome::{Halt, Outcome};
@@ -58,6 +60,7 @@ impl<'a> OpenRun<'a> {
             changes: parts.changes.clone(),
             draft: parts.draft,
             confinement: parts.confinement,
+            has_proxy: parts.whitelist.covers(&Entry::ShellWeb),
             tester: parts.tester,
             notes_folder: parts.notes_folder,
             pass_for: meta.relations.pass_for.clone(),
@@ -93,8 +96,13 @@ impl<'a> OpenRun<'a> {
         brief: &Brief<'_>,
         leavings: &mut Leavings,
     ) -> Result<GuestEnd, Halt> {
-        let engine = self.assignment.services.admissions.engine().map_err(Halt::Broken)?;
         let gate = self.keeper.gate(actor);
+        if actor == Actor::Program && guest.program().is_native() {
+            // Unboxed, this future nests deeper than the compiler follows.
+            return Box::pin(native::execute(guest, &gate, &self.capabilities, brief, leavings))
+                .await;
+        }
+        let engine = self.assignment.services.admissions.engine().map_err(Halt::Broken)?;
         execute(engine, guest, gate, self.capabilities.clone(), brief, leavings).await
     }
 

@@ -43,7 +43,7 @@ pub async fn prepare(
     meta.mode.check(&*executor.prompts)?;
     let admitted = services.admit(program, Role::Program, executor).await?;
     check_arguments(&admitted, &job.input)?;
-    packages::compile_once(services, &admitted, executor).await?;
+    packages::compile_once(services, &admitted, job.unconfined, executor).await?;
     Ok(Prepared { meta, admitted })
 }
 
@@ -61,7 +61,8 @@ pub async fn plan(
     }
     let mut stays_in_a_draft = true;
     if job.reach(program).runs_native_code() {
-        let level = services.confinement_for(program.name(), job.unconfined).await?;
+        let level =
+            services.confinement_under(&job.reach(program), program.name(), job.unconfined).await?;
         if level == Confinement::None && job.is_preview {
             let message = "nothing keeps unconfined native code to a draft, so it has no preview";
             let help = "use Linux 6.2 or later, or run it on a copy of the workspace";
@@ -73,7 +74,7 @@ pub async fn plan(
     let agreed = consent::seek(services, program, job, workspace.as_deref(), executor).await?;
     packages::fetch(services.home(), program, job, executor).await?;
     let mut script = ScriptLocation::default();
-    if program.is_main()
+    if (program.is_main() || program.is_native())
         && let Ok(root) = job.workspace()
     {
         script = ScriptLocation::of(program, &root);

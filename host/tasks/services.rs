@@ -8,6 +8,7 @@ use crate::capabilities::process;
 use crate::rules::admission::Role;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
+use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::program::Program;
 use crate::store::home::Home;
@@ -96,6 +97,28 @@ impl Services {
             Probed { level, why_no_higher }
         };
         self.probed.get_or_init(probe).await
+    }
+
+    /// The same for a whitelist, which may have an entry that only the full level can enforce.
+    pub async fn confinement_under(
+        &self,
+        whitelist: &Whitelist,
+        what: &str,
+        unconfined: bool,
+    ) -> Result<Confinement> {
+        let probed = self.probe().await;
+        if whitelist.covers(&Entry::ShellWeb) && probed.level != Confinement::Full {
+            let message = format!(
+                "{what} has `bash:web`, which needs the full level of confinement to keep commands \
+                 to the proxy; the level here is {}, since {}",
+                probed.level,
+                probed.why_no_higher.as_deref().unwrap_or_default()
+            );
+            let help = "the full level needs Linux with user namespaces, and on Ubuntu 24.04 an \
+                AppArmor profile, which `subharness doctor` prints";
+            return Err(Error::new(ErrorKind::Unconfined, message).with_help(help));
+        }
+        self.confinement_for(what, unconfined).await
     }
 
     /// The level to run native code at. No confinement needs the operator's word.

@@ -86,7 +86,7 @@ async fn run_tests(
     tester: &Arc<Tester>,
     executor: &Executor,
 ) -> Result<Arc<Execution>, Fault> {
-    let no_shell = Shell::new(services.settings.clone(), Files::new(None), None);
+    let no_shell = Shell::new(services.settings.clone(), Files::new(None), None, None);
     let test_runs = TestRuns::new(Some(tester.clone()), no_shell, Files::new(None));
     let running = gate.budget().within(test_runs.run(gate, &Selection::All));
     let Some(ran) = executor.cancel.run_until_cancelled(running).await else {

@@ -28,8 +28,9 @@ static COMPILING: Semaphore = Semaphore::const_new(2);
 #[derive(Clone)]
 pub struct Admitted {
     program: Program,
-    pub(super) code: Arc<Code>,
-    pub(super) packages: Option<Packages>,
+    /// `None` for a native script.
+    pub(super) code: Option<Arc<Code>>,
+    pub(crate) packages: Option<Packages>,
 }
 
 impl Admitted {
@@ -40,10 +41,15 @@ impl Admitted {
 
     /// The function that the manifest's `invoke` names.
     pub(crate) fn function(&self) -> Option<&Function> {
-        match &self.code.on_demand.entry_point {
+        match &self.code.as_ref()?.on_demand.entry_point {
             EntryPoint::Function(function) => Some(function),
             EntryPoint::Export(..) => None,
         }
+    }
+
+    /// A script for the machine's own interpreter, which has nothing to compile.
+    pub(crate) fn native(program: &Program) -> Self {
+        Self { program: program.clone(), code: None, packages: None }
     }
 
     /// The same runtime, for another script in its language.
@@ -94,7 +100,7 @@ pub async fn admit(
     };
     let code =
         Code::new(&component, entry, program, role).map_err(|why| cannot_run(program, why))?;
-    Ok(Admitted { program: program.clone(), code: Arc::new(code), packages: None })
+    Ok(Admitted { program: program.clone(), code: Some(Arc::new(code)), packages: None })
 }
 
 async fn compile(

@@ -7,15 +7,15 @@ use super::ending::{GuestEnd, Leavings, Remains};
 use super::engine::Engine;
 use super::entry_point::Brief;
 use super::guest::{Guest, GuestSetup, RunningScript};
-use super::output::read_output;
-use super::printed::Printed;
+use super::output::{end_with_json, end_with_stdout};
 use super::script_place::ScriptPlace;
 use super::store_limits;
 use crate::capabilities::Capabilities;
+use crate::capabilities::printed::Printed;
 use crate::gate::Gate;
 use crate::gate::budget::Budget;
 use crate::rules::admission::Export;
-use crate::rules::content::Content;
+use crate::rules::error::Error;
 use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
@@ -35,7 +35,10 @@ pub async fn execute(
 ) -> Result<GuestEnd, Halt> {
     let budget = gate.budget().clone();
     let program = admitted.program();
-    let (Linked { pre, entry_point }, _pool_slot) = admitted.code.for_run(engine, program);
+    let Some(code) = &admitted.code else {
+        return Err(Halt::Broken(Error::invalid("a native script has no WebAssembly")));
+    };
+    let (Linked { pre, entry_point }, _pool_slot) = code.for_run(engine, program);
     let is_main = program.is_main();
     let is_command = is_main || entry_point.is(Export::Command);
     budget.check()?;
@@ -148,32 +151,4 @@ fn new_store(engine: &wasmtime::Engine, guest: Guest, budget: &Budget) -> Store<
         Err(_) => Ok(UpdateDeadline::Interrupt),
     });
     store
-}
-
-/// What a command printed is its output: JSON if the manifest has a schema for it, and else text.
-async fn end_with_stdout(
-    stdout: Vec<u8>,
-    may_be_binary: bool,
-    brief: &Brief<'_>,
-    budget: &Budget,
-) -> Result<GuestEnd, Halt> {
-    let text = match Content::of(stdout) {
-        Content::Text(text) => text,
-        bytes if may_be_binary && brief.manifest.output.is_none() => {
-            return Ok(GuestEnd::Done(serde_json::json!(bytes)));
-        }
-        Content::Bytes { .. } => return Ok(GuestEnd::closer_look("its output is not UTF-8 text")),
-    };
-    if brief.manifest.output.is_none() {
-        return Ok(GuestEnd::Done(text.into()));
-    }
-    end_with_json(text, brief, budget).await
-}
-
-async fn end_with_json(text: String, brief: &Brief<'_>, budget: &Budget) -> Result<GuestEnd, Halt> {
-    budget.fit(Limit::Output, text.len())?;
-    match read_output(text, brief.manifest.output.clone(), budget).await? {
-        Ok(output) => Ok(GuestEnd::Done(output)),
-        Err(why) => Ok(GuestEnd::closer_look(format!("its output {why}"))),
-    }
 }

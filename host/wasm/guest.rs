@@ -2,12 +2,12 @@
 
 use super::bindings::types::CallError;
 use super::memory::Memory;
-use super::printed::Printed;
 use super::script_place::ScriptPlace;
 use super::wasi::clocks::{SteadyClock, WallClock};
 use super::wasi::http::HttpHooks;
 use crate::capabilities::Capabilities;
 use crate::capabilities::files::{Files, OpenFile, Packages};
+use crate::capabilities::printed::Printed;
 use crate::capabilities::web::{LARGEST_HEADERS, Overlap};
 use crate::gate::Gate;
 use crate::gate::fault::Fault;

@@ -15,7 +15,6 @@ mod linker;
 mod memory;
 mod output;
 mod preview1;
-mod printed;
 mod script_place;
 pub mod snapshot;
 mod store_limits;
@@ -24,3 +23,4 @@ mod wit;
 
 pub use ending::{GuestEnd, Leavings};
 pub use entry_point::{Brief, Handover};
+pub use output::{end_with_json, end_with_stdout};

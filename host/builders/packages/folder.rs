@@ -1,7 +1,7 @@
 //! The folder of one lock. It holds the packages' files, and later what they compile to. Each part is
 //! made under another name and then renamed, so it is whole or it is not there.
 
-use super::unpack::Unpacker;
+use super::unpack::{NativeParts, Unpacker};
 use super::{npm, wheels};
 use crate::builders::build_folder::BuildFolder;
 use crate::builders::javascript;
@@ -57,7 +57,8 @@ fn compiled_place(home: &Home, lock: &Lock) -> PathBuf {
 }
 
 pub fn is_compiled(home: &Home, lock: &Lock) -> bool {
-    compiled_place(home, lock).exists()
+    let is_for_node = lock.wanted.native && lock.language() == Language::JavaScript;
+    is_for_node || compiled_place(home, lock).exists()
 }
 
 /// `compiled` is what a guest made: a zip file of Python's bytecode, or JavaScript's bundle. It is
@@ -68,7 +69,7 @@ pub fn keep_compiled(home: &Home, lock: &Lock, compiled: Option<Vec<u8>>) -> Res
         return disk::replace(&place, &compiled.unwrap_or_default(), Durability::Synced);
     }
     let folder = BuildFolder::new(home, &|_| {})?;
-    let mut unpacker = Unpacker::new(&folder.join("bytecode"))?;
+    let mut unpacker = Unpacker::new(&folder.join("bytecode"), NativeParts::LeftOut)?;
     if let Some(archive) = compiled {
         unpacker.add("the bytecode", "", Cursor::new(archive))?;
     }

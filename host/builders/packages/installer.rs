@@ -63,6 +63,12 @@ fn in_build_folder(folder: &BuildFolder<'_>, program: &str) -> Command {
     command
 }
 
+/// The ending of a native module for the machine's Python, such as `.cpython-311-x86_64-linux-gnu.so`.
+pub async fn kind_of_python(folder: &BuildFolder<'_>) -> Result<String> {
+    let asking = "import importlib.machinery as it; print(it.EXTENSION_SUFFIXES[0])";
+    Ok(PIP.run("python3", python(folder).args(["-I", "-c", asking])).await?.trim().to_owned())
+}
+
 fn has_told_uv_of_an_index() -> bool {
     let config = env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
     let config = config.or_else(|| Some(env::home_dir()?.join(".config"))).unwrap_or_default();
@@ -98,7 +104,8 @@ impl<'a> Installer<'a> {
         let mut pip = python(self.folder);
         if !self.has_pip {
             pip = in_build_folder(self.folder, "uv");
-            pip.args(["run", "--quiet", "--no-project", "--with", "pip", "python"]);
+            pip.args(["run", "--quiet", "--no-project", "--with", "pip"]);
+            pip.args(["--python", "python3", "python"]);
         }
         pip.args(["run_pip.py", purpose, command, "--quiet", "--disable-pip-version-check"]);
         pip.args(["--no-input", "--only-binary=:all:"]);
@@ -123,14 +130,21 @@ impl<'a> Installer<'a> {
     }
 
     pub async fn download(&self, order: &Order<'_>, wheels: WheelsFor, into: &Path) -> Result<()> {
-        let purpose = if order.author == Author::Script { "script" } else { "project" };
+        let purpose = match order.author {
+            Author::Project => "project",
+            Author::Script if wheels == WheelsFor::Machine => "native",
+            Author::Script => "script",
+        };
         let mut pip = self.pip(purpose, "download");
-        pip.args(["--implementation=cp", "--python-version", wheels.version()]);
-        for glibc in (17..=NEWEST_GLIBC).rev() {
-            pip.arg(format!("--platform=manylinux_2_{glibc}_x86_64"));
+        if let Some(version) = wheels.version() {
+            pip.args(["--implementation=cp", "--python-version", version]);
+            for glibc in (17..=NEWEST_GLIBC).rev() {
+                pip.arg(format!("--platform=manylinux_2_{glibc}_x86_64"));
+            }
+            // pip takes this to mean the older ones too.
+            pip.arg("--platform=manylinux2014_x86_64");
         }
-        // pip takes this to mean the older ones too.
-        pip.arg("--platform=manylinux2014_x86_64").arg("--dest").arg(into);
+        pip.arg("--dest").arg(into);
         if self.has_uv_resolve {
             pip.arg("--no-deps").arg("-r").arg(self.resolve_with_uv(order, wheels).await?);
         } else {
@@ -143,7 +157,9 @@ impl<'a> Installer<'a> {
     /// Gives a file that has uv's index, and a version and hashes for each package.
     async fn resolve_with_uv(&self, order: &Order<'_>, wheels: WheelsFor) -> Result<PathBuf> {
         let mut uv = self.uv("compile");
-        uv.args(["--python-version", wheels.version(), "--python-platform", PLATFORM]);
+        if let Some(version) = wheels.version() {
+            uv.args(["--python-version", version, "--python-platform", PLATFORM]);
+        }
         uv.args(["--generate-hashes", "--emit-index-url", "--emit-find-links", "--no-header"]);
         order.add_to(&mut uv);
         let mut resolved = PIP.run("the download", &mut uv).await?;

@@ -1,7 +1,7 @@
 //! npm's packages. npm chooses the versions and downloads the tarballs, and installs nothing: they
 //! are checked and unpacked here, so none of their scripts runs.
 
-use super::unpack::Unpacker;
+use super::unpack::{NativeParts, Unpacker};
 use crate::builders::build_folder::BuildFolder;
 use crate::builders::javascript::{NODE, tools};
 use crate::builders::sdk::write_file;
@@ -13,7 +13,7 @@ use crate::rules::tarball::{PackageFolder, Release, Tarball};
 use crate::system::disk;
 use crate::system::threads::off_thread;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use tokio::process::Command;
@@ -45,8 +45,41 @@ struct Placed {
     in_bundle: bool,
     #[serde(default)]
     optional: bool,
-    os: Option<IgnoredAny>,
-    cpu: Option<IgnoredAny>,
+    os: Option<Value>,
+    cpu: Option<Value>,
+    libc: Option<Value>,
+}
+
+/// Node's names for this machine's system, processor and C library.
+fn this_machine() -> [&'static str; 3] {
+    let os = if cfg!(target_os = "macos") { "darwin" } else { std::env::consts::OS };
+    let cpu = match std::env::consts::ARCH {
+        "x86_64" => "x64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    [os, cpu, if cfg!(target_env = "musl") { "musl" } else { "glibc" }]
+}
+
+impl Placed {
+    /// Such a package holds the native code for one kind of machine.
+    fn is_native(&self) -> bool {
+        self.optional && (self.os.is_some() || self.cpu.is_some())
+    }
+
+    /// Each of the three is a name or a list of names, where `!` means any other.
+    fn fits_this_machine(&self) -> bool {
+        for (stated, own) in [&self.os, &self.cpu, &self.libc].into_iter().zip(this_machine()) {
+            let Some(stated) = stated else { continue };
+            let list = stated.as_array().map_or(std::slice::from_ref(stated), Vec::as_slice);
+            let names: Vec<&str> = list.iter().filter_map(Value::as_str).collect();
+            let is_named = names.contains(&own) || names.iter().all(|name| name.starts_with('!'));
+            if !is_named || names.contains(&format!("!{own}").as_str()) {
+                return false;
+            }
+        }
+        true
+    }
 }
 
 /// Chooses a version of each package, and unpacks them into `packages/`.
@@ -62,7 +95,8 @@ pub async fn resolve(folder: &BuildFolder<'_>, wanted: &Wanted) -> Result<Lock> 
              depend on a URL, a repository or a path",
         )
     })?;
-    let chosen = read_tree(&folder.join("package-lock.json"))?;
+    let Chosen { chosen, has_native_parts } = read_tree(&folder.join("package-lock.json"), wanted)?;
+    let [os, cpu, _] = this_machine();
 
     let releases = BTreeSet::from_iter(chosen.iter().map(|(_, release)| release.clone()));
     let files = download(folder, &releases).await?;
@@ -72,6 +106,7 @@ pub async fn resolve(folder: &BuildFolder<'_>, wanted: &Wanted) -> Result<Lock> 
         wheels: Vec::new(),
         tarballs: Vec::new(),
         modules: BTreeSet::new(),
+        machine: has_native_parts.then(|| format!("{os}-{cpu}")),
     };
     for (place, release) in chosen {
         if place.is_at_the_top() {
@@ -80,7 +115,7 @@ pub async fn resolve(folder: &BuildFolder<'_>, wanted: &Wanted) -> Result<Lock> 
         let digest = Digest::of(disk::read_up_to(&files[&release], LARGEST_TARBALL)?);
         lock.tarballs.push(Tarball { folder: place, release, digest });
     }
-    unpack(folder, lock.tarballs.clone(), files).await?;
+    unpack(folder, &lock, files).await?;
     Ok(lock)
 }
 
@@ -89,7 +124,7 @@ pub async fn fetch(folder: &BuildFolder<'_>, lock: &Lock) -> Result<()> {
     write_file(&folder.join("package.json"), "{}")?;
     let releases = BTreeSet::from_iter(lock.tarballs.iter().map(|one| one.release.clone()));
     let files = download(folder, &releases).await.map_err(|error| error.with_help(LOCKED_HELP))?;
-    unpack(folder, lock.tarballs.clone(), files).await
+    unpack(folder, lock, files).await
 }
 
 /// The pinned npm, since an older one cannot be kept to the registry. It reads the operator's own
@@ -120,16 +155,22 @@ fn package_file(wanted: &Wanted) -> Result<String> {
     Ok(serde_json::json!({ "private": true, "dependencies": dependencies }).to_string())
 }
 
-fn read_tree(file: &Path) -> Result<Vec<(PackageFolder, Release)>> {
+struct Chosen {
+    chosen: Vec<(PackageFolder, Release)>,
+    has_native_parts: bool,
+}
+
+fn read_tree(file: &Path, wanted: &Wanted) -> Result<Chosen> {
     let bytes = disk::read_up_to(file, LARGEST_TREE)?;
     let tree: Tree = json::parse("npm's lock", &String::from_utf8_lossy(&bytes))?;
     let mut chosen = Vec::new();
+    let mut has_native_parts = false;
     for (path, placed) in tree.packages {
-        // An optional package for one kind of machine holds its native code.
-        let is_native = placed.optional && (placed.os.is_some() || placed.cpu.is_some());
-        if path.is_empty() || placed.in_bundle || is_native {
+        let is_of_use = !placed.is_native() || (wanted.native && placed.fits_this_machine());
+        if path.is_empty() || placed.in_bundle || !is_of_use {
             continue;
         }
+        has_native_parts |= placed.is_native();
         let place: PackageFolder = path.parse().map_err(Error::invalid)?;
         let name = placed.name.as_deref().unwrap_or(place.name());
         let release = format!("{name}@{}", placed.version).parse().map_err(Error::invalid)?;
@@ -139,7 +180,7 @@ fn read_tree(file: &Path) -> Result<Vec<(PackageFolder, Release)>> {
         let message = format!("that needs more than {} packages", Lock::MOST_TARBALLS);
         return Err(Error::invalid(message).with_help("declare fewer"));
     }
-    Ok(chosen)
+    Ok(Chosen { chosen, has_native_parts })
 }
 
 /// Gives each release's file.
@@ -167,12 +208,14 @@ async fn download(
 
 async fn unpack(
     folder: &BuildFolder<'_>,
-    tarballs: Vec<Tarball>,
+    lock: &Lock,
     files: BTreeMap<Release, PathBuf>,
 ) -> Result<()> {
     let into = folder.join("packages");
+    let tarballs = lock.tarballs.clone();
+    let native_parts = NativeParts::of(&lock.wanted);
     off_thread(move || {
-        let mut unpacker = Unpacker::new(&into)?;
+        let mut unpacker = Unpacker::new(&into, native_parts)?;
         for Tarball { folder, release, digest } in tarballs {
             let bytes = disk::read_up_to(&files[&release], LARGEST_TARBALL)?;
             if Digest::of(&bytes) != digest {

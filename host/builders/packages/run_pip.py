@@ -1,7 +1,7 @@
 """Runs pip on the machine's own Python, also where that is a virtual environment with none.
 
-The first argument is `find`, which only looks for pip, or for whom it runs: `host`, `project` or
-`script`. The rest are pip's.
+The first argument is `find`, which only looks for pip, or for whom it runs: `host`, `project`,
+`script`, or `native` for a script that runs on this very Python. The rest are pip's.
 """
 
 from __future__ import annotations
@@ -73,8 +73,9 @@ def main() -> None:
         _, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
         if hard == resource.RLIM_INFINITY:
             resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_DOWNLOAD, hard))
+    if purpose in ("project", "script"):
         judge_markers_for_the_guest()
-    if purpose == "script":
+    if purpose in ("script", "native"):
         follow_no_url()
     runpy.run_module("pip", run_name="__main__", alter_sys=True)
 

@@ -1,17 +1,20 @@
 //! Unpacking wheels and tarballs, which nobody has audited, into one folder.
 
 use crate::rules::error::{Error, Result};
+use crate::rules::lock::Wanted;
 use crate::rules::text::shorten;
 use crate::system::disk;
 use flate2::read::MultiGzDecoder;
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use zip::ZipArchive;
 
 /// For all the packages of one script together.
 const LARGEST: u64 = 256 << 20;
+const LARGEST_WITH_NATIVE_PARTS: u64 = 2 << 30;
 const MOST_FILES: usize = 100_000;
 const DEEPEST: usize = 32;
 /// The most that one tarball inflates to, with its headers and whatever is left out of it.
@@ -21,8 +24,21 @@ const LARGEST_TAR_HEADER: u64 = 1 << 20;
 /// A file of this ending stands where a native module was left out, and holds its package's name.
 const NATIVE_MARK: &str = "native";
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum NativeParts {
+    LeftOut,
+    Kept,
+}
+
+impl NativeParts {
+    pub fn of(wanted: &Wanted) -> Self {
+        if wanted.native { Self::Kept } else { Self::LeftOut }
+    }
+}
+
 pub struct Unpacker {
     into: PathBuf,
+    native_parts: NativeParts,
     size: u64,
     entries: usize,
     folders: HashSet<PathBuf>,
@@ -79,11 +95,12 @@ fn is_native(name: &str) -> bool {
 }
 
 impl Unpacker {
-    pub fn new(into: &Path) -> Result<Self> {
+    pub fn new(into: &Path, native_parts: NativeParts) -> Result<Self> {
         disk::make_folder(into)?;
         let into = into.to_owned();
         Ok(Self {
             into,
+            native_parts,
             size: 0,
             entries: 0,
             folders: HashSet::new(),
@@ -107,20 +124,21 @@ impl Unpacker {
             let Some(names @ [.., file_name]) = destination(&names) else { continue };
             let mut target = self.into.join(names.join("/"));
             self.add_module(names);
-            if is_native(file_name) {
+            let mode = entry.unix_mode().unwrap_or(0);
+            if is_native(file_name) && self.native_parts == NativeParts::LeftOut {
                 let module = file_name.split('.').next().unwrap_or_default();
                 target.set_file_name(format!("{module}.{NATIVE_MARK}"));
-                self.write(name, target, package.as_bytes())?;
-            } else if entry.size() > LARGEST - self.size {
+                self.write(name, target, 0, package.as_bytes())?;
+            } else if entry.size() > self.room() {
                 return Err(too_large(name));
             } else {
-                self.write(name, target, &mut entry)?;
+                self.write(name, target, mode, &mut entry)?;
             }
         }
         Ok(())
     }
 
-    /// Unpacks an npm package into `folder`. An addon is left empty, since nothing could load it.
+    /// Unpacks an npm package into `folder`. An addon that is left out becomes an empty file.
     pub fn add_tarball(&mut self, name: &str, folder: &str, tarball: &[u8]) -> Result<()> {
         check_tar_headers(name, tarball)?;
         let mut archive = tar::Archive::new(MultiGzDecoder::new(tarball).take(LARGEST_TAR));
@@ -137,15 +155,21 @@ impl Unpacker {
                 continue;
             }
             let target = self.into.join(folder).join(names[1..].join("/"));
-            if path.ends_with(".node") {
-                self.write(name, target, io::empty())?;
-            } else if entry.size() > LARGEST - self.size {
+            let mode = entry.header().mode().unwrap_or(0);
+            if path.ends_with(".node") && self.native_parts == NativeParts::LeftOut {
+                self.write(name, target, 0, io::empty())?;
+            } else if entry.size() > self.room() {
                 return Err(too_large(name));
             } else {
-                self.write(name, target, &mut entry)?;
+                self.write(name, target, mode, &mut entry)?;
             }
         }
         Ok(())
+    }
+
+    fn room(&self) -> u64 {
+        let is_kept = self.native_parts == NativeParts::Kept;
+        (if is_kept { LARGEST_WITH_NATIVE_PARTS } else { LARGEST }) - self.size
     }
 
     fn check_count(&self, name: &str) -> Result<()> {
@@ -164,21 +188,25 @@ impl Unpacker {
     }
 
     /// An entry can hold more than it says, so what is read is bounded too.
-    fn write(&mut self, name: &str, target: PathBuf, content: impl Read) -> Result<()> {
+    fn write(&mut self, name: &str, target: PathBuf, mode: u32, content: impl Read) -> Result<()> {
         for folder in target.ancestors().skip(1).take_while(|folder| *folder != self.into) {
             if !self.folders.insert(folder.to_owned()) {
                 break;
             }
         }
         self.check_count(name)?;
+        let is_a_tool = self.native_parts == NativeParts::Kept && mode & 0o111 != 0;
+        let mut options = File::options();
+        options.write(true).create(true).truncate(true).mode(if is_a_tool { 0o777 } else { 0o666 });
         let write = || {
             fs::create_dir_all(target.parent().unwrap_or(&self.into))?;
-            io::copy(&mut content.take(LARGEST - self.size + 1), &mut File::create(&target)?)
+            io::copy(&mut content.take(self.room() + 1), &mut options.open(&target)?)
         };
-        self.size += write().map_err(Error::io("unpack", Path::new(name)))?;
-        if self.size > LARGEST {
+        let size = write().map_err(Error::io("unpack", Path::new(name)))?;
+        if size > self.room() {
             return Err(too_large(name));
         }
+        self.size += size;
         self.written.push(target);
         Ok(())
     }
@@ -191,5 +219,5 @@ impl Unpacker {
 }
 
 fn too_large(archive: &str) -> Error {
-    refuse(archive, "a script's packages unpack past the limit of 256MiB")
+    refuse(archive, "a script's packages unpack past the limit of 256MiB, or 2GiB for a native one")
 }

@@ -1,7 +1,7 @@
 //! Python's packages: the operator's installer downloads wheels, and they are unpacked into `site/`.
 
-use super::installer::{Author, Installer, Order};
-use super::unpack::Unpacker;
+use super::installer::{Author, Installer, Order, kind_of_python};
+use super::unpack::{NativeParts, Unpacker};
 use crate::builders::build_folder::BuildFolder;
 use crate::builders::sdk::write_file;
 use crate::rules::digest::Digest;
@@ -16,6 +16,11 @@ use std::path::{Path, PathBuf};
 
 const LARGEST_WHEEL: usize = 256 << 20;
 
+/// The wheels to take, and any to take where a package has none of those.
+type Choices = (WheelsFor, Option<WheelsFor>);
+const FOR_WEBASSEMBLY: Choices = (WheelsFor::Ours, Some(WheelsFor::Older));
+const FOR_THE_MACHINE: Choices = (WheelsFor::Machine, None);
+
 /// Chooses a version of each package, and unpacks them into `packages/`.
 pub async fn resolve(folder: &BuildFolder<'_>, wanted: &Wanted) -> Result<Lock> {
     let order = Order {
@@ -24,9 +29,14 @@ pub async fn resolve(folder: &BuildFolder<'_>, wanted: &Wanted) -> Result<Lock> 
         constraints: Some(&write_lines(folder, "constraints.txt", &wanted.constraints)?),
         with_dependencies: true,
     };
-    let wheels_for = download(folder, &order).await?;
-    let Unpacked { wheels, modules } = unpack(folder, None).await?;
-    Ok(Lock { wanted: wanted.clone(), wheels_for, wheels, tarballs: Vec::new(), modules })
+    let choices = if wanted.native { FOR_THE_MACHINE } else { FOR_WEBASSEMBLY };
+    let wheels_for = download(folder, &order, choices).await?;
+    let Unpacked { wheels, modules } = unpack(folder, None, NativeParts::of(wanted)).await?;
+    let mut machine = None;
+    if wanted.native && !wheels.iter().all(|wheel| wheel.file.is_for_any_machine()) {
+        machine = Some(kind_of_python(folder).await?);
+    }
+    Ok(Lock { wanted: wanted.clone(), wheels_for, wheels, tarballs: Vec::new(), modules, machine })
 }
 
 /// Downloads the very wheels of a lock, and unpacks them into `packages/`.
@@ -45,7 +55,7 @@ pub async fn fetch(folder: &BuildFolder<'_>, lock: &Lock) -> Result<()> {
     let installer = Installer::find(folder).await?;
     let downloaded = installer.download(&order, lock.wheels_for, &folder.join("wheels")).await;
     downloaded.map_err(|error| error.with_help(LOCKED_HELP))?;
-    unpack(folder, Some(lock.wheels.clone())).await?;
+    unpack(folder, Some(lock.wheels.clone()), NativeParts::of(&lock.wanted)).await?;
     Ok(())
 }
 
@@ -56,8 +66,8 @@ const LOCKED_HELP: &str = "your index must have these very wheels; \
 pub async fn install_for_project(folder: &BuildFolder<'_>, requirements: &Path) -> Result<PathBuf> {
     let order =
         Order { author: Author::Project, requirements, constraints: None, with_dependencies: true };
-    download(folder, &order).await?;
-    unpack(folder, None).await?;
+    download(folder, &order, FOR_WEBASSEMBLY).await?;
+    unpack(folder, None, NativeParts::LeftOut).await?;
     Ok(folder.join("packages/site"))
 }
 
@@ -71,17 +81,22 @@ fn write_lines(
     Ok(folder.join(name))
 }
 
-async fn download(folder: &BuildFolder<'_>, order: &Order<'_>) -> Result<WheelsFor> {
+async fn download(
+    folder: &BuildFolder<'_>,
+    order: &Order<'_>,
+    (first, second): Choices,
+) -> Result<WheelsFor> {
     let installer = Installer::find(folder).await?;
     let into = folder.join("wheels");
-    let Err(error) = installer.download(order, WheelsFor::Ours, &into).await else {
-        return Ok(WheelsFor::Ours);
+    let Err(error) = installer.download(order, first, &into).await else {
+        return Ok(first);
     };
     let _ = std::fs::remove_dir_all(&into);
     if error.kind() == ErrorKind::Invalid
-        && installer.download(order, WheelsFor::Older, &into).await.is_ok()
+        && let Some(second) = second
+        && installer.download(order, second, &into).await.is_ok()
     {
-        return Ok(WheelsFor::Older);
+        return Ok(second);
     }
     Err(error.with_help(
         "check the name, the version, and the index that your pip or uv uses. A package needs a \
@@ -95,7 +110,11 @@ struct Unpacked {
 }
 
 /// Unpacks `wheels/` into `packages/site/`. With `locked`, they must be just those.
-async fn unpack(folder: &BuildFolder<'_>, locked: Option<Vec<Wheel>>) -> Result<Unpacked> {
+async fn unpack(
+    folder: &BuildFolder<'_>,
+    locked: Option<Vec<Wheel>>,
+    native_parts: NativeParts,
+) -> Result<Unpacked> {
     let downloads = folder.join("wheels");
     let site = folder.join("packages/site");
     off_thread(move || {
@@ -104,7 +123,7 @@ async fn unpack(folder: &BuildFolder<'_>, locked: Option<Vec<Wheel>>) -> Result<
             let message = format!("that needs more than {} packages", Lock::MOST_WHEELS);
             return Err(Error::invalid(message).with_help("declare fewer"));
         }
-        let mut unpacker = Unpacker::new(&site)?;
+        let mut unpacker = Unpacker::new(&site, native_parts)?;
         let mut wheels = Vec::new();
         for name in names {
             let bytes = disk::read_up_to(&downloads.join(&name), LARGEST_WHEEL)?;

@@ -151,7 +151,7 @@ impl Files {
     }
 
     pub(super) fn packages(&self) -> Result<&Tree, Errno> {
-        self.packages.as_ref().map(|packages| &packages.0).ok_or(Errno::NOENT)
+        self.packages.as_ref().map(|packages| &packages.tree).ok_or(Errno::NOENT)
     }
 
     /// Whether the whitelist names any path, so that there is a root folder to give a guest.

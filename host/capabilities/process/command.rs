@@ -1,19 +1,25 @@
 //! A command to run, and what came of it.
 
+use crate::capabilities::printed::Printed;
 use serde::{Deserialize, Serialize};
 use serde_with::base64::Base64;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A command line, and where and with what it runs.
 #[derive(Clone, Default)]
 pub struct Command {
     pub line: String,
+    /// What the line has as `$0`, `$1` and so on.
+    pub arguments: Vec<String>,
     pub folder: PathBuf,
     pub variables: Vec<(String, String)>,
     pub stdin: Option<Vec<u8>>,
     /// A guest's own time limit for it.
     pub timeout: Option<Duration>,
+    /// For a native script, whose streams are the run's own output and log.
+    pub printed: Option<Arc<Printed>>,
 }
 
 /// A command that has ended. Journals store this.
@@ -32,4 +38,10 @@ pub struct Finished {
     pub binary_stdout: Option<Vec<u8>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
+}
+
+impl Finished {
+    pub fn stdout_bytes(&self) -> &[u8] {
+        self.binary_stdout.as_deref().unwrap_or(self.stdout.as_bytes())
+    }
 }

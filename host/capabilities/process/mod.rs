@@ -5,6 +5,7 @@
 
 mod capture;
 mod command;
+mod git;
 mod grant;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -15,8 +16,9 @@ mod run;
 mod toolchains;
 
 pub use command::{Command, Finished};
-pub use grant::Setting;
+pub use git::{Repository, View};
+pub use grant::{Grant, Setting};
 pub use masks::PACKAGE_FOLDERS;
 pub use reach::{Purpose, Reach};
-pub use run::{probe, run};
+pub use run::{probe, run, run_with_proxy};
 pub use toolchains::Toolchains;

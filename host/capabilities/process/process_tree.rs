@@ -13,6 +13,8 @@ const EXIT_POLL_INTERVAL: Duration = Duration::from_micros(500);
 
 pub struct ProcessTree {
     pub child: Child,
+    /// On the command's own loopback, if its reach has a proxy.
+    pub listener: Option<std::net::TcpListener>,
     /// The supervisor ends the tree when this closes.
     #[cfg(target_os = "linux")]
     lifeline: Option<io::PipeWriter>,
@@ -28,9 +30,10 @@ impl ProcessTree {
         folder: &Path,
         limits: &Limits,
     ) -> io::Result<Self> {
-        let lifeline = super::linux::confine(&mut command, reach, folder, limits)?;
-        let child = command.spawn()?;
-        Ok(Self { child, lifeline: Some(lifeline) })
+        let (lifeline, handover) = super::linux::confine(&mut command, reach, folder, limits)?;
+        let mut tree = Self { child: command.spawn()?, listener: None, lifeline: Some(lifeline) };
+        tree.listener = handover.take(reach, tree.child.id())?;
+        Ok(tree)
     }
 
     fn end(&mut self) {
@@ -46,7 +49,7 @@ impl ProcessTree {
         }
         let child = command.process_group(0).spawn()?;
         let group = child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));
-        Ok(Self { child, group })
+        Ok(Self { child, listener: None, group })
     }
 
     fn end(&mut self) {

@@ -1,9 +1,10 @@
 //! What one command may reach, worked out from the ceiling before it starts.
 
-use super::grant::{Grant, Hidden, Setting};
+use super::git::{Indexes, View};
+use super::grant::{Grant, Hidden, Setting, in_workspace};
 use super::masks::MaskSearch;
 use super::toolchains::{SYSTEM_PATHS, Toolchains};
-use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::files::workspace::{TemporaryFolder, Workspace};
 use crate::gate::Permit;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
@@ -13,8 +14,10 @@ use crate::system::disk;
 use rustix::fs::FileType;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
+const DEVICES: [&str; 6] =
+    ["/dev/tty", "/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 const FIXED_VARIABLES: [(&str, &str); 4] =
     [("LANG", "C.UTF-8"), ("TERM", "dumb"), ("NO_COLOR", "1"), ("CARGO_NET_OFFLINE", "true")];
 
@@ -30,6 +33,13 @@ pub struct Reach {
     pub level: Confinement,
     /// At the basic level: whether IP sockets are open, which cannot be limited to loopback.
     pub network: bool,
+    /// At the full level: the port of its own loopback on which the host is to listen.
+    pub proxy_port: Option<u16>,
+    /// At the basic level: the folder that stands for `/dev/shm`.
+    pub shared_memory: Option<Arc<TemporaryFolder>>,
+    /// At the full level: folders that are there even if no grant has them.
+    pub empty_folders: Vec<PathBuf>,
+    pub indexes: Indexes,
     pub(super) purpose: Purpose,
     pub(super) variables: Vec<(String, String)>,
     pub(super) grants: Vec<Grant>,
@@ -47,6 +57,10 @@ impl Reach {
         let mut reach = Self {
             level,
             network: false,
+            proxy_port: None,
+            shared_memory: None,
+            empty_folders: Vec::new(),
+            indexes: Indexes::default(),
             purpose: Purpose::Shell,
             variables: Vec::new(),
             grants: Vec::new(),
@@ -75,7 +89,7 @@ impl Reach {
         setting: Setting<'_>,
         whitelist: &Whitelist,
         toolchains: &Toolchains,
-        home: &Path,
+        home: &TemporaryFolder,
     ) -> io::Result<Self> {
         let mut reach = Self { purpose, ..Self::system(level) };
         let workspace = setting.workspace;
@@ -84,7 +98,7 @@ impl Reach {
             reach.grant(folder, false);
         }
         reach.variables.extend(toolchains.variables.iter().cloned());
-        reach.set_home_variables(home);
+        reach.set_home_variables(home.path());
 
         let whitelist = with_implied_scopes(whitelist, purpose);
         reach.grant_scopes(setting, &whitelist);
@@ -92,7 +106,7 @@ impl Reach {
         if level == Confinement::Full {
             reach.mask(setting, &whitelist)?;
         }
-        reach.grant(home, true);
+        reach.add(Grant::of_opened(home.path(), home, true)?);
         Ok(reach)
     }
 
@@ -101,6 +115,39 @@ impl Reach {
         if let Some(grant) = Grant::of_host_path(path.as_ref(), writable) {
             self.grants.push(grant);
         }
+    }
+
+    pub fn add(&mut self, grant: Grant) {
+        self.grants.push(grant);
+    }
+
+    /// Adds a folder outside the workspace, to be read.
+    pub fn grant_repository(&mut self, folder: &Path, workspace: &Workspace) -> io::Result<()> {
+        if workspace
+            .host_folders
+            .iter()
+            .any(|own| own.starts_with(folder) || folder.starts_with(own))
+        {
+            let why =
+                format!("the repository {} overlaps the host's own folders", folder.display());
+            return Err(io::Error::other(why));
+        }
+        self.grant(folder, false);
+        Ok(())
+    }
+
+    /// Has git take the tracked files that this command cannot see for unchanged. See [`Indexes`].
+    pub fn mend_indexes(&mut self, view: &View<'_>) -> io::Result<()> {
+        if self.level == Confinement::Full {
+            let hidden = self.hidden_in(&view.setting.workspace.root);
+            self.indexes = Indexes::mend(view, &self.grants, &hidden)?;
+        }
+        Ok(())
+    }
+
+    /// The paths that are covered up, from the workspace's folder.
+    pub fn hidden_in(&self, root: &Path) -> Vec<WorkPath> {
+        self.hidden.iter().filter_map(|hidden| in_workspace(root, &hidden.path)).collect()
     }
 
     /// An editable install names the workspace by its path, and must not find the real files there
@@ -196,7 +243,7 @@ impl Reach {
 /// A shell may have the whole workspace without naming it, and tests always read all of it.
 fn with_implied_scopes(whitelist: &Whitelist, purpose: Purpose) -> Whitelist {
     match purpose {
-        Purpose::Shell => whitelist.with_shell_files(),
+        Purpose::Shell => whitelist.for_commands(),
         Purpose::Tests => {
             whitelist.entries().iter().cloned().chain([Entry::Read(WorkPath::ROOT)]).collect()
         }

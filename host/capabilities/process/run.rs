@@ -1,6 +1,6 @@
 //! Running a command line to its end.
 
-use super::capture::capture;
+use super::capture::{Captured, capture};
 use super::command::{Command, Finished};
 use super::process_tree::ProcessTree;
 use super::reach::Reach;
@@ -12,10 +12,13 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use tokio::io::AsyncWriteExt;
-use tokio::process::ChildStdin;
+use tokio::net::TcpListener;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio_util::sync::CancellationToken;
 
 /// A failure to start the shell does not give this status, so it shows that the command ran.
 const PROBE_STATUS: i32 = 7;
+const KEPT_OF_A_SCRIPTS_LOG: usize = 64 << 10;
 
 /// Runs a command line. Everything that it started is ended when it ends, when this future is
 /// dropped, or when the host dies.
@@ -25,7 +28,19 @@ pub async fn run(
     command: Command,
     limits: &Limits,
 ) -> io::Result<Finished> {
-    start_and_wait(reach, command, limits).await
+    start_and_wait(reach, command, limits, async |_, _| {}).await
+}
+
+/// The same for a command whose reach has a proxy. `serve` is given the listener on the command's
+/// own loopback, and what tells that the command has ended.
+pub async fn run_with_proxy(
+    _: &Permit,
+    reach: &Reach,
+    command: Command,
+    limits: &Limits,
+    serve: impl AsyncFnOnce(TcpListener, CancellationToken),
+) -> io::Result<Finished> {
+    start_and_wait(reach, command, limits, serve).await
 }
 
 /// The highest level, up to `most`, at which a child really starts here; and why not a higher one.
@@ -50,7 +65,8 @@ pub async fn probe(most: Confinement) -> (Confinement, Option<String>) {
 async fn try_level(level: Confinement) -> Result<(), String> {
     let command =
         Command { line: format!("exit {PROBE_STATUS}"), folder: "/".into(), ..Command::default() };
-    match start_and_wait(&Reach::system(level), command, &Limits::default()).await {
+    let reach = Reach::system(level);
+    match start_and_wait(&reach, command, &Limits::default(), async |_, _| {}).await {
         Ok(finished) if finished.status == PROBE_STATUS => Ok(()),
         Ok(finished) => Err(format!(
             "a child at the {level} level ended with {}: {}",
@@ -61,19 +77,35 @@ async fn try_level(level: Confinement) -> Result<(), String> {
     }
 }
 
-async fn start_and_wait(reach: &Reach, command: Command, limits: &Limits) -> io::Result<Finished> {
+async fn start_and_wait(
+    reach: &Reach,
+    command: Command,
+    limits: &Limits,
+    serve: impl AsyncFnOnce(TcpListener, CancellationToken),
+) -> io::Result<Finished> {
     let shell = shell_for(&command, reach);
     let mut tree = ProcessTree::start(shell, reach, &command.folder, limits)?;
     let stdin = tree.child.stdin.take();
     let stdout = tree.child.stdout.take();
     let stderr = tree.child.stderr.take();
 
-    let most_per_stream = limits.size(Limit::Response) / 2;
-    let (status, (), stdout, stderr) = tokio::join!(
-        tree.wait(command.timeout),
+    let listener = tree.listener.take().map(TcpListener::from_std).transpose()?;
+
+    let ended = CancellationToken::new();
+    let wait = async {
+        let _ends = ended.drop_guard_ref();
+        tree.wait(command.timeout).await
+    };
+    let serve = async {
+        if let Some(listener) = listener {
+            serve(listener, ended.clone()).await;
+        }
+    };
+    let (status, (), (), (stdout, stderr)) = tokio::join!(
+        wait,
+        serve,
         feed(stdin, command.stdin.as_deref()),
-        capture(stdout, most_per_stream),
-        capture(stderr, most_per_stream),
+        capture_both(stdout, stderr, &command, limits),
     );
     let status = status?;
     let timed_out = status.is_none();
@@ -89,6 +121,24 @@ async fn start_and_wait(reach: &Reach, command: Command, limits: &Limits) -> io:
     })
 }
 
+async fn capture_both(
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
+    command: &Command,
+    limits: &Limits,
+) -> (Captured, Captured) {
+    let Some(printed) = &command.printed else {
+        let most = limits.size(Limit::Response) / 2;
+        return tokio::join!(capture(stdout, most, |_| {}), capture(stderr, most, |_| {}));
+    };
+    // Output past its limit halts the run, which ends the command.
+    let add_output = |bytes: &[u8]| _ = printed.add_output(bytes);
+    tokio::join!(
+        capture(stdout, limits.size(Limit::Output), add_output),
+        capture(stderr, KEPT_OF_A_SCRIPTS_LOG, |bytes| printed.add_log(bytes)),
+    )
+}
+
 /// The shell that will read the command line. It inherits none of the host's variables or streams.
 fn shell_for(command: &Command, reach: &Reach) -> tokio::process::Command {
     let bash = ["/bin/bash", "/usr/bin/bash"].into_iter().find(|path| Path::new(path).exists());
@@ -97,6 +147,7 @@ fn shell_for(command: &Command, reach: &Reach) -> tokio::process::Command {
     shell
         .arg("-c")
         .arg(&command.line)
+        .args(&command.arguments)
         .env_clear()
         .envs(reach.variables.iter().chain(&command.variables).cloned())
         .current_dir(&command.folder)

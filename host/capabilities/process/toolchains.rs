@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// What every command may read.
-pub(super) const SYSTEM_PATHS: [&str; 24] = [
+pub(super) const SYSTEM_PATHS: [&str; 26] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -31,6 +31,8 @@ pub(super) const SYSTEM_PATHS: [&str; 24] = [
     "/etc/services",
     "/etc/protocols",
     "/etc/python3",
+    "/etc/fonts",
+    "/etc/timezone",
 ];
 const DEFAULT_SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -84,6 +86,16 @@ impl Toolchains {
     /// Where a command of this name is.
     pub fn which(&self, name: &str) -> Option<PathBuf> {
         find_command(&self.search_path, name)
+    }
+
+    /// Where an interpreter of this name is. In place of a virtual environment's, which a command
+    /// may not reach, it is the one that the environment was made from.
+    pub fn interpreter(&self, name: &str) -> Option<PathBuf> {
+        let found = self.which(name)?;
+        if found.parent()?.with_file_name("pyvenv.cfg").exists() {
+            return found.canonicalize().ok();
+        }
+        Some(found)
     }
 
     /// Fills a private home. Cargo must unpack crates somewhere, and its own home holds

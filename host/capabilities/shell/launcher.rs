@@ -1,14 +1,20 @@
 //! Starting one command: on the real files, or on a stage from which its changes are then read.
 
+use super::native::{NativeScript, ScriptEnding, ScriptFiles};
 use super::scopes;
+use super::surroundings::Surroundings;
 use crate::capabilities::files::changes::Changes;
 use crate::capabilities::files::drafts::{Drafted, Harvest, Overlay, Stage};
-use crate::capabilities::files::workspace::{Metadata, Shelf, TemporaryFolder, nanos};
-use crate::capabilities::process::{self, Command, Finished, Purpose, Reach, Setting, Toolchains};
+use crate::capabilities::files::workspace::{Metadata, Shelf, nanos, now_in_nanos};
+use crate::capabilities::process::{self, Command, Finished, Reach, Repository, Setting};
+use crate::capabilities::web::Web;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
+use crate::rules::blocked::{Blocked, Witness};
 use crate::rules::confinement::Confinement;
 use crate::rules::edit::{Action, Edit};
+use crate::rules::entry::Entry;
+use crate::rules::outcome::MOST_LISTED;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::PathState;
 use crate::store::settings::Settings;
@@ -21,7 +27,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// What came of a command. Journals store this.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Ran {
     #[serde(flatten)]
     pub finished: Finished,
@@ -31,14 +37,24 @@ pub struct Ran {
     /// If it ran on the real files, those that it changed and that other tools run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sensitive: Vec<WorkPath>,
+    /// What it says that it was kept from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<Blocked>,
+    /// What a native script said of how it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<ScriptEnding>,
 }
 
 pub struct Launcher {
     settings: Arc<Settings>,
     changes: Arc<Changes>,
-    level: Confinement,
-    /// It is made for the run's first command, and the later ones share it.
-    home: OnceLock<(TemporaryFolder, Toolchains)>,
+    /// Only under `bash:web`.
+    web: Option<Arc<Web>>,
+    pub level: Confinement,
+    /// When the run began, in nanoseconds since 1970.
+    began: i64,
+    /// They are made for the run's first command, and the later ones share them.
+    surroundings: OnceLock<Surroundings>,
     /// Overlayfs cannot be mounted in every container, nor over every folder.
     can_layer: AtomicBool,
 }
@@ -48,14 +64,28 @@ struct Prepared {
     reach: Reach,
     folder: PathBuf,
     stage: Option<Stage>,
+    script: Option<ScriptFiles>,
     /// In nanoseconds since 1970, by the clock that file times follow.
     started: i64,
 }
 
 impl Launcher {
-    pub fn new(settings: Arc<Settings>, changes: Arc<Changes>, level: Confinement) -> Arc<Self> {
+    pub fn new(
+        settings: Arc<Settings>,
+        changes: Arc<Changes>,
+        web: Option<Arc<Web>>,
+        level: Confinement,
+    ) -> Arc<Self> {
         let can_layer = AtomicBool::new(level == Confinement::Full);
-        Arc::new(Self { settings, changes, level, home: OnceLock::new(), can_layer })
+        Arc::new(Self {
+            settings,
+            changes,
+            web,
+            level,
+            began: now_in_nanos(),
+            surroundings: OnceLock::new(),
+            can_layer,
+        })
     }
 
     /// The gate can judge a command's changes only if they are made somewhere else first.
@@ -72,27 +102,38 @@ impl Launcher {
         permit: Permit,
         gate: &Gate,
         command: Command,
+        script: Option<&NativeScript>,
     ) -> Result<Ran, Fault> {
         let permit = Arc::new(permit);
         let is_layered = self.needs_a_stage(gate) && self.can_layer.load(Relaxed);
-        let mut attempt = self.attempt(&permit, gate, command.clone()).await;
+        let mut attempt = self.attempt(&permit, gate, command.clone(), script).await;
         if attempt.is_err() && is_layered {
             self.can_layer.store(false, Relaxed);
-            attempt = self.attempt(&permit, gate, command).await;
+            attempt = self.attempt(&permit, gate, command.clone(), script).await;
         }
         gate.budget().check()?;
         let (prepared, finished) =
             attempt.map_err(|why| Fault::Failed(format!("the command did not start: {why}")))?;
         let launcher = self.clone();
         let gate = gate.clone();
-        off_thread(move || launcher.look_over(&gate, &prepared, finished)).await
+        let script = script.cloned();
+        off_thread(move || {
+            let text = script.as_ref().map_or(&*command.line, NativeScript::source);
+            let blocked = launcher.blocked(&gate, &prepared, text, &finished);
+            let ending =
+                prepared.script.as_ref().map(|files| files.ending(gate.budget())).transpose()?;
+            let ran = launcher.look_over(&gate, &prepared, finished)?;
+            Ok(Ran { blocked, ending: ending.flatten(), ..ran })
+        })
+        .await
     }
 
     async fn attempt(
         self: &Arc<Self>,
         permit: &Arc<Permit>,
         gate: &Gate,
-        command: Command,
+        mut command: Command,
+        script: Option<&NativeScript>,
     ) -> io::Result<(Prepared, Finished)> {
         // Searching a large workspace for what to hide takes a while.
         let prepare = {
@@ -100,44 +141,65 @@ impl Launcher {
             let permit = permit.clone();
             let gate = gate.clone();
             let line = command.line.clone();
-            move || launcher.prepare(&permit, &gate, &line)
+            let script = script.cloned();
+            move || match script {
+                Some(script) => launcher.prepare_script(&permit, &gate, &script),
+                None => launcher.prepare(&permit, &gate, &line),
+            }
         };
         let prepared = off_thread(prepare).await?;
-        let command = Command { folder: prepared.folder.clone(), ..command };
-        let finished =
-            process::run(permit, &prepared.reach, command, gate.budget().limits()).await?;
+        command.folder = prepared.folder.clone();
+        if let Some(files) = &prepared.script {
+            command.line = files.line.clone();
+            command.arguments = files.arguments.clone();
+        }
+        let limits = gate.budget().limits();
+        let finished = match &self.surroundings()?.proxy {
+            Some(proxy) => {
+                command.variables.extend_from_slice(proxy.variables());
+                let serve = async |listener, ended| proxy.serve(gate, listener, &ended).await;
+                process::run_with_proxy(permit, &prepared.reach, command, limits, serve).await?
+            }
+            None => process::run(permit, &prepared.reach, command, limits).await?,
+        };
         Ok((prepared, finished))
     }
 
-    fn home(&self) -> io::Result<&(TemporaryFolder, Toolchains)> {
-        if let Some(home) = self.home.get() {
-            return Ok(home);
+    fn surroundings(&self) -> io::Result<&Surroundings> {
+        if let Some(surroundings) = self.surroundings.get() {
+            return Ok(surroundings);
         }
-        let folder = TemporaryFolder::new()?;
-        let toolchains = Toolchains::find(&self.settings, &self.changes.workspace().root);
-        toolchains.prepare_home(folder.path())?;
-        Ok(self.home.get_or_init(|| (folder, toolchains)))
+        let workspace = self.changes.workspace().clone();
+        let made =
+            Surroundings::new(&self.settings, workspace, self.web.clone(), self.level, self.began)?;
+        Ok(self.surroundings.get_or_init(|| made))
+    }
+
+    fn prepare_script(
+        &self,
+        permit: &Permit,
+        gate: &Gate,
+        script: &NativeScript,
+    ) -> io::Result<Prepared> {
+        let text = format!("{}\n{}", script.source(), script.arguments.join(" "));
+        let mut prepared = self.prepare(permit, gate, &text)?;
+        let toolchains = &self.surroundings()?.toolchains;
+        let files =
+            ScriptFiles::lay_out(script, toolchains, &prepared.folder, &mut prepared.reach)?;
+        Ok(Prepared { script: Some(files), ..prepared })
     }
 
     fn prepare(&self, permit: &Permit, gate: &Gate, line: &str) -> io::Result<Prepared> {
         let workspace = &**self.changes.workspace();
-        let (home, toolchains) = self.home()?;
+        let surroundings = self.surroundings()?;
         let ready = |setting: Setting<'_>| {
-            let whitelist = gate.whitelist();
-            let reach = Reach::new(
-                permit,
-                self.level,
-                Purpose::Shell,
-                setting,
-                whitelist,
-                toolchains,
-                home.path(),
-            )?;
-            let started = nanos(Metadata::of(tempfile::tempfile_in(home.path())?)?.changed);
+            let reach = surroundings.reach(permit, gate.whitelist(), setting)?;
+            let started = nanos(Metadata::of(tempfile::tempfile()?)?.changed);
             io::Result::Ok(Prepared {
                 reach,
                 folder: setting.workspace.root.clone(),
                 stage: None,
+                script: None,
                 started,
             })
         };
@@ -156,7 +218,7 @@ impl Launcher {
             let prepared = ready(Setting { workspace, files, layers: Some(stage.folder()) })?;
             return Ok(Prepared { stage: Some(stage), ..prepared });
         }
-        let whitelist = gate.whitelist().with_shell_files();
+        let whitelist = gate.whitelist().for_commands();
         let stage = Stage::copy(
             files,
             workspace,
@@ -196,6 +258,46 @@ impl Launcher {
         Ok(files)
     }
 
+    /// What a command that has ended says that it was kept from. `text` is its line or its script.
+    fn blocked(
+        &self,
+        gate: &Gate,
+        prepared: &Prepared,
+        text: &str,
+        finished: &Finished,
+    ) -> Vec<Blocked> {
+        if self.level == Confinement::None {
+            return Vec::new();
+        }
+        let witness = Witness {
+            whitelist: gate.whitelist(),
+            root: &prepared.folder.to_string_lossy(),
+            hidden: &prepared.reach.hidden_in(&prepared.folder),
+            is_a_failed_script: prepared.script.is_some() && finished.status != 0,
+        };
+        let mut blocked = witness.read(&finished.stderr);
+        if blocked.contains(&Blocked::Repository) && !self.lacks_its_repository(gate) {
+            blocked.retain(|attempt| *attempt != Blocked::Repository);
+        }
+        // Git says nothing of its own when it takes a hidden file for a changed one.
+        for path in prepared.reach.indexes.seem_changed.iter().take(MOST_LISTED) {
+            let attempt = Blocked::Read(path.clone());
+            if text.contains("git")
+                && finished.stdout.contains(path.name())
+                && !blocked.contains(&attempt)
+            {
+                blocked.push(attempt);
+            }
+        }
+        blocked
+    }
+
+    fn lacks_its_repository(&self, gate: &Gate) -> bool {
+        let Some(repository) = Repository::of(&self.changes.workspace().root) else { return false };
+        let dot_git = Entry::Read(WorkPath::ROOT.child(".git"));
+        !repository.outside.is_empty() || !gate.whitelist().for_commands().covers(&dot_git)
+    }
+
     /// Finds out what a command that has ended did to the files.
     fn look_over(
         &self,
@@ -207,7 +309,7 @@ impl Launcher {
         let Some(stage) = &prepared.stage else {
             let sensitive =
                 scopes::sensitive_changed_since(gate, self.changes.workspace(), started);
-            return Ok(Ran { finished, edits: None, sensitive });
+            return Ok(Ran { finished, sensitive, ..Ran::default() });
         };
         let store = &*self.changes.store();
         let began = self.changes.draft().map_or(stage.made, |draft| draft.began);
@@ -221,6 +323,6 @@ impl Launcher {
             let made = Drafted { edits, notes: Vec::new() };
             made.save(store, name, Durability::Unsynced).map_err(Fault::broken)?;
         }
-        Ok(Ran { finished, edits: name, sensitive: Vec::new() })
+        Ok(Ran { finished, edits: name, ..Ran::default() })
     }
 }

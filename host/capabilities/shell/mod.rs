@@ -1,7 +1,10 @@
-//! `bash`: command lines, which the kernel confines to the whitelist's paths.
+//! `bash`: command lines and native scripts, which the kernel confines to the whitelist's paths.
 
 mod calls;
 mod launcher;
+mod native;
 mod scopes;
+mod surroundings;
 
 pub use calls::Shell;
+pub use native::{NativeScript, ScriptEnding};

@@ -250,7 +250,7 @@ impl Tester {
             Setting { workspace, files: &Overlay::new(workspace.real.clone()), layers: None },
             whitelist,
             &toolchains,
-            home.path(),
+            &home,
         )?;
         reach.network = self.opens_network();
 

@@ -69,12 +69,16 @@ impl Web {
         network::check_plain(gate, &call, &request.method, &request.url, &request.headers)?;
         let effect = |permit| async move {
             let parts = request.parts.clone();
+            let relay = request.relay.clone();
             let sending = abandoned.run_until_cancelled(self.transport.send(permit, gate, request));
             if let Some(answer) = sending.await {
                 return answer;
             }
             // A replay must have whatever the guest was given.
-            let so_far = parts.and_then(|parts| parts.cut_short());
+            let so_far = match relay {
+                Some(relay) => relay.cut_short(),
+                None => parts.and_then(|parts| parts.cut_short()),
+            };
             so_far.ok_or_else(|| Fault::failed("the program did not wait for the response"))
         };
         gate.pass(call, effect).await

@@ -63,7 +63,11 @@ impl Transport for LiveWeb {
         let sending =
             client.request(request.method, request.url).headers(request.headers).body(request.body);
         let response = within(request.timeout, sending.send()).await?;
-        read_scrubbed(response, &secrets, gate.budget(), request.timeout, request.parts).await
+        let head = scrubbed_head(&response, &secrets)?;
+        if let Some(relay) = request.relay {
+            return relay.pass_on(head, response, &secrets, gate.budget()).await;
+        }
+        read_scrubbed(head, response, &secrets, gate.budget(), request.timeout, request.parts).await
     }
 }
 
@@ -141,13 +145,7 @@ async fn look_up(url: &Url) -> Result<Vec<SocketAddr>, Fault> {
     }
 }
 
-async fn read_scrubbed(
-    response: reqwest::Response,
-    secrets: &Secrets,
-    budget: &Arc<Budget>,
-    patience: Option<Duration>,
-    parts: Option<Arc<Parts>>,
-) -> Result<Response, Fault> {
+fn scrubbed_head(response: &reqwest::Response, secrets: &Secrets) -> Result<Response, Fault> {
     let coding = response.headers().get(header::CONTENT_ENCODING);
     if !secrets.is_empty() && coding.is_some_and(|coding| coding != "identity") {
         return Err(Fault::failed(
@@ -157,12 +155,24 @@ async fn read_scrubbed(
     }
     let mut head = Response { status: response.status().as_u16(), ..Response::default() };
     for (name, value) in response.headers() {
-        // Scrubbing changes the length, and the body reaches the guest whole in any case.
-        if !secrets.is_empty() && name == header::CONTENT_LENGTH {
+        // Scrubbing can change the length, unless no body comes, as for HEAD.
+        let may_change = !secrets.is_empty() && response.content_length() != Some(0);
+        if may_change && name == header::CONTENT_LENGTH {
             continue;
         }
         head.add_header(name.as_str(), &secrets.scrub_bytes(value.as_bytes()));
     }
+    Ok(head)
+}
+
+async fn read_scrubbed(
+    head: Response,
+    response: reqwest::Response,
+    secrets: &Secrets,
+    budget: &Arc<Budget>,
+    patience: Option<Duration>,
+    parts: Option<Arc<Parts>>,
+) -> Result<Response, Fault> {
     // A secret could lie across two parts.
     if let Some(parts) = parts
         && secrets.is_empty()

@@ -1,6 +1,7 @@
 //! A guest's request, and what carries it.
 
 use super::parts::Parts;
+use super::relay::Relay;
 use super::response::Response;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
@@ -15,12 +16,12 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use url::Url;
 
-const MOST_HEADERS: usize = 100;
+pub(super) const MOST_HEADERS: usize = 100;
 pub const LARGEST_HEADERS: usize = 32 << 10;
 
 /// Headers that steer the connection, which is the host's. `wasi:http` refuses the same, and checks
 /// a length against the body.
-const HOSTS_OWN_HEADERS: [&str; 10] = [
+pub(super) const HOSTS_OWN_HEADERS: [&str; 10] = [
     "connection",
     "content-length",
     "host",
@@ -55,6 +56,8 @@ pub struct Request {
     pub timeout: Option<Duration>,
     /// Where the response is gathered, for a guest that may take it in parts.
     pub parts: Option<Arc<Parts>>,
+    /// Where the response is passed on as it comes, for a command.
+    pub relay: Option<Arc<Relay>>,
 }
 
 fn unusable(what: &str) -> Fault {
@@ -81,6 +84,7 @@ impl Request {
             body: body.into(),
             timeout: None,
             parts: None,
+            relay: None,
         };
         for (name, value) in headers {
             let name: HeaderName = name.parse().map_err(|_| unusable("header name"))?;

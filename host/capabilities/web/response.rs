@@ -16,6 +16,9 @@ pub struct Response {
     pub latin1_values: Vec<(usize, String)>,
     #[serde_as(as = "Base64")]
     pub body: Bytes,
+    /// Set if the body was passed on to a command, and is not kept here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_body: bool,
 }
 
 impl Response {

@@ -35,6 +35,9 @@ pub struct ScriptFlags {
     /// Run a script as a main program, even if it has a function `run`
     #[arg(long)]
     pub main: bool,
+    /// Run a script on this machine's own Python or Node, confined. It needs the entry bash
+    #[arg(long)]
+    pub native: bool,
 }
 
 #[derive(Args)]

@@ -25,6 +25,9 @@ pub async fn adopt(context: &Context, flags: &Adopt) -> Result<Exit> {
     if flags.options.main {
         script = script.as_main()?;
     }
+    if flags.options.native {
+        script = script.as_native()?;
+    }
     load::note_main_guard(&script);
     let mut downloads = flags.options.with.clone();
     if flags.yes {

@@ -36,6 +36,14 @@ fn describe(diagnosis: &Diagnosis) -> String {
             None => fields.add(toolchain.name, format!("not found ({})", toolchain.hint)),
         }
     }
-    let table = fields.into_table();
+    let mut table = fields.into_table();
+    if let Some(profile) = &diagnosis.apparmor_profile {
+        table += &format!(
+            "\nThe full level, which `bash:web` needs, takes user namespaces. \
+             On Ubuntu 24.04 this AppArmor profile allows them:\n\n\
+             sudo tee /etc/apparmor.d/subharness <<'END'\n{profile}END\n\
+             sudo apparmor_parser -r /etc/apparmor.d/subharness\n"
+        );
+    }
     if diagnosis.model.is_none() { format!("{table}\n{MODEL_HELP}") } else { table }
 }

@@ -63,6 +63,7 @@ async fn apply_flags(host: &Host, program: Program, flags: &Run) -> Result<Progr
     load::note_main_guard(&program);
     input::note_unused_stdin(&flags.input, &program);
     let program = flags.permissions.apply_ceiling(program)?;
+    load::note_no_network(&program);
     load::with_function(host, program, flags.program.invoke.as_deref()).await
 }
 

@@ -99,7 +99,8 @@ impl ScriptArguments {
             Ok(Language::Python) => "script.py",
             Ok(Language::JavaScript) if is_typescript => "script.ts",
             Ok(Language::JavaScript) => "script.js",
-            _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python, js or ts")),
+            Ok(Language::Shell) => "script.sh",
+            _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python, js, ts or sh")),
         };
         let program = Program::from_bytes(file_name, self.source.clone().into_bytes())?;
         if program.script().is_none() {

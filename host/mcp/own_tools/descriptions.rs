@@ -130,7 +130,7 @@ fn add_draft_properties(properties: &mut Value) {
 
 fn script_properties() -> Value {
     json!({
-        "language": { "type": "string", "enum": ["python", "js", "ts"] },
+        "language": { "type": "string", "enum": ["python", "js", "ts", "sh"] },
         "source": property("string", "The whole script, with its manifest block."),
     })
 }

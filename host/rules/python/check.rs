@@ -1,7 +1,7 @@
 //! The faults of a script that would stop every run: a syntax error, or an import that is sure to fail.
 
 use super::imports::{Import, When};
-use super::survey::{Survey, is_provided};
+use super::survey::{Survey, is_provided, was_in_the_standard_library};
 use crate::rules::bundle::Sibling;
 use crate::rules::error::{Error, Result};
 use crate::rules::script::Script;
@@ -11,11 +11,17 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 /// A package that lies deeper than this is not checked.
 const MOST_LEVELS: usize = 16;
 
+#[derive(Clone, Copy)]
+pub struct RunsAs {
+    pub main: bool,
+    pub native: bool,
+}
+
 /// `packages` are the top names that it can import. `None` while they are not locked.
 pub fn check(
     script: &Script,
     survey: &Survey,
-    is_main: bool,
+    runs_as: RunsAs,
     siblings: &[Sibling],
     packages: Option<&BTreeSet<String>>,
 ) -> Result<()> {
@@ -25,8 +31,8 @@ pub fn check(
     if survey.may_make_modules {
         return Ok(());
     }
-    let own = if is_main { When::AsMain } else { When::InRun };
-    let mut check = Check::new(siblings, packages);
+    let own = if runs_as.main { When::AsMain } else { When::InRun };
+    let mut check = Check::new(siblings, packages, runs_as.native);
     for import in &survey.imports {
         if import.when == When::Always || import.when == own {
             check.import(script.file, script.source, import)?;
@@ -53,10 +59,15 @@ struct Check<'a> {
     unseen: HashMap<&'a str, &'a Sibling>,
     /// The siblings that are always imported.
     unchecked: Vec<&'a Sibling>,
+    is_native: bool,
 }
 
 impl<'a> Check<'a> {
-    fn new(siblings: &'a [Sibling], packages: Option<&'a BTreeSet<String>>) -> Self {
+    fn new(
+        siblings: &'a [Sibling],
+        packages: Option<&'a BTreeSet<String>>,
+        is_native: bool,
+    ) -> Self {
         let mut unseen = HashMap::new();
         let mut tops = HashSet::new();
         for sibling in siblings {
@@ -65,7 +76,7 @@ impl<'a> Check<'a> {
         }
         tops.extend(packages.into_iter().flatten().map(String::as_str));
         let known = packages.map(|_| tops);
-        Self { known, unseen, unchecked: Vec::new() }
+        Self { known, unseen, unchecked: Vec::new(), is_native }
     }
 
     fn import(&mut self, file: &str, source: &str, import: &Import) -> Result<()> {
@@ -78,7 +89,8 @@ impl<'a> Check<'a> {
             self.unchecked.extend(self.unseen.remove(&import.module[..end]));
         }
         let is_known = self.known.as_ref().is_none_or(|known| known.contains(import.top()));
-        if is_known || is_provided(import.top()) {
+        let was_provided = self.is_native && was_in_the_standard_library(import.top());
+        if is_known || is_provided(import.top()) || was_provided {
             return Ok(());
         }
         let module = shorten(import.top(), 100);

@@ -10,7 +10,7 @@ mod siblings;
 mod survey;
 mod syntax;
 
-pub use check::check;
+pub use check::{RunsAs, check};
 pub use metadata::{dependencies, locked_versions};
 pub use siblings::find_siblings;
 pub use survey::Survey;

@@ -41,6 +41,11 @@ pub fn is_provided(top: &str) -> bool {
         || matches!(top, "subharness" | "__main__" | "tzdata" | "wit_world")
 }
 
+/// The machine's own Python may be older than the runtime's.
+pub(super) fn was_in_the_standard_library(top: &str) -> bool {
+    (9..VERSION.minor).any(|minor| is_known_standard_library(minor, top))
+}
+
 /// Whether CPython has this module before it looks at a script's folder.
 pub(super) fn cannot_be_shadowed(top: &str) -> bool {
     const LOADED_AT_START: [&str; 8] =

@@ -1,12 +1,15 @@
 //! Compiling a lock's packages, in the sandbox. No script gets to write what another will import.
 
 use crate::builders::packages::{is_compiled, keep_compiled};
+use crate::capabilities::files::workspace::TemporaryFolder;
 use crate::rules::ceiling::Whitelist;
-use crate::rules::error::Result;
+use crate::rules::entry::Entry;
+use crate::rules::error::{Error, Result};
 use crate::rules::event::Event;
 use crate::rules::json::Input;
 use crate::rules::language::Language;
 use crate::rules::limits::{Limit, Limits};
+use crate::rules::mode::Mode;
 use crate::rules::outcome::Stop;
 use crate::rules::program::Program;
 use crate::rules::requirement::Requirement;
@@ -26,6 +29,7 @@ const FOR_JAVASCRIPT: &[u8] = include_bytes!("compile.mjs");
 pub async fn compile_once(
     services: &Arc<Services>,
     script: &Admitted,
+    unconfined: bool,
     executor: &Executor,
 ) -> Result<()> {
     let home = services.home();
@@ -43,12 +47,20 @@ pub async fn compile_once(
         _ => Program::from_bytes("compile.mjs", FOR_JAVASCRIPT)?,
     };
     let declared: Vec<String> = lock.wanted.requirements.iter().map(Requirement::name).collect();
-    let compiler = compiler.with_ceiling(&Whitelist::default(), &limits)?;
+    let mut compiler = compiler.with_ceiling(&Whitelist::default(), &limits)?;
+    let mut meta = Meta::for_the_hosts_own(&compiler);
+    // The machine's own Python has bytecode of its own. It gets an empty folder for its workspace.
+    let empty = TemporaryFolder::new().map_err(Error::io("write in", &std::env::temp_dir()))?;
+    if lock.wanted.native {
+        compiler = compiler.with_ceiling(&vec![Entry::Shell].into(), &limits)?.as_native()?;
+        meta =
+            Meta { workspace: Some(empty.path().into()), mode: Mode::Always, unconfined, ..meta };
+    }
     let assignment = Assignment {
         services,
         executor: &Executor::new().cancel_on(executor.cancel.clone()),
         task: None,
-        meta: &Meta::for_the_hosts_own(&compiler),
+        meta: &meta,
         admitted: &script.for_script(&compiler).with_packages(&packages_folder(home, lock))?,
         input: &Input::parse("the packages", serde_json::json!(declared).to_string())?,
         parent: None,

@@ -10,7 +10,8 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 
-SITE = "/.subharness-packages/site"
+# A native script's are at another path in each run.
+SITE = os.environ.get("PYTHONPATH", "/.subharness-packages/site")
 # Past either of these, the rest is compiled whenever it is imported.
 LARGEST = 48 << 20
 MOST_SECONDS = 60
@@ -45,7 +46,8 @@ def main() -> None:
             # Packages ship files that do not compile, such as templates.
             with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
                 bytecode = bytecode_of(path)
-                archive.writestr(importlib.util.cache_from_source(path).lstrip("/"), bytecode)
+                named = path if sys.platform == "wasi" else path.removeprefix(SITE)
+                archive.writestr(importlib.util.cache_from_source(named).lstrip("/"), bytecode)
                 size += len(bytecode)
 
 

@@ -1,7 +1,6 @@
 //! Getting a script's packages onto this machine.
 
 use crate::builders::packages;
-use crate::rules::admission::{self, Role};
 use crate::rules::approval::Consent;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::event::Event;
@@ -9,6 +8,7 @@ use crate::rules::lock::Lock;
 use crate::rules::mode::{Answer, Question};
 use crate::rules::program::Program;
 use crate::rules::requirement::Requirement;
+use crate::rules::script_check;
 use crate::rules::text::some_of;
 use crate::store::approvals::Approvals;
 use crate::store::catalogue::Catalogue;
@@ -53,7 +53,7 @@ pub async fn upgrade(
     job: &Job,
     executor: &Executor,
 ) -> Result<Program> {
-    admission::check(program, Role::Program)?;
+    script_check::check(program)?;
     let declared: Vec<String> = program.packages().iter().map(Requirement::to_string).collect();
     if declared.is_empty() {
         return Ok(program.clone());

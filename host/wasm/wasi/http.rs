@@ -38,6 +38,7 @@ impl HttpHooks {
             // The run's deadline bounds whatever the guest asks for.
             timeout: options.and_then(|options| options.first_byte_timeout),
             parts: None,
+            relay: None,
         };
         let answer = self.capabilities.web.send(&self.gate, request).await.map_err(to_wasi)?;
 

@@ -1,7 +1,7 @@
 //! A guest's standard streams.
 
+use crate::capabilities::printed::Printed;
 use crate::wasm::guest::{Guest, run_has_ended};
-use crate::wasm::printed::Printed;
 use bytes::Bytes;
 use std::sync::Arc;
 use wasmtime::Result;

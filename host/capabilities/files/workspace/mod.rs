@@ -6,6 +6,7 @@ mod metadata;
 mod names;
 mod root;
 mod store;
+mod temporary;
 mod tree;
 
 pub use content::{Content, Extent, Source, digest_as_of, digest_whole, state_of};
@@ -13,5 +14,6 @@ pub use linked::with_link_targets;
 pub use metadata::{CLOCK_TICK, Metadata, nanos, now_in_nanos, timestamps, umask};
 pub use names::to_text as name_as_text;
 pub use root::{Workspace, locate};
-pub use store::{Shelf, Store, TemporaryFolder};
+pub use store::{Shelf, Store};
+pub use temporary::TemporaryFolder;
 pub use tree::Tree;

@@ -1,14 +1,12 @@
 //! Where a task keeps contents: those that it displaced, and its own.
 
+use super::temporary::TemporaryFolder;
 use crate::rules::error::{Error, Result};
 use crate::system::disk;
 use crate::system::random::random_bytes;
-use std::fs::{self, File, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Clone, Copy)]
 pub enum Shelf {
@@ -109,46 +107,7 @@ impl Store {
     /// Leaves a temporary store in place, since it holds the only copy of something.
     pub fn outlive_the_run(&self) {
         if let Some(folder) = self.temporary.get() {
-            folder.is_kept.store(true, Relaxed);
+            folder.keep();
         }
-    }
-}
-
-/// A folder for this user alone, which is removed whatever the modes of the folders in it.
-pub struct TemporaryFolder {
-    path: PathBuf,
-    is_kept: AtomicBool,
-}
-
-impl TemporaryFolder {
-    pub fn new() -> io::Result<Self> {
-        // The name is short, since a Unix socket's path has room for about a hundred bytes.
-        let folder = tempfile::Builder::new()
-            .prefix("subharness-")
-            .permissions(Permissions::from_mode(0o700))
-            .tempdir_in(std::env::temp_dir().canonicalize()?)?;
-        Ok(Self { path: folder.keep(), is_kept: AtomicBool::new(false) })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-}
-
-impl Drop for TemporaryFolder {
-    fn drop(&mut self) {
-        if self.is_kept.load(Relaxed) || fs::remove_dir_all(&self.path).is_ok() {
-            return;
-        }
-        let mut folders = vec![self.path.clone()];
-        while let Some(folder) = folders.pop() {
-            let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
-            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
-                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    folders.push(entry.path());
-                }
-            }
-        }
-        let _ = fs::remove_dir_all(&self.path);
     }
 }

@@ -33,6 +33,10 @@ impl Tree {
         Ok(Self(Arc::new(fs::open(path, FOLDER, Mode::empty())?)))
     }
 
+    pub(super) fn root(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+
     fn open_raw(&self, path: &WorkPath, flags: OFlags, mode: u32) -> Result<OwnedFd> {
         let mode = if flags.contains(OFlags::CREATE) { mode_of(mode) } else { Mode::empty() };
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;

@@ -21,6 +21,9 @@ const VERSION_WITH_TRUNCATE: i32 = 3;
 pub const VERSION_WITH_SIGNALS: i32 = 6;
 pub const VERSION_WITH_UNIX_SOCKETS: i32 = 9;
 
+/// The first makes a new terminal. The second is the caller's own, and a command starts with none.
+const TERMINAL_DEVICES: [&str; 2] = ["/dev/ptmx", "/dev/tty"];
+
 pub struct FileRules {
     ruleset: OwnedFd,
     /// The full level's own mounts. They exist only once the child has made them, so it adds their
@@ -62,6 +65,13 @@ impl FileRules {
         {
             ruleset = allow(ruleset, &shared_memory, abi)?;
         }
+        for device in TERMINAL_DEVICES {
+            if let Ok(opened) = fs::open(device, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()) {
+                let rights = terminal_rights(abi) & AccessFs::from_file(abi);
+                let rule = PathBeneath::new(opened, rights);
+                ruleset = ruleset.add_rule(rule).map_err(io::Error::other)?;
+            }
+        }
         let Some(ruleset) = Option::<OwnedFd>::from(ruleset) else {
             return Err(io::Error::other("Landlock made no ruleset"));
         };
@@ -93,9 +103,9 @@ fn deny_everything(version: i32) -> Result<RulesetCreated, RulesetError> {
 }
 
 fn allow(ruleset: RulesetCreated, grant: &Grant, abi: ABI) -> io::Result<RulesetCreated> {
-    let opened = fs::open(&grant.path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    let opened = fs::open(grant.real_path(), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     let metadata = Metadata::of(&opened)?;
-    if matches!(grant.origin, Origin::Workspace(inode) if inode != metadata.inode) {
+    if matches!(grant.origin, Origin::Judged(inode) if inode != metadata.inode) {
         return Err(io::Error::other(format!(
             "{} was replaced while the command was starting",
             grant.path.display()
@@ -122,8 +132,13 @@ fn rules_for_new_mounts(abi: ABI) -> Vec<MountRule> {
         MountRule { path: c"/".into(), rights: AccessFs::ReadDir as u64 },
         MountRule { path: c"/proc".into(), rights: (read_rights() | AccessFs::WriteFile).bits() },
         MountRule { path: c"/tmp".into(), rights: write_rights(abi).bits() },
+        MountRule { path: c"/dev/pts".into(), rights: terminal_rights(abi).bits() },
         MountRule { path: c"/dev/shm".into(), rights: write_rights(abi).bits() },
     ]
+}
+
+fn terminal_rights(abi: ABI) -> BitFlags<AccessFs> {
+    (read_rights() | AccessFs::WriteFile | AccessFs::IoctlDev) & AccessFs::from_all(abi)
 }
 
 fn read_rights() -> BitFlags<AccessFs> {

@@ -1,6 +1,7 @@
 //! The steps from `fork` to `exec`, in order.
 
 use super::file_rules::FileRules;
+use super::handover::{self, Handover, Sender};
 use super::namespaces::Namespaces;
 use super::{seccomp, supervisor, sys};
 use crate::capabilities::process::reach::Reach;
@@ -9,26 +10,30 @@ use crate::rules::limits::{Limit, Limits};
 use rustix::process::{self, DumpableBehavior, Resource, Rlimit, Signal};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use std::io;
+use std::os::fd::AsFd;
 use std::path::Path;
 
 const MOST_PROCESSES: u64 = 2048;
 
-/// Arranges for a command to start confined, and gives the host's end of its lifeline.
+/// Arranges for a command to start confined, and gives the host's ends of its lifeline and its
+/// handover.
 pub fn confine(
     command: &mut tokio::process::Command,
     reach: &Reach,
     folder: &Path,
     limits: &Limits,
-) -> io::Result<io::PipeWriter> {
+) -> io::Result<(io::PipeWriter, Handover)> {
     let (supervisors_end, hosts_end) = io::pipe()?;
-    let launch = Launch::prepare(supervisors_end, reach, folder, limits)?;
+    let (to_host, handover) = handover::pair()?;
+    let launch = Launch::prepare(supervisors_end, to_host, reach, folder, limits)?;
     sys::before_exec(command, move || launch.enter());
-    Ok(hosts_end)
+    Ok((hosts_end, handover))
 }
 
 /// Everything that the forked child needs.
 struct Launch {
     lifeline: io::PipeReader,
+    to_host: Sender,
     /// Only at the full level.
     namespaces: Option<Namespaces>,
     /// At the basic and full levels.
@@ -39,11 +44,14 @@ struct Launch {
 struct Restrictions {
     files: FileRules,
     system_calls: seccompiler::BpfProgram,
+    /// Only at the basic level.
+    brokered: Option<seccomp::Brokered>,
 }
 
 impl Launch {
     fn prepare(
         lifeline: io::PipeReader,
+        to_host: Sender,
         reach: &Reach,
         folder: &Path,
         limits: &Limits,
@@ -63,7 +71,7 @@ impl Launch {
             (Resource::Fsize, limits.get(Limit::Written)),
             (Resource::Data, limits.get(Limit::ProcessMemory)),
         ];
-        Ok(Self { lifeline, namespaces, restrictions, resource_limits })
+        Ok(Self { lifeline, to_host, namespaces, restrictions, resource_limits })
     }
 
     /// Runs after the fork. Returns only in the process that is to become the command.
@@ -82,7 +90,7 @@ impl Launch {
         // This is the supervisor's child. At the full level it stays behind as init.
         process::set_parent_process_death_signal(Some(Signal::KILL))?;
         if let Some(namespaces) = &self.namespaces {
-            namespaces.set_up()?;
+            namespaces.set_up(&self.to_host)?;
             // This copy of the host holds the host's environment, which the command must not read.
             process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
             if let Some(child) = sys::fork()? {
@@ -97,7 +105,7 @@ impl Launch {
             lower_limit(resource, most)?;
         }
         if let Some(restrictions) = &self.restrictions {
-            restrictions.enforce()?;
+            restrictions.enforce(&self.to_host)?;
         }
         sys::unblock_all_signals();
         Ok(())
@@ -106,23 +114,37 @@ impl Launch {
 
 impl Restrictions {
     fn prepare(reach: &Reach) -> io::Result<Self> {
-        let landlock_version = sys::landlock_version();
+        let landlock_version = landlock_version();
         let files = FileRules::prepare(reach, landlock_version)?;
         let system_calls = seccomp::filter(reach, landlock_version).map_err(io::Error::other)?;
-        Ok(Self { files, system_calls })
+        let brokered = seccomp::brokered(reach, landlock_version).map_err(io::Error::other)?;
+        Ok(Self { files, system_calls, brokered })
     }
 
     /// Runs after the fork, in the process that is to become the command.
-    fn enforce(&self) -> io::Result<()> {
+    fn enforce(&self, to_host: &Sender) -> io::Result<()> {
         self.files.allow_new_mounts()?;
         drop_privileges()?;
         self.files.enforce()?;
         sys::close_inherited_at_exec()?;
-        let filter = &self.system_calls;
+        let mut filter = &self.system_calls;
+        // A process has one broker at most. Where it has one already, these calls stay denied.
+        if let Some(brokered) = &self.brokered
+            && let Ok(listener) = sys::apply_filter_with_listener(&brokered.asked)
+        {
+            to_host.send(listener.as_fd())?;
+            filter = &brokered.denied;
+        }
         // The library's error is not kept, since wrapping it would allocate.
         seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
         Ok(())
     }
+}
+
+/// The variable lowers it, to try on this machine what an older kernel does.
+fn landlock_version() -> i32 {
+    let most = std::env::var("SUBHARNESS_LANDLOCK").ok().and_then(|most| most.parse().ok());
+    sys::landlock_version().min(most.unwrap_or(i32::MAX))
 }
 
 fn drop_privileges() -> io::Result<()> {

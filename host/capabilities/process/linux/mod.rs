@@ -11,10 +11,12 @@
 //!
 //! Nothing between `fork` and `exec` may allocate or take a lock, since another of the host's
 //! threads may have held it at the fork. So the host prepares everything first: all of `mounts` and
-//! `seccomp`, and the `prepare` functions. The rest runs after the fork, and only makes system
-//! calls.
+//! `seccomp`, and the `prepare` functions. `broker` stays in the host too. The rest runs after the
+//! fork, and only makes system calls.
 
+mod broker;
 mod file_rules;
+mod handover;
 mod launch;
 mod mounts;
 mod namespaces;

@@ -18,7 +18,8 @@ const BLANK_FILE: &CStr = c"/blank-file";
 /// To tmpfs, a size of 0 would mean no limit.
 const SMALLEST_TEMP_SIZE: u64 = 4096;
 
-const DEVICE_LINKS: [(&str, &CStr); 4] = [
+const DEVICE_LINKS: [(&str, &CStr); 5] = [
+    ("/dev/ptmx", c"pts/ptmx"),
     ("/dev/fd", c"/proc/self/fd"),
     ("/dev/stdin", c"fd/0"),
     ("/dev/stdout", c"fd/1"),
@@ -49,6 +50,8 @@ pub enum Step {
         layers: CString,
     },
     Proc(CString),
+    /// Pseudo-terminals of the command's own.
+    Terminals(CString),
 }
 
 /// The steps for a command that starts in `folder`.
@@ -62,7 +65,13 @@ pub fn plan(reach: &Reach, folder: &Path, temp_size: u64) -> io::Result<Vec<Step
     }
     plan.mount_system_folders(temp_size)?;
     plan.make_folders(folder)?;
+    for folder in &reach.empty_folders {
+        plan.make_folders(folder)?;
+    }
     plan.mount_grants(reach)?;
+    for copy in &reach.indexes.copies {
+        plan.bind(copy)?;
+    }
     plan.hide(&reach.hidden)?;
     if let Some((copy, real)) = &reach.stand_in {
         plan.make_folders(real)?;
@@ -90,6 +99,9 @@ impl<'a> Plan<'a> {
         let proc = Path::new("/proc");
         self.make_folders(proc)?;
         self.steps.push(Step::Proc(in_new_root(proc)?));
+        let terminals = Path::new("/dev/pts");
+        self.make_folders(terminals)?;
+        self.steps.push(Step::Terminals(in_new_root(terminals)?));
         for (link, target) in DEVICE_LINKS {
             self.steps.push(Step::Link { target, at: in_new_root(Path::new(link))? });
         }
@@ -181,8 +193,10 @@ impl<'a> Plan<'a> {
 
     fn bind(&mut self, grant: &Grant) -> io::Result<()> {
         // A path of the host's choosing may be a link, which would lead astray from under `/old`.
-        let is_in_workspace = grant.origin != Origin::Host;
-        let real = if is_in_workspace { grant.path.clone() } else { grant.path.canonicalize()? };
+        let mut real = grant.real_path().to_owned();
+        if grant.origin == Origin::Host {
+            real = real.canonicalize()?;
+        }
         self.steps.push(Step::Bind {
             from: in_old_root(&real)?,
             at: in_new_root(&grant.path)?,
@@ -206,6 +220,9 @@ impl<'a> Plan<'a> {
 
 /// Whether a grant inside `outer` needs no mount of its own.
 fn already_covers(outer: &Grant, inner: &Grant) -> bool {
+    if inner.source.is_some() {
+        return false;
+    }
     if outer.writable == inner.writable {
         return true;
     }

@@ -1,6 +1,7 @@
 //! The full level's namespaces: its own users, mounts, processes, network and IPC.
 
 use super::file_rules::open_with_no_link;
+use super::handover::Sender;
 use super::mounts::{self, Step};
 use super::sys;
 use crate::capabilities::process::grant::Origin;
@@ -12,11 +13,13 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process;
 use std::ffi::{CStr, CString};
 use std::io;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 const NO_SUID_OR_DEVICES: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
+const WAITING_CONNECTIONS: i32 = 1024;
 
 pub struct Namespaces {
     /// These map the host's user and group to themselves, and map no other.
@@ -24,6 +27,7 @@ pub struct Namespaces {
     group_map: String,
     steps: Vec<Step>,
     working_folder: CString,
+    proxy_port: Option<u16>,
 }
 
 impl Namespaces {
@@ -35,6 +39,7 @@ impl Namespaces {
             group_map: format!("{group} {group} 1"),
             steps: mounts::plan(reach, folder, temp_size)?,
             working_folder: CString::new(folder.as_os_str().as_bytes())?,
+            proxy_port: reach.proxy_port,
         })
     }
 
@@ -47,14 +52,18 @@ impl Namespaces {
     }
 
     /// Runs after the fork, in that first process. Builds the command's root and moves into it.
-    pub fn set_up(&self) -> io::Result<()> {
+    pub fn set_up(&self, to_host: &Sender) -> io::Result<()> {
         enter_staging_root()?;
         for step in &self.steps {
             take_step(step)?;
         }
         enter_new_root()?;
         process::chdir(self.working_folder.as_c_str())?;
-        raise_loopback()
+        raise_loopback()?;
+        match self.proxy_port {
+            Some(port) => listen_for_the_host(port, to_host),
+            None => Ok(()),
+        }
     }
 }
 
@@ -95,11 +104,17 @@ fn take_step(step: &Step) -> io::Result<()> {
             // A container may refuse this, and most tools run without it.
             let _ = mount::mount(c"proc", at.as_c_str(), c"proc", flags, options);
         }
+        Step::Terminals(at) => {
+            let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
+            let options = c"newinstance,ptmxmode=0666,mode=0620,max=64";
+            // As with /proc.
+            let _ = mount::mount(c"devpts", at.as_c_str(), c"devpts", flags, options);
+        }
         Step::Layers { workspace, layers } => mount_layers(workspace, layers)?,
         Step::Bind { from, at, writable, origin } => {
             let judged = match origin {
                 Origin::Host => None,
-                Origin::Workspace(inode) => Some(*inode),
+                Origin::Judged(inode) => Some(*inode),
                 Origin::Draft => Some(fs::fstat(open_with_no_link(from)?)?.st_ino),
             };
             mount::mount_bind_recursive(from.as_c_str(), at.as_c_str())?;
@@ -141,6 +156,14 @@ fn write_file(path: &CStr, text: &str) -> io::Result<()> {
     let file = fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
     rustix::io::write(file, text.as_bytes())?;
     Ok(())
+}
+
+/// A socket stays in the network that it was made in, whoever holds it.
+fn listen_for_the_host(port: u16, to_host: &Sender) -> io::Result<()> {
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::STREAM, None)?;
+    rustix::net::bind(&socket, &SocketAddrV4::new(Ipv4Addr::LOCALHOST, port))?;
+    rustix::net::listen(&socket, WAITING_CONNECTIONS)?;
+    to_host.send(socket.as_fd())
 }
 
 /// Brings up the network namespace's own loopback, for suites that start a server.

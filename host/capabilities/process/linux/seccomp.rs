@@ -1,7 +1,8 @@
-//! The seccomp filter of a confined command: the system calls that fail with `EPERM`.
+//! The seccomp filters of a confined command: the system calls that fail with `EPERM`, and those
+//! that are put to its broker.
 
 use super::file_rules::{VERSION_WITH_SIGNALS, VERSION_WITH_UNIX_SOCKETS};
-use crate::capabilities::process::reach::Reach;
+use crate::capabilities::process::reach::{Purpose, Reach};
 use crate::rules::confinement::Confinement;
 use libc::c_long;
 use seccompiler::{
@@ -76,11 +77,11 @@ const ON_A_NAMED_PROCESS: &[c_long] = &[
     libc::SYS_sched_setattr,
 ];
 
-/// The calls besides `kill` that send a signal.
-const SIGNALLING: &[c_long] = &[
+/// These send a signal to the process or thread that their first argument names.
+pub const SIGNALLING: &[c_long] = &[
+    libc::SYS_kill,
     libc::SYS_tkill,
     libc::SYS_tgkill,
-    libc::SYS_pidfd_send_signal,
     libc::SYS_rt_sigqueueinfo,
     libc::SYS_rt_tgsigqueueinfo,
 ];
@@ -94,8 +95,62 @@ const SIOCSPGRP: i64 = 0x8902;
 const SOCKET_TYPE_MASK: u64 = 0xf;
 const FIRST_X32_CALL: u32 = 0x4000_0000;
 
+/// The two filters of a command that has a broker.
+pub struct Brokered {
+    /// The calls that wait for the broker's answer.
+    pub asked: BpfProgram,
+    /// In place of [`filter`].
+    pub denied: BpfProgram,
+}
+
 pub fn filter(reach: &Reach, landlock_version: i32) -> Result<BpfProgram> {
-    let mut denied = Denied::default();
+    let mut denied = denied_in_any_case(reach, landlock_version)?;
+    if reach.level != Confinement::Full && landlock_version < VERSION_WITH_SIGNALS {
+        add_signals_to_others(&mut denied)?;
+    }
+    denied.compile_as_denied()
+}
+
+/// `None` at the full level, whose namespaces give a command all that a broker would.
+pub fn brokered(reach: &Reach, landlock_version: i32) -> Result<Option<Brokered>> {
+    if reach.level == Confinement::Full {
+        return Ok(None);
+    }
+    let mut asked = Calls::default();
+    if landlock_version < VERSION_WITH_SIGNALS {
+        add_signals_to_others(&mut asked)?;
+    }
+    asked.when(libc::SYS_ioctl, vec![is(1, libc::TIOCGPTPEER as i64)?])?;
+    if reach.purpose == Purpose::Shell {
+        add_shared_memory(&mut asked)?;
+    }
+
+    let mut denied = denied_in_any_case(reach, landlock_version)?;
+    // A later filter's broker would be asked in place of ours.
+    let listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
+    denied.when(libc::SYS_seccomp, vec![masked_is(1, listener, listener as i64)?])?;
+    Ok(Some(Brokered { asked: asked.compile_as_asked()?, denied: denied.compile_as_denied()? }))
+}
+
+/// A filter cannot read a path, so these are all the calls that the C library could be making for
+/// a semaphore or a piece of shared memory.
+fn add_shared_memory(calls: &mut Calls) -> Result<()> {
+    let from_here = || is(0, libc::AT_FDCWD.into());
+    let no_link = (libc::O_NOFOLLOW | libc::O_DIRECTORY | libc::O_PATH) as u64;
+    let new = (libc::O_EXCL | libc::O_RDWR) as u64;
+    calls.when(
+        libc::SYS_openat,
+        vec![from_here()?, masked_is(2, no_link, libc::O_NOFOLLOW.into())?],
+    )?;
+    calls.when(libc::SYS_openat, vec![from_here()?, masked_is(2, new, new as i64)?])?;
+    #[cfg(target_arch = "x86_64")]
+    calls.always(&[libc::SYS_link, libc::SYS_unlink]);
+    calls.when(libc::SYS_linkat, vec![from_here()?])?;
+    calls.when(libc::SYS_unlinkat, vec![from_here()?, is(2, 0)?])
+}
+
+fn denied_in_any_case(reach: &Reach, landlock_version: i32) -> Result<Calls> {
+    let mut denied = Calls::default();
     denied.always(NEVER);
     let new_user = libc::CLONE_NEWUSER;
     denied.when(libc::SYS_clone, vec![masked_is(0, new_user as u64, new_user.into())?])?;
@@ -108,13 +163,10 @@ pub fn filter(reach: &Reach, landlock_version: i32) -> Result<BpfProgram> {
     if reach.level != Confinement::Full {
         deny_what_namespaces_would_hide(&mut denied)?;
         if landlock_version < VERSION_WITH_SIGNALS {
-            deny_signals_to_others(&mut denied)?;
+            deny_signals_by_descriptor(&mut denied)?;
         }
     }
-
-    let mut program = missing_calls().to_vec();
-    program.extend(denied.compile()?);
-    Ok(program)
+    Ok(denied)
 }
 
 /// The full level has a network and a file system of its own, so its sockets lead nowhere else.
@@ -132,7 +184,7 @@ fn open_socket_families(reach: &Reach, landlock_version: i32) -> Vec<i32> {
     families
 }
 
-fn deny_other_sockets(denied: &mut Denied, open_families: &[i32]) -> Result<()> {
+fn deny_other_sockets(denied: &mut Calls, open_families: &[i32]) -> Result<()> {
     if open_families.is_empty() {
         denied.always(&[libc::SYS_socket]);
     } else {
@@ -151,7 +203,7 @@ fn deny_other_sockets(denied: &mut Denied, open_families: &[i32]) -> Result<()> 
     Ok(())
 }
 
-fn deny_what_namespaces_would_hide(denied: &mut Denied) -> Result<()> {
+fn deny_what_namespaces_would_hide(denied: &mut Calls) -> Result<()> {
     denied.always(SHARED_WITHOUT_NAMESPACES);
     for call in ON_A_NAMED_PROCESS {
         denied.when(*call, vec![is_not(0, 0)?])?;
@@ -161,37 +213,65 @@ fn deny_what_namespaces_would_hide(denied: &mut Denied) -> Result<()> {
     denied.when(libc::SYS_setpriority, vec![is_not(1, 0)?])
 }
 
-fn deny_signals_to_others(denied: &mut Denied) -> Result<()> {
-    denied.always(SIGNALLING);
-    // Process 0 is the caller's own group, and signal 0 only asks whether a process exists.
-    denied.when(libc::SYS_kill, vec![is_not(0, 0)?, is_not(1, 0)?])?;
+fn add_signals_to_others(calls: &mut Calls) -> Result<()> {
+    for &call in SIGNALLING {
+        if call == libc::SYS_kill {
+            // Process 0 is the caller's own group, and signal 0 only asks whether a process exists.
+            calls.when(call, vec![is_not(0, 0)?, is_not(1, 0)?])?;
+        } else {
+            calls.always(&[call]);
+        }
+    }
+    Ok(())
+}
+
+fn deny_signals_by_descriptor(denied: &mut Calls) -> Result<()> {
+    denied.always(&[libc::SYS_pidfd_send_signal]);
     denied.when(libc::SYS_fcntl, vec![is(1, libc::F_SETOWN.into())?])?;
     denied.when(libc::SYS_fcntl, vec![is(1, F_SETOWN_EX)?])?;
     denied.when(libc::SYS_ioctl, vec![is(1, FIOSETOWN)?])?;
     denied.when(libc::SYS_ioctl, vec![is(1, SIOCSPGRP)?])
 }
 
-/// The rules of each call that is denied. It fails if any of them matches, and always if it has
-/// none, so a call is given to `always` or to `when` and never to both.
+/// The rules of each call that a filter picks out: if any of them matches, and always if it has
+/// none. So a call is given to `always` or to `when` and never to both.
 #[derive(Default)]
-struct Denied(BTreeMap<i64, Vec<SeccompRule>>);
+struct Calls(BTreeMap<i64, Vec<SeccompRule>>);
 
-impl Denied {
+impl Calls {
     fn always(&mut self, calls: &[c_long]) {
         for call in calls {
             self.0.insert(*call, Vec::new());
         }
     }
 
-    /// Denies a call whose arguments meet all of these conditions.
+    /// Picks out a call whose arguments meet all of these conditions.
     fn when(&mut self, call: c_long, conditions: Vec<SeccompCondition>) -> Result<()> {
         self.0.entry(call).or_default().push(SeccompRule::new(conditions)?);
         Ok(())
     }
 
-    fn compile(self) -> Result<BpfProgram> {
+    fn compile_as_denied(self) -> Result<BpfProgram> {
+        let mut program = missing_calls().to_vec();
+        program.extend(self.compile(SeccompAction::Errno(libc::EPERM as u32))?);
+        Ok(program)
+    }
+
+    /// The library has no action for asking, so one that nothing else uses is exchanged for it.
+    fn compile_as_asked(self) -> Result<BpfProgram> {
+        let mut program = self.compile(SeccompAction::Log)?;
+        for step in &mut program {
+            if u32::from(step.code) == libc::BPF_RET | libc::BPF_K
+                && step.k == libc::SECCOMP_RET_LOG
+            {
+                step.k = libc::SECCOMP_RET_USER_NOTIF;
+            }
+        }
+        Ok(program)
+    }
+
+    fn compile(self, on_match: SeccompAction) -> Result<BpfProgram> {
         let otherwise = SeccompAction::Allow;
-        let on_match = SeccompAction::Errno(libc::EPERM as u32);
         let architecture = std::env::consts::ARCH.try_into()?;
         SeccompFilter::new(self.0, otherwise, on_match, architecture)?.try_into()
     }

@@ -8,7 +8,7 @@
 use rustix::process::Pid;
 use std::ffi::CStr;
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
 /// Has `step` run between `fork` and `exec`. It must not allocate or take a lock.
 pub(super) fn before_exec(
@@ -167,6 +167,63 @@ pub(super) fn landlock_add_rule(
 pub(super) fn landlock_restrict_self(ruleset: BorrowedFd<'_>) -> io::Result<()> {
     // SAFETY: the call takes only integers.
     check(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })
+}
+
+/// Gives the descriptor on which the calls that this filter picks out are heard. It closes at `exec`.
+pub(super) fn apply_filter_with_listener(
+    filter: &[seccompiler::sock_filter],
+) -> io::Result<OwnedFd> {
+    let program =
+        libc::sock_fprog { len: filter.len() as u16, filter: filter.as_ptr().cast_mut().cast() };
+    // With the second flag, a signal does not interrupt a call that the broker has taken up.
+    let flags =
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+    // SAFETY: both `sock_filter` types have the kernel's layout, and the call only reads them.
+    let listener = unsafe {
+        libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program)
+    };
+    check(listener)?;
+    // SAFETY: the descriptor is new, and nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) })
+}
+
+pub(super) fn receive_call(listener: BorrowedFd<'_>) -> io::Result<libc::seccomp_notif> {
+    // SAFETY: all zeroes is a valid `seccomp_notif`, and the kernel asks for that.
+    let mut call: libc::seccomp_notif = unsafe { std::mem::zeroed() };
+    // SAFETY: the ioctl writes only that struct.
+    check(
+        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) }
+            .into(),
+    )?;
+    Ok(call)
+}
+
+/// Whether the caller still waits, so that its number has not passed to another process.
+pub(super) fn is_waiting(listener: BorrowedFd<'_>, id: u64) -> bool {
+    // SAFETY: the ioctl only reads that integer.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
+}
+
+pub(super) fn answer_call(
+    listener: BorrowedFd<'_>,
+    answer: libc::seccomp_notif_resp,
+) -> io::Result<()> {
+    // SAFETY: the ioctl only reads that struct.
+    check(
+        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &answer) }
+            .into(),
+    )
+}
+
+pub(super) fn answer_with_descriptor(
+    listener: BorrowedFd<'_>,
+    answer: libc::seccomp_notif_addfd,
+) -> io::Result<()> {
+    // SAFETY: the ioctl only reads that struct, and adds a descriptor to the other process alone.
+    check(
+        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &answer) }
+            .into(),
+    )
 }
 
 fn check(result: libc::c_long) -> io::Result<()> {

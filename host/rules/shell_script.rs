@@ -1,0 +1,231 @@
+//! What is read of a shell script before it runs: its shell, and the files that it sources.
+
+use super::bundle::{Sibling, SourceFolder};
+use super::error::{Error, Result};
+use super::script::Script;
+use super::text::shorten;
+use regex::Regex;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+const SHELLS: [&str; 5] = ["bash", "sh", "dash", "zsh", "ksh"];
+const EXTENSIONS: [&str; 2] = ["sh", "bash"];
+/// A path may be from the script's folder, or from one of those above it.
+const STARTS: [&str; 3] = ["", "../", "../../"];
+const MOST_SOURCED: usize = 1000;
+const LONGEST_WORD: usize = 1000;
+
+static SOURCE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:^|[;&|{(]|\b(?:then|else|do|if)\s)\s*(?:source|\.)[ \t]+"));
+static HERE_DOCUMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_]\w*)"#));
+/// Up to the end of a word's last expansion.
+static EXPANDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^.*(?:[)}`]|\$\w+)"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+/// The shell that its first line names, with any options. With no such line it is bash.
+pub fn shell_of<'a>(script: &Script<'a>) -> Result<Vec<&'a str>> {
+    let first_line = script.source.lines().next().unwrap_or_default();
+    let Some(command) = first_line.strip_prefix("#!") else { return Ok(vec!["bash"]) };
+    let name_of = |word: &'a str| word.rsplit('/').next().unwrap_or(word);
+    let mut words =
+        command.split_whitespace().skip_while(|word| matches!(name_of(word), "env" | "-S"));
+    let shell = name_of(words.next().unwrap_or("bash"));
+    if !SHELLS.contains(&shell) {
+        let message =
+            format!("{} is for {}, which is not a shell", script.file, shorten(shell, 100));
+        return Err(Error::invalid(message)
+            .at(script.file, script.source, 0..first_line.len())
+            .with_help(
+                "a .sh file is for bash, sh, dash, zsh or ksh; give it its own language's ending",
+            ));
+    }
+    Ok([shell].into_iter().chain(words).collect())
+}
+
+/// Where the argument of each `source` or `.` command is.
+pub fn sourced_words(source: &str) -> Vec<Range<usize>> {
+    let mut words: Vec<Range<usize>> = Vec::new();
+    let mut here_document_end = None;
+    let mut next_line = 0;
+    for line in source.split_inclusive('\n') {
+        let start = next_line;
+        next_line += line.len();
+        if here_document_end.is_some() {
+            here_document_end = here_document_end.filter(|end| *end != line.trim());
+            continue;
+        }
+        if line.trim_start().starts_with('#') {
+            continue;
+        }
+        for command in SOURCE.find_iter(line).take(MOST_SOURCED - words.len()) {
+            let at = start + command.end();
+            let is_in_a_word = words.last().is_some_and(|last| at < last.end);
+            if !is_in_a_word
+                && !ends_in_quotes(&line[..command.start()])
+                && let Some(length) = word_length(&line[command.end()..])
+            {
+                words.push(at..at + length);
+            }
+        }
+        if line.contains("<<") {
+            let found = HERE_DOCUMENT.captures(line).and_then(|found| found.get(1));
+            here_document_end = found.map(|end| end.as_str());
+        }
+    }
+    words
+}
+
+/// Follows quotes and brackets, a character at a time.
+#[derive(Default)]
+struct Nesting {
+    /// What closes each that is open.
+    open: Vec<char>,
+    is_escaped: bool,
+    follows_dollar: bool,
+}
+
+impl Nesting {
+    fn add(&mut self, character: char) {
+        let inside = self.open.last().copied();
+        let follows_dollar = std::mem::replace(&mut self.follows_dollar, character == '$');
+        if std::mem::take(&mut self.is_escaped) {
+            return;
+        }
+        match character {
+            _ if inside == Some(character) => _ = self.open.pop(),
+            _ if inside == Some('\'') => {}
+            '\\' => self.is_escaped = true,
+            '(' if follows_dollar => self.open.push(')'),
+            '{' if follows_dollar => self.open.push('}'),
+            '"' | '`' => self.open.push(character),
+            '\'' if inside != Some('"') => self.open.push(character),
+            _ => {}
+        }
+    }
+}
+
+fn ends_in_quotes(text: &str) -> bool {
+    let mut nesting = Nesting::default();
+    for character in text.chars().take(LONGEST_WORD) {
+        nesting.add(character);
+    }
+    matches!(nesting.open.last(), Some('"' | '\''))
+}
+
+/// `None` if the text begins with no whole word.
+fn word_length(text: &str) -> Option<usize> {
+    let mut nesting = Nesting::default();
+    for (at, character) in text.char_indices().chain([(text.len(), '\n')]).take(LONGEST_WORD) {
+        let is_a_separator = character.is_whitespace() || ";&|()<>".contains(character);
+        let is_open = !nesting.open.is_empty() || nesting.is_escaped || nesting.follows_dollar;
+        if is_a_separator && !is_open {
+            return Some(at).filter(|length| *length > 0);
+        }
+        nesting.add(character);
+    }
+    None
+}
+
+/// The files that a word may name, from the script's folder. Whatever it expands is taken for a
+/// folder near the script. A wrong guess does no harm, since the real path decides at run time.
+pub fn candidates(sourcing_file: &str, word: &str) -> Vec<String> {
+    let plain = word.replace(['"', '\''], "");
+    let rest = match EXPANDED.find(&plain) {
+        Some(expanded) => plain[expanded.end()..].strip_prefix('/'),
+        None => Some(plain.as_str()).filter(|path| !path.starts_with(['/', '~'])),
+    };
+    let Some(rest) = rest else { return Vec::new() };
+    let folder = sourcing_file.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let mut files = vec![joined(folder, rest)];
+    files.extend(STARTS.map(|start| joined(start, rest)));
+    files
+}
+
+fn joined(folder: &str, path: &str) -> String {
+    let mut names: Vec<&str> = Vec::new();
+    for name in folder.split('/').chain(path.split('/')) {
+        match name {
+            "" | "." => {}
+            ".." if names.last().is_some_and(|last| *last != "..") => _ = names.pop(),
+            _ => names.push(name),
+        }
+    }
+    names.join("/")
+}
+
+/// `shortest` gives the one spelling of a path that leaves the script's folder and comes back.
+pub fn find_siblings(
+    script: &Script,
+    folder: &impl SourceFolder,
+    shortest: impl Fn(&str) -> String,
+) -> Result<Vec<Sibling>> {
+    let mut sources = BTreeMap::new();
+    let mut size = 0;
+    let mut unread = vec![(script.file.to_owned(), script.source.to_owned())];
+    while let Some((sourcing_file, source)) = unread.pop() {
+        for word in sourced_words(&source) {
+            for file in candidates(&sourcing_file, &source[word]) {
+                let file = shortest(&file);
+                if file == script.file || sources.contains_key(&file) {
+                    break;
+                }
+                let Some(source) = folder.read(&file, &EXTENSIONS)? else { continue };
+                size += source.len();
+                Sibling::check_totals(script.file, sources.len() + 1, size)?;
+                sources.insert(file.clone(), source.clone());
+                unread.push((file, source));
+                break;
+            }
+        }
+    }
+    let sibling = |(file, source): (String, String)| Sibling { module: file.clone(), file, source };
+    Ok(sources.into_iter().map(sibling).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::language::Language;
+
+    fn words(source: &str) -> Vec<&str> {
+        sourced_words(source).into_iter().map(|word| &source[word]).collect()
+    }
+
+    #[test]
+    fn the_first_line_names_the_shell_and_its_options() {
+        let shell =
+            |source| shell_of(&Script { language: Language::Shell, file: "a.sh", source }).ok();
+
+        assert_eq!(shell("echo"), Some(vec!["bash"]));
+        assert_eq!(shell("#! /bin/sh -e\n"), Some(vec!["sh", "-e"]));
+        assert_eq!(shell("#!/usr/bin/env -S bash -eu\n"), Some(vec!["bash", "-eu"]));
+        assert_eq!(shell("#!/usr/bin/python3\n"), None);
+    }
+
+    #[test]
+    fn a_sourced_word_is_found_whole() {
+        let word = r#""$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/a b.sh""#;
+
+        assert_eq!(words(&format!("[ -f a ] && source {word} || exit")), [word]);
+        assert_eq!(
+            words(". ./a.sh; if x; then . $(dirname $0)/b.sh; fi"),
+            ["./a.sh", "$(dirname $0)/b.sh"]
+        );
+        assert_eq!(candidates("job.sh", word)[0], "a b.sh");
+        assert_eq!(candidates("lib/x.sh", "$HERE/../y.sh")[0], "y.sh");
+        assert!(candidates("job.sh", "\"$1\"").is_empty());
+    }
+
+    #[test]
+    fn text_that_only_looks_like_a_command_is_left_alone() {
+        let source =
+            "# . a.sh\necho 'x; . b.sh '\ncat <<-'END'\n. c.sh\n\tEND\nfind . -name d.sh\n. e.sh";
+
+        assert_eq!(words(source), ["e.sh"]);
+    }
+}
