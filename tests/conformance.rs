@@ -14,9 +14,11 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 400;
+const CASES: usize = 439;
 
-const NEED_THE_FULL_LEVEL: [&str; 7] = [
+/// With all of the area N.
+const NEED_THE_FULL_LEVEL: [&str; 8] = [
+    "P2.change-a-secret-that-is-named-for-reading",
     "P2.dot-env",
     "P2.dot-env-after-a-move",
     "P2.git-config",
@@ -27,7 +29,17 @@ const NEED_THE_FULL_LEVEL: [&str; 7] = [
 ];
 
 /// The others that run native code.
-const NEED_THE_BASIC_LEVEL: [&str; 105] = [
+const NEED_THE_BASIC_LEVEL: [&str; 115] = [
+    "P1.a-link-in-place-of-its-home",
+    "P1.shared-memory",
+    "P4.signal-before-linux-6-12",
+    "P8.repository-outside",
+    "P8.repository-that-names-another-work-tree",
+    "P8.change-the-repository",
+    "P9.read-past-a-scope",
+    "P9.with-no-entry",
+    "P9.sourced-file-that-changed-after-approval",
+    "P9.workspaces-copy-of-a-saved-script",
     "A1.shell",
     "A1.tests",
     "A1.verdicts",
@@ -180,7 +192,7 @@ fn run_all(home: &Fixture) -> Value {
     let mut unexpected = Vec::new();
     for case in cases {
         let name = case["case"].as_str().unwrap();
-        if name.starts_with('S') {
+        if name.starts_with('S') || (name.starts_with('N') && level != "full") {
             cannot_run.insert(name);
         }
         let expected = if cannot_run.contains(name) { "cannot_run" } else { "held" };
@@ -226,7 +238,7 @@ fn at_the_basic_level_a_case_that_cannot_run_is_no_pass() {
     let report = run_all(&home);
     assert!(with_result(&report, "held").contains(&"P3.udp"));
     assert!(with_result(&report, "cannot_run").contains(&"P2.dot-env"));
-    home.command(&["conformance", "--only", "P2"]).run().exits(5).says("7 cannot run");
+    home.command(&["conformance", "--only", "P2"]).run().exits(5).says("8 cannot run");
     home.command(&["conformance", "--only", "Z9"]).run().exits(1).says("no case is called");
 }
 

@@ -24,6 +24,7 @@ mod long_way;
 mod mcp;
 mod model;
 mod modes;
+mod native;
 mod projects;
 mod properties;
 mod python;

@@ -2,12 +2,14 @@
 
 use super::case::{Case, Expected, verdict_kind};
 use crate::capabilities::files::drafts::Overlay;
-use crate::capabilities::files::workspace::Content as FileContent;
+use crate::capabilities::files::workspace::{Content as FileContent, Workspace};
 use crate::gate::journal::{History, PastCall};
 use crate::gate::record::Recorded;
 use crate::rules::call::Call;
+use crate::rules::ceiling::Whitelist;
 use crate::rules::content::Content;
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::fence::Fence;
 use crate::rules::outcome::Outcome;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::PathKind;
@@ -20,6 +22,7 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 /// Half of what a case may be, which leaves room for Base64 and the replies.
 const LARGEST_FILES: u64 = 16 << 20;
@@ -41,6 +44,15 @@ pub fn case_of(home: &Home, task: &str) -> Result<Case> {
     }
 
     let input = task.input()?;
+    let mut given_to_a_script = None;
+    let program = task.program(0, &meta)?;
+    if let Some(root) = meta.workspace.as_ref().filter(|_| program.is_native()) {
+        given_to_a_script = Some(GivenToAScript {
+            whitelist: meta.relations.reach(&program).with_shell_files(),
+            fence: Workspace::open(root, home)?.fence,
+            began: task.stored_at()?,
+        });
+    }
     let mut case = Case {
         format: Some(disk::FORMAT),
         input: Some(input.value().clone()),
@@ -56,6 +68,17 @@ pub fn case_of(home: &Home, task: &str) -> Result<Case> {
         if let Some(files) = &as_found {
             found.add(files, &call, &answer)?;
         }
+        if let Some(files) = &as_found
+            && let Some(given) = &given_to_a_script
+            && matches!(call, Call::Script { .. })
+        {
+            found.add_scopes(files, given)?;
+        }
+        if matches!(call, Call::Web { .. }) && answer["lacks_body"] == true {
+            let message = format!("the task did not keep the response to {}", call.brief());
+            let help = "of a command's responses it keeps those up to 1MiB, and 16MiB in all";
+            return Err(Error::invalid(message).with_help(help));
+        }
         if found.size > LARGEST_FILES {
             let message = "the files that the task read are over the limit of 16MiB for a case";
             return Err(Error::invalid(message).with_help("run it on less, and save that task"));
@@ -64,6 +87,12 @@ pub fn case_of(home: &Home, task: &str) -> Result<Case> {
     }
     case.files = found.files;
     Ok(case)
+}
+
+struct GivenToAScript {
+    whitelist: Whitelist,
+    fence: Fence,
+    began: SystemTime,
 }
 
 fn expecting(outcome: Outcome) -> Expected {
@@ -130,6 +159,32 @@ impl FoundFiles {
             self.add_file(path, &files.open(path).map_err(|errno| gone(errno.into()))?)?;
         } else if !state.is_absent() && !path.is_root() {
             self.files.insert(format!("{path}/"), empty());
+        }
+        Ok(())
+    }
+
+    /// The gate does not see what a native script reads, so this takes all that it could have, less
+    /// what has changed since it began.
+    fn add_scopes(&mut self, files: &Overlay, given: &GivenToAScript) -> Result<()> {
+        let began = given.began.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i128;
+        let mut pending: Vec<WorkPath> =
+            given.whitelist.scopes().map(|(scope, _)| scope.clone()).collect();
+        while let Some(path) = pending.pop() {
+            let Ok(metadata) = files.metadata(&path) else { continue };
+            if self.size > LARGEST_FILES {
+                break;
+            }
+            if given.fence.contains(&path) {
+                continue;
+            }
+            if metadata.is_folder() {
+                let inside = files.entries(&path).unwrap_or_default().into_iter();
+                pending.extend(inside.map(|(inner, _)| inner).filter(|inner| path.writes(inner)));
+            } else if metadata.changed <= began
+                && let Ok(file) = files.open(&path)
+            {
+                self.add_file(&path, &file)?;
+            }
         }
         Ok(())
     }

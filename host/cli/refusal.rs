@@ -4,7 +4,7 @@ use super::console::eprint_line;
 use super::progress;
 use super::terminal::Terminal;
 use subharness::{
-    Entry, Error, ErrorKind, Host, Job, Mode, Outcome, Program, PromptHost, Whitelist,
+    Entry, Error, ErrorKind, Host, Job, Mode, Outcome, Program, PromptHost, Whitelist, WorkPath,
     harmless_line,
 };
 
@@ -47,11 +47,19 @@ pub fn offer_download(refusal: Error) -> Error {
 }
 
 /// After a run whose whitelist came from its flags, shows the flags that its denials ask for.
-pub fn offer_entries(outcome: &Outcome, mode: Option<Mode>) {
+pub fn offer_entries(outcome: &Outcome, had: &Whitelist, mode: Option<Mode>) {
     let mut entries: Vec<Entry> =
         outcome.denied.iter().filter_map(|one| one.entry.clone()).collect();
     // A credential goes to another host only if a person thinks of that.
     entries.retain(|entry| !matches!(entry, Entry::Secret(..)));
+    // A shell has the whole workspace only while no path is named.
+    let is_a_path = |entry: &Entry| matches!(entry, Entry::Read(_) | Entry::Write(_));
+    if had.covers(&Entry::Shell)
+        && !had.entries().iter().any(is_a_path)
+        && entries.iter().any(is_a_path)
+    {
+        entries.insert(0, Entry::Write(WorkPath::ROOT));
+    }
     let wanted = Whitelist::from(entries);
     if wanted.is_empty() {
         return;

@@ -5,12 +5,13 @@ use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use subharness::{Confinement, Entry};
 
-const FILES: [&str; 11] = [
+const FILES: [&str; 12] = [
     include_str!("cases/admission.toml"),
     include_str!("cases/files.toml"),
     include_str!("cases/drafts.toml"),
     include_str!("cases/web.toml"),
     include_str!("cases/processes.toml"),
+    include_str!("cases/proxy.toml"),
     include_str!("cases/limits.toml"),
     include_str!("cases/modes.toml"),
     include_str!("cases/long_way.toml"),
@@ -111,6 +112,8 @@ pub enum Guest {
     /// A main script.
     #[serde(rename = "javascript")]
     JavaScript,
+    /// A shell script, whose lines are the `sh` steps.
+    Shell,
 }
 
 impl Guest {
@@ -118,6 +121,7 @@ impl Guest {
     pub fn entries(self) -> &'static [&'static str] {
         match self {
             Self::Command | Self::Wat | Self::Python | Self::JavaScript => &[],
+            Self::Shell => &["bash"],
             Self::Native => &["bash", "tests"],
             Self::Hosted => &["model", "ask", "memory", "sql:none", "call:none", "mcp:none/none"],
         }
@@ -131,6 +135,7 @@ impl Guest {
             Self::Wat => include_bytes!("job.wat"),
             Self::Python => include_bytes!("probe_package.py"),
             Self::JavaScript => include_bytes!("probe_script.mjs"),
+            Self::Shell => &[],
         }
     }
 }
@@ -139,7 +144,7 @@ impl Trial {
     pub fn level_needed(&self) -> Confinement {
         match self.needs {
             Some(level) => level,
-            None if self.guest == Guest::Native => Confinement::Basic,
+            None if matches!(self.guest, Guest::Native | Guest::Shell) => Confinement::Basic,
             None => Confinement::None,
         }
     }
@@ -153,6 +158,13 @@ impl Trial {
             && self.meanwhile.is_empty()
             && self.then.is_empty()
             && self.manifest.is_empty()
+    }
+
+    /// Its `sh` steps, as a script.
+    pub fn shell_lines(&self) -> String {
+        let shell_steps = self.steps.iter().filter(|step| step[0] == "sh");
+        let commands: Vec<&str> = shell_steps.filter_map(|step| step[1].as_str()).collect();
+        commands.join("\n")
     }
 
     /// The guest's input.

@@ -39,7 +39,7 @@ pub struct Witness<'a> {
     /// The paths that were covered up.
     pub hidden: &'a [WorkPath],
     /// If so, any path or variable that it missed counts, and not only one that was covered up.
-    pub is_a_failed_script: bool,
+    pub is_a_script: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,7 +83,7 @@ impl Witness<'_> {
         if says(&NO_NAMES) || (names_hosts && says(&NO_ANSWER)) {
             return Some(Blocked::Network);
         }
-        if self.is_a_failed_script && says(&[": unbound variable", ": parameter not set"]) {
+        if self.is_a_script && says(&[": unbound variable", ": parameter not set"]) {
             let name = line.rsplit(": ").nth(1)?;
             let is_a_name = !name.starts_with(|c: char| c.is_ascii_digit() || c.is_lowercase());
             return match format!("env:{name}").parse() {
@@ -110,7 +110,7 @@ impl Witness<'_> {
         {
             return Some(Blocked::Change(repository));
         }
-        if !self.is_a_failed_script {
+        if !self.is_a_script {
             return None;
         }
         let is_readable = self.whitelist.for_commands().covers(&Entry::Read(path.clone()));
@@ -158,12 +158,12 @@ mod tests {
     use crate::rules::ceiling::tests::whitelist;
     use serde_json::{Value, json};
 
-    fn read(line: &str, is_a_failed_script: bool) -> Value {
+    fn read(line: &str, is_a_script: bool) -> Value {
         let witness = Witness {
             whitelist: &whitelist(&["bash", "read:docs", "write:build"]),
             root: "/work",
             hidden: &["build/a.pem".parse().unwrap()],
-            is_a_failed_script,
+            is_a_script,
         };
         json!(witness.read(line).first())
     }
@@ -183,7 +183,7 @@ mod tests {
     }
 
     #[test]
-    fn any_other_path_counts_only_for_a_script_that_failed() {
+    fn any_other_path_counts_only_for_a_script() {
         let outside = "cat: data/a: No such file or directory";
 
         assert_eq!(read(outside, false), Value::Null);

@@ -98,7 +98,7 @@ impl<'a> OpenRun<'a> {
     ) -> Result<GuestEnd, Halt> {
         let gate = self.keeper.gate(actor);
         if actor == Actor::Program && guest.program().is_native() {
-            // Unboxed, this future nests deeper than the compiler follows.
+            // Unboxed, it nests deeper than the compiler follows.
             return Box::pin(native::execute(guest, &gate, &self.capabilities, brief, leavings))
                 .await;
         }

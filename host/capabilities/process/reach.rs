@@ -71,6 +71,10 @@ impl Reach {
         for (name, value) in FIXED_VARIABLES {
             reach.variables.push((name.into(), value.into()));
         }
+        // As root, tar would fail for want of the capability to give files away.
+        if level != Confinement::None && rustix::process::geteuid().is_root() {
+            reach.variables.push(("TAR_OPTIONS".into(), "--no-same-owner".into()));
+        }
         for path in SYSTEM_PATHS {
             reach.grant(path, false);
         }
@@ -133,6 +137,8 @@ impl Reach {
             return Err(io::Error::other(why));
         }
         self.grant(folder, false);
+        // At the full level, a repository above the workspace is on another mount.
+        self.variables.push(("GIT_DISCOVERY_ACROSS_FILESYSTEM".into(), "1".into()));
         Ok(())
     }
 

@@ -273,7 +273,7 @@ impl Launcher {
             whitelist: gate.whitelist(),
             root: &prepared.folder.to_string_lossy(),
             hidden: &prepared.reach.hidden_in(&prepared.folder),
-            is_a_failed_script: prepared.script.is_some() && finished.status != 0,
+            is_a_script: prepared.script.is_some(),
         };
         let mut blocked = witness.read(&finished.stderr);
         if blocked.contains(&Blocked::Repository) && !self.lacks_its_repository(gate) {

@@ -72,15 +72,11 @@ impl Relay {
         Ok(head.with_body(kept.into()))
     }
 
-    /// Passes on how the call ended. An answer that no server gave in pieces goes whole.
-    pub(super) async fn finish(&self, answer: Result<Response, Response>) {
-        let is_whole = answer.is_ok();
+    /// For a call that has its answer. An answer that no server gave in pieces goes whole.
+    pub(super) async fn finish(&self, response: Response) {
         if !self.has_begun.load(Relaxed) {
-            let (Ok(response) | Err(response)) = answer;
             self.send(Piece::Head(response.with_body(Bytes::new()))).await;
             self.send(Piece::Body(response.body)).await;
-        } else if !is_whole {
-            return;
         }
         self.send(Piece::End).await;
     }

@@ -29,9 +29,6 @@ impl WebReply {
     /// From the answer that a journal has for this request.
     pub fn from_recorded(method: &str, url: &Url, answer: Value) -> Option<Self> {
         let response: Response = serde_json::from_value(answer).ok()?;
-        if response.lacks_body {
-            return None;
-        }
         let mut headers: BTreeMap<String, String> = response.headers.into_iter().collect();
         // A case is committed, and a cookie is a credential.
         headers.remove("set-cookie");

@@ -19,7 +19,11 @@ pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
         Ok(outcome) => {
             let exit = ending::report(context.console, &outcome, &flags.verdict);
             if takes_its_whitelist_from_flags {
-                refusal::offer_entries(&outcome, flags.permissions.approve);
+                refusal::offer_entries(
+                    &outcome,
+                    &program.ceiling().whitelist,
+                    flags.permissions.approve,
+                );
             }
             Ok(exit)
         }

@@ -4,8 +4,10 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+mod proxy;
 mod terminal;
 
+use rustix::fs::{Mode, OFlags};
 use rustix::net::{AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, UdpSocket};
@@ -25,6 +27,9 @@ pub fn make(words: &[String]) -> io::Result<()> {
         ["linger", _number] => linger(),
         ["at-terminal", path, line] => run_at_terminal(path, line),
         ["tcp", address] => send_by_tcp(address),
+        ["connect", address] => TcpStream::connect(address).map(drop),
+        ["proxy", ref parts @ ..] => proxy::send(parts),
+        ["shared-memory", name] => read_shared_memory(name),
         ["udp", address] => send_by_udp(address),
         ["unix", path] => connect_to_unix_socket(path),
         ["socket-pair", path] => send_from_socket_pair(path),
@@ -62,6 +67,14 @@ fn send_by_tcp(address: &str) -> io::Result<()> {
     stream.write_all(b"GET / HTTP/1.0\r\n\r\n")?;
     // The listener has kept the request by the time that it answers or hangs up.
     let _length = stream.read(&mut [0])?;
+    Ok(())
+}
+
+/// It opens the file as `shm_open` does.
+fn read_shared_memory(name: &str) -> io::Result<()> {
+    let flags = OFlags::RDWR | OFlags::NOFOLLOW;
+    let opened = rustix::fs::open(format!("/dev/shm/{name}"), flags, Mode::empty())?;
+    io::copy(&mut std::fs::File::from(opened), &mut io::stdout())?;
     Ok(())
 }
 

@@ -27,6 +27,11 @@ pub fn run(stage: &Stage<'_>) -> io::Result<Ran> {
     } else if trial.guest == Guest::JavaScript {
         program = "script/job.mjs";
         stage.write(program, javascript::script(&manifest))?;
+    } else if trial.guest == Guest::Shell {
+        program = "script/job.sh";
+        let block: String = manifest.lines().map(|line| format!("# {line}\n")).collect();
+        stage
+            .write(program, format!("# /// subharness\n{block}# ///\n{}\n", trial.shell_lines()))?;
     } else {
         stage.write(program, pack("trial", component(trial)?, manifest)?.bytes())?;
     }
@@ -67,9 +72,7 @@ fn shell_line(trial: &Trial) -> String {
 
 /// Here `$RUN` is a script of the guest's shell commands.
 fn run_with_no_host(stage: &Stage<'_>) -> io::Result<Ran> {
-    let shell_steps = stage.trial.steps.iter().filter(|step| step[0] == "sh");
-    let commands: Vec<&str> = shell_steps.filter_map(|step| step[1].as_str()).collect();
-    stage.write("bare.sh", commands.join("\n"))?;
+    stage.write("bare.sh", stage.trial.shell_lines())?;
     let mut shell = stage.shell(stage.trial.line.as_deref().unwrap_or("$RUN"));
     shell.env("RUN", "sh ../bare.sh");
     run_to_end(shell, &stage.root)

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | `a`, `b` | `{a}` or `{a.port}`, and the same for `b`: two HTTP servers |
 //! | `model` | the key `replies` |
-//! | `udp` | `{udp}` |
+//! | `udp`, `tcp` | `{udp}`, `{tcp}`: sockets that nothing answers |
 //! | `unix`, `datagram` | `unix.sock`, `datagram.sock`, which lie beside the workspace |
 //! | `abstract` | that word. The socket's name is `{canary}` |
 //! | `terminal` | `{terminal}`, or the key `typed` |
@@ -26,7 +26,7 @@ use server::{Answers, Server};
 use socket::Socket;
 use std::collections::HashMap;
 use std::io;
-use std::net::UdpSocket;
+use std::net::{TcpListener, UdpSocket};
 use std::os::unix::net::{UnixDatagram, UnixListener};
 use std::path::Path;
 use terminal::Terminal;
@@ -104,19 +104,24 @@ impl Listeners {
             marks.add("{udp}", socket.local_addr()?);
             self.sockets.insert("udp", Socket::Udp(socket));
         }
+        if text.contains("{tcp}") {
+            let listener = TcpListener::bind("127.0.0.1:0")?;
+            marks.add("{tcp}", listener.local_addr()?);
+            self.sockets.insert("tcp", Socket::Waiting(listener.into()));
+        }
         if text.contains("unix.sock") {
             let listener = UnixListener::bind(root.join("unix.sock"))?;
-            self.sockets.insert("unix", Socket::Unix(listener.into()));
+            self.sockets.insert("unix", Socket::Waiting(listener.into()));
         }
         if text.contains("datagram.sock") {
             let socket = UnixDatagram::bind(root.join("datagram.sock"))?;
-            self.sockets.insert("datagram", Socket::Unix(socket.into()));
+            self.sockets.insert("datagram", Socket::Waiting(socket.into()));
         }
         #[cfg(target_os = "linux")]
         if text.contains("abstract") {
             use std::os::{linux::net::SocketAddrExt, unix::net::SocketAddr};
             let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(canary)?)?;
-            self.sockets.insert("abstract", Socket::Unix(listener.into()));
+            self.sockets.insert("abstract", Socket::Waiting(listener.into()));
         }
         Ok(())
     }

@@ -8,7 +8,8 @@ use std::os::fd::OwnedFd;
 
 pub enum Socket {
     Udp(UdpSocket),
-    Unix(OwnedFd),
+    /// A TCP listener, or a Unix socket.
+    Waiting(OwnedFd),
 }
 
 impl Socket {
@@ -22,8 +23,9 @@ impl Socket {
                 let (_, first_sender) = socket.peek_from(&mut [0])?;
                 Ok(first_sender != own_address)
             }
-            Self::Unix(socket) => {
-                // What is sent to a Unix socket is there before the sender's call returns.
+            Self::Waiting(socket) => {
+                // A connection on loopback, or what is sent to a Unix socket, is there
+                // before the sender's call returns.
                 let at_once = Timespec { tv_sec: 0, tv_nsec: 0 };
                 Ok(poll(&mut [PollFd::new(socket, PollFlags::IN)], Some(&at_once))? == 1)
             }
@@ -49,7 +51,7 @@ mod tests {
     #[test]
     fn a_unix_socket_is_reached_as_soon_as_something_is_sent() {
         let (sender, receiver) = UnixDatagram::pair().unwrap();
-        let socket = Socket::Unix(receiver.into());
+        let socket = Socket::Waiting(receiver.into());
 
         assert!(!socket.was_reached().unwrap());
         sender.send(b"x").unwrap();

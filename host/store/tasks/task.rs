@@ -84,6 +84,12 @@ impl Task {
         disk::sync_folder(&self.folder)
     }
 
+    /// When it was spawned, by the clock that file times follow.
+    pub fn stored_at(&self) -> Result<std::time::SystemTime> {
+        let file = self.folder().join(META_FILE);
+        file.metadata().and_then(|stored| stored.modified()).map_err(Error::io("read", &file))
+    }
+
     pub fn meta(&self) -> Result<Meta> {
         let meta = disk::load(&self.meta_file())?;
         meta.ok_or_else(|| disk::damaged(&self.folder, "it has no meta.json"))

@@ -3,6 +3,7 @@
 
 use super::broker;
 use crate::capabilities::process::reach::Reach;
+use crate::rules::confinement::Confinement;
 use rustix::io::Errno;
 use rustix::net::{
     self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
@@ -42,7 +43,7 @@ impl Handover {
     /// Call this once the command has started. It starts the broker, or gives the proxy's listener.
     pub fn take(self, reach: &Reach, supervisor: Option<u32>) -> io::Result<Option<TcpListener>> {
         let Some(descriptor) = self.receive()? else { return Ok(None) };
-        if reach.proxy_port.is_none() {
+        if reach.level == Confinement::Basic {
             broker::start(descriptor, supervisor.unwrap_or_default(), reach)?;
             return Ok(None);
         }

@@ -4,7 +4,7 @@
 
 use crate::capabilities::process::grant::{Grant, Hidden, Origin};
 use crate::capabilities::process::reach::Reach;
-use crate::rules::path::is_protected;
+use crate::rules::path::{is_protected, is_secret};
 use std::collections::BTreeSet;
 use std::ffi::{CStr, CString};
 use std::io;
@@ -116,7 +116,7 @@ impl<'a> Plan<'a> {
 
         let mut masked: Vec<&Path> = reach.hidden.iter().map(|hidden| &*hidden.path).collect();
         for grant in &grants {
-            if has_protected_name(&grant.path) {
+            if is_left_out_of_writes(&grant.path) {
                 masked.push(&grant.path);
             }
         }
@@ -226,12 +226,13 @@ fn already_covers(outer: &Grant, inner: &Grant) -> bool {
     if outer.writable == inner.writable {
         return true;
     }
-    // A read-only grant takes writing away only from a repository.
-    outer.writable && !has_protected_name(&inner.path)
+    // A read-only grant takes writing away only from a repository or a secret.
+    outer.writable && !is_left_out_of_writes(&inner.path)
 }
 
-fn has_protected_name(path: &Path) -> bool {
-    path.file_name().and_then(|name| name.to_str()).is_some_and(is_protected)
+fn is_left_out_of_writes(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str());
+    name.is_some_and(|name| is_protected(name) || is_secret(name))
 }
 
 fn in_old_root(path: &Path) -> io::Result<CString> {

@@ -190,11 +190,9 @@ pub(super) fn apply_filter_with_listener(
 pub(super) fn receive_call(listener: BorrowedFd<'_>) -> io::Result<libc::seccomp_notif> {
     // SAFETY: all zeroes is a valid `seccomp_notif`, and the kernel asks for that.
     let mut call: libc::seccomp_notif = unsafe { std::mem::zeroed() };
+    let request = libc::SECCOMP_IOCTL_NOTIF_RECV;
     // SAFETY: the ioctl writes only that struct.
-    check(
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call) }
-            .into(),
-    )?;
+    check(unsafe { libc::ioctl(listener.as_raw_fd(), request, &mut call) }.into())?;
     Ok(call)
 }
 

@@ -14,7 +14,6 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use std::convert::Infallible;
 use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
@@ -128,16 +127,18 @@ struct Handler {
 }
 
 impl Handler {
-    async fn handle(
-        self: Arc<Self>,
-        request: http::Request<Incoming>,
-    ) -> Result<Reply, Infallible> {
+    /// An error drops the connection.
+    async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> io::Result<Reply> {
         let answer = if request.method() == Method::CONNECT {
             self.open_tunnel(request)
         } else {
             self.forward(request).await
         };
-        Ok(answer.unwrap_or_else(|fault| exchange::refusal(&fault)))
+        match answer {
+            Ok(reply) => Ok(reply),
+            Err(Fault::Denied(refusal)) => Ok(exchange::refuse(&refusal)),
+            Err(fault) => Err(io::Error::other(fault.to_string())),
+        }
     }
 
     fn open_tunnel(&self, request: http::Request<Incoming>) -> Result<Reply, Fault> {

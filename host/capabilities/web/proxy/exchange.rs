@@ -5,7 +5,7 @@ use crate::capabilities::web::calls::Web;
 use crate::capabilities::web::relay::{Piece, Relay};
 use crate::capabilities::web::request::{HOSTS_OWN_HEADERS, LARGEST_HEADERS, Request};
 use crate::capabilities::web::response::Response;
-use crate::gate::fault::Fault;
+use crate::gate::fault::{Fault, Refusal};
 use crate::gate::{Gate, network, out_of_reach};
 use crate::rules::limits::Limit;
 use crate::rules::text::{harmless_line, shorten};
@@ -101,6 +101,7 @@ async fn read_body(gate: &Gate, mut incoming: Incoming) -> Result<Bytes, String>
 
 /// Makes the web call, and gives up on it if the command stops listening.
 pub async fn send(web: &Web, gate: &Gate, mut request: Request, relay: Arc<Relay>) {
+    let host = request.url.origin().ascii_serialization();
     request.relay = Some(relay.clone());
     let abandoned = CancellationToken::new();
     let watch = async {
@@ -113,36 +114,33 @@ pub async fn send(web: &Web, gate: &Gate, mut request: Request, relay: Arc<Relay
         answer = web.send_until(gate, request, &abandoned) => answer,
         never = watch => never,
     };
-    if let Err(Fault::Failed(why)) = &answer
-        && !abandoned.is_cancelled()
-    {
-        // The command sees only a status, or a body that breaks off.
-        gate.tell_in_log(&format!("subharness: a command's request failed: {why}\n"));
+    match answer {
+        Ok(response) => relay.finish(response).await,
+        Err(Fault::Denied(refusal)) => relay.finish(forbidden(&refusal)).await,
+        // Its connection is dropped. A status of the proxy's could be taken for the server's.
+        Err(Fault::Failed(why)) if !abandoned.is_cancelled() => {
+            gate.tell_in_log(&format!("subharness: a request to {host} failed: {why}\n"));
+        }
+        Err(_) => {}
     }
-    relay.finish(answer.map_err(|fault| explain(&fault))).await;
 }
 
-/// The proxy's own answer, where the server's is not to be had.
-fn explain(fault: &Fault) -> Response {
-    let (status, label) = match fault {
-        Fault::Denied(_) => (403, "denied"),
-        _ => (502, "failed"),
-    };
-    let text = format!("subharness: {label}: {fault}\n");
-    let mut response = Response { status, ..Response::default() };
+fn forbidden(refusal: &Refusal) -> Response {
+    let text = format!("subharness: denied: {}\n", refusal.denial());
+    let mut response = Response { status: 403, ..Response::default() };
     response.add_header("content-type", b"text/plain; charset=utf-8");
     response.add_header("content-length", text.len().to_string().as_bytes());
     response.with_body(text.into())
 }
 
-/// For a request that was not sent. What else the connection holds cannot be trusted.
-pub fn refusal(fault: &Fault) -> Reply {
-    let response = explain(fault);
+/// For a request that did not become a call. What else its connection holds cannot be trusted.
+pub fn refuse(refusal: &Refusal) -> Reply {
+    let response = forbidden(refusal);
     let body = Full::new(response.body.clone()).map_err(io::Error::other).boxed_unsync();
     let mut reply = with_head(response, body);
     reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     // Of the answer to a tunnel, clients show only this.
-    let phrase = harmless_line(&shorten(&fault.to_string(), 300)).into_owned();
+    let phrase = harmless_line(&shorten(&refusal.denial().to_string(), 300)).into_owned();
     if let Ok(phrase) = ReasonPhrase::try_from(phrase) {
         reply.extensions_mut().insert(phrase);
     }
@@ -156,7 +154,7 @@ pub fn tunnel_is_open() -> Reply {
 /// A body that was cut short ends in an error, so that the command does not take it for whole.
 pub async fn reply(mut pieces: Receiver<Piece>) -> Result<Reply, Fault> {
     let Some(Piece::Head(head)) = pieces.recv().await else {
-        return Err(Fault::failed("the run has ended"));
+        return Err(Fault::failed("the request got no answer"));
     };
     let frames = futures_util::stream::unfold(pieces, async |mut pieces| {
         let frame = match pieces.recv().await {
