@@ -270,11 +270,8 @@ fn check_has_shell(program: &Program) -> Result<()> {
     if !program.is_native() || program.ceiling().whitelist.covers(&Entry::Shell) {
         return Ok(());
     }
-    let help = if program.has_manifest() {
-        "add `bash` to its whitelist, or `bash:web` if it uses the web"
-    } else {
-        "give it --allow bash, or --allow bash:web if it uses the web; or `subharness adopt` it"
-    };
+    let help = "add `bash` to its manifest's whitelist, or with no manifest give --allow bash; \
+        to use the web it needs `bash:web`";
     Err(not_admitted(program, "runs as native code, which needs \"bash\"").with_help(help))
 }
 

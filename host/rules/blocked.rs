@@ -105,6 +105,12 @@ impl Witness<'_> {
                 Blocked::Read(covered)
             });
         }
+        // A folder keeps its name for as long as it holds one.
+        if lower.contains("busy")
+            && let Some(inside) = self.hidden.iter().find(|hidden| hidden.is_within(&path))
+        {
+            return Some(Blocked::Change(inside.clone()));
+        }
         if failure == Failure::Unchangeable
             && let Some(repository) = path.ancestors().find(|above| is_protected(above.name()))
         {
@@ -172,6 +178,7 @@ mod tests {
     fn a_covered_path_is_found_however_a_tool_names_it() {
         for line in [
             "rm: cannot remove 'build/a.pem': Device or resource busy",
+            "mv: cannot move 'build' to 'old': Device or resource busy",
             "OSError: [Errno 16] Device or resource busy: 'a.pem'",
             "Error: EBUSY: resource busy or locked, unlink '/work/build/a.pem'",
             "mv: cannot move ‘./build/a.pem’ to ‘b’: Device or resource busy",

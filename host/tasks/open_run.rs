@@ -98,9 +98,7 @@ impl<'a> OpenRun<'a> {
     ) -> Result<GuestEnd, Halt> {
         let gate = self.keeper.gate(actor);
         if actor == Actor::Program && guest.program().is_native() {
-            // Unboxed, it nests deeper than the compiler follows.
-            return Box::pin(native::execute(guest, &gate, &self.capabilities, brief, leavings))
-                .await;
+            return native::execute(guest, &gate, &self.capabilities, brief, leavings).await;
         }
         let engine = self.assignment.services.admissions.engine().map_err(Halt::Broken)?;
         execute(engine, guest, gate, self.capabilities.clone(), brief, leavings).await

@@ -93,8 +93,7 @@ impl Services {
     /// Starts a confined child to find out, the first time.
     pub async fn probe(&self) -> &Probed {
         let probe = || async {
-            // Unboxed, it nests deeper than the compiler follows in the futures of our callers.
-            let (level, why_no_higher) = Box::pin(process::probe(self.settings.confinement)).await;
+            let (level, why_no_higher) = process::probe(self.settings.confinement).await;
             Probed { level, why_no_higher }
         };
         self.probed.get_or_init(probe).await

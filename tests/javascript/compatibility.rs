@@ -30,7 +30,11 @@ fn each_package_does_what_the_docs_say() {
     let folder = root().join("tests/javascript/packages");
     let working = listed("docs/javascript.md", "Work");
     let native = listed("docs/javascript.md", "Need `--native`");
-    assert_eq!(working.len() + native.len() + 1, entries_of("javascript/packages").len());
+    let unusable = listed("docs/javascript.md", "Need an install script, so cannot be used");
+    assert_eq!(
+        working.len() + native.len() + unusable.len() + 1,
+        entries_of("javascript/packages").len()
+    );
     let declared = fs::read(folder.join("package.json")).unwrap();
     let installed = Fixture::new().online().file("package.json", &declared);
     installed.sh(INSTALL);
@@ -56,7 +60,12 @@ fn each_package_does_what_the_docs_say() {
     native.par_iter().for_each(|name| {
         let ran = job_for(name).in_the_sandbox().exits(2);
         ran.says(&format!("the package {name} needs native code")).says("--native");
+        job_for(name).with_native_code().assert_alike(Path::new(name));
     });
+    for name in unusable {
+        job_for(&name).in_the_sandbox().exits(2).says("needs native code");
+        job_for(&name).with_native_code().in_the_sandbox().exits(2).says("bindings file");
+    }
 }
 
 #[test]

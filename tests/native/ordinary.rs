@@ -49,7 +49,7 @@ fn a_real_change_still_shows_also_to_a_secret() {
     let ran = sh(&home, &["bash"], "git status --short").with(&["--json"]).run().exits(0);
 
     assert_eq!(ran.json["output"], home.sh("git status --short"));
-    assert_eq!(wanted(&ran), ["read:.npmrc"]);
+    assert_eq!(wanted(&ran), ["read:.aws", "read:.npmrc"]);
 }
 
 #[test]
@@ -121,7 +121,8 @@ if __name__ == "__main__":
             print(pool.map(abs, [-1, -2]))
     memory = shared_memory.SharedMemory(create=True, size=8)
     memory.buf[0] = 7
-    print(shared_memory.SharedMemory(memory.name).buf[0])
+    again = shared_memory.SharedMemory(memory.name)
+    print(again.buf[0])
     memory.unlink()
 
     child = subprocess.Popen(["sleep", "600"])

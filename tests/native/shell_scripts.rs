@@ -185,8 +185,10 @@ fn an_agent_runs_one_over_mcp() {
     let home = Fixture::new();
     let mut mcp = Mcp::start(&home, &["--allow", "bash", "--approve", "always"]);
 
-    let result = mcp
-        .call("run_script", json!({ "language": "sh", "source": block("") + "echo $((6 * 7))" }));
+    let result = mcp.call(
+        "subharness_run_script",
+        json!({ "language": "sh", "source": block("") + "echo $((6 * 7))" }),
+    );
 
     assert_eq!(result["structuredContent"]["output"], "42\n", "{result}");
 }

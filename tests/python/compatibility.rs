@@ -42,6 +42,7 @@ fn each_package_does_what_the_docs_say() {
     working.par_iter().for_each(|name| job_for(name).assert_alike(Path::new(name)));
     native.par_iter().for_each(|name| {
         job_for(name).in_the_sandbox().exits(2).says("needs native code").says("--native");
+        job_for(name).with_native_code().assert_alike(Path::new(name));
     });
 }
 

@@ -213,7 +213,8 @@ impl Shell {
     ) -> Result<Ran, Fault> {
         let launcher =
             self.launcher.as_ref().ok_or_else(|| Fault::failed("this run starts no process"))?;
-        launcher.run(permit, gate, command, script).await
+        // Unboxed, this and an embedder's own futures nest deeper than the compiler follows.
+        Box::pin(launcher.run(permit, gate, command, script)).await
     }
 }
 

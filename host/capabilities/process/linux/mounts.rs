@@ -116,7 +116,8 @@ impl<'a> Plan<'a> {
 
         let mut masked: Vec<&Path> = reach.hidden.iter().map(|hidden| &*hidden.path).collect();
         for grant in &grants {
-            if is_left_out_of_writes(&grant.path) {
+            let is_a_secret_to_change = grant.writable && has_name(&grant.path, is_secret);
+            if is_left_out_of_writes(&grant.path) && !is_a_secret_to_change {
                 masked.push(&grant.path);
             }
         }
@@ -231,8 +232,11 @@ fn already_covers(outer: &Grant, inner: &Grant) -> bool {
 }
 
 fn is_left_out_of_writes(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str());
-    name.is_some_and(|name| is_protected(name) || is_secret(name))
+    has_name(path, is_protected) || has_name(path, is_secret)
+}
+
+fn has_name(path: &Path, is_such_a_name: fn(&str) -> bool) -> bool {
+    path.file_name().and_then(|name| name.to_str()).is_some_and(is_such_a_name)
 }
 
 fn in_old_root(path: &Path) -> io::Result<CString> {
