@@ -6,6 +6,7 @@ use crate::report::Report;
 use crate::timing::{command, home, kibibytes, ours};
 use serde_json::json;
 use std::fs::{self, File};
+use std::io::Read;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,42 @@ pub fn runaways(report: &mut Report) -> Result {
     ] {
         report.fact(format!("A guest that {does}, under the {limit}"), watched(command, limit)?);
     }
+    Ok(())
+}
+
+/// `curl` fetches from a server on loopback, in a shell script.
+pub fn proxy(report: &mut Report) -> Result {
+    let server = tiny_http::Server::http("127.0.0.1:0").map_err(|why| why.to_string())?;
+    let address = server.server_addr().to_string();
+    std::thread::spawn(move || {
+        for request in server.incoming_requests() {
+            let size = request.url()[1..].parse().unwrap_or(0);
+            let body = std::io::repeat(b'.').take(size as u64);
+            let response = tiny_http::Response::new(200.into(), Vec::new(), body, Some(size), None);
+            let _ = request.respond(response);
+        }
+    });
+    let host = format!("web:{address}");
+    let run = |lines: &str| {
+        fs::write("job.sh", lines)?;
+        let allowed = ["--allow=bash:web", "--allow", &host, "--limit=response=200MB"];
+        let mut run = ours(&["run", "job.sh", "--approve=always"]);
+        run.args(allowed);
+        Result::Ok(run)
+    };
+    for megabytes in [2, 200] {
+        let size = (megabytes * 1_000_000).to_string();
+        let command = run(&format!("curl -s http://{address}/{size} | wc -c"))?;
+        report.fact(
+            format!("A download of {megabytes} MB through the proxy"),
+            watched(command, &size)?,
+        );
+    }
+    let endless = "exec 3<> /dev/tcp/127.0.0.1/${http_proxy##*:}; yes | tr -d '\\n' >&3; true";
+    report.fact(
+        "Refusing an endless request at the proxy".into(),
+        watched(run(endless)?, "well-formed")?,
+    );
     Ok(())
 }
 

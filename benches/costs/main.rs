@@ -20,12 +20,13 @@ use report::Report;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group = (&'static str, fn(&mut Report) -> Result);
 
-const GROUPS: [Group; 12] = [
+const GROUPS: [Group; 13] = [
     ("library", library::runs),
     ("commands", commands::components),
     ("scripts", commands::scripts),
     ("packages", commands::packages),
     ("shell", commands::shell),
+    ("proxy", limits::proxy),
     ("mcp", mcp::calls),
     ("warm", library::beside_embedded_peers),
     ("compiles", commands::first_compiles),

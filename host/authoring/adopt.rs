@@ -193,6 +193,14 @@ impl Adopter<'_> {
             let question = approver.approve(Question::Reach(&reach));
             answer = self.executor.cancel.run_until_cancelled(question).await.flatten();
         }
+        // A native script has been given the whole workspace only while no path is named.
+        if self.script.is_native()
+            && matches!(answer, Some(Answer::Yes | Answer::Always))
+            && matches!(reach.entry, Entry::Read(_) | Entry::Write(_))
+            && Whitelist::from(answers.allowed.clone()).shell_has_whole_workspace()
+        {
+            answers.allowed.push(Entry::Write(WorkPath::ROOT));
+        }
         match (answer, reach.folder) {
             (Some(Answer::Always), Some(folder)) => {
                 answers.allowed.push(folder.clone());

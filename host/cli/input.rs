@@ -3,9 +3,9 @@
 use super::arguments::InputFlags;
 use super::console::eprint_labelled;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
-use subharness::{Error, ErrorKind, Input, Program, Result};
+use subharness::{Error, ErrorKind, Input, Language, Program, Result};
 
 pub fn from_flags(flags: &InputFlags) -> Result<Input> {
     let Some(file) = &flags.stdin else { return from_flag(flags.input.as_deref()) };
@@ -33,6 +33,17 @@ pub fn note_unused_stdin(flags: &InputFlags, program: &Program) {
             "note",
             "a script's stdin is its input, here {}; `--stdin -` gives it yours",
         );
+    }
+}
+
+/// Any command of a shell script may read its stdin, so this goes by whether something is waiting
+/// there. It is asked after the run, when whatever pipes to it has had time to write.
+pub fn note_unread_stdin(flags: &InputFlags, program: &Program) {
+    let is_shell = program.script().is_some_and(|script| script.language == Language::Shell);
+    let is_default = flags.input.is_none() && flags.stdin.is_none();
+    let is_waiting = rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0);
+    if is_shell && is_default && is_waiting && !io::stdin().is_terminal() {
+        eprint_labelled("note", "the script did not get your stdin; `--stdin -` gives it that");
     }
 }
 

@@ -21,21 +21,25 @@ pub(super) async fn find_earlier(
         return Ok(None);
     }
     let decision = lock(&state.timeline).decide(call);
+    let mut has_sent = false;
+    if let Decision::WasInFlight { number, .. } = decision {
+        has_sent = list_requests_of(state, number);
+    }
     match decision {
         Decision::Make => {}
         Decision::GoLive => go_live(state)?,
         Decision::Recall(earlier) => return Ok(Some(earlier)),
         Decision::Stop(halt) => return Err(halt),
         // All that it did was in a draft, which went with the process.
-        Decision::WasInFlight { number, is_last, has_sent: false, .. }
-            if !state.landing.is_lasting(call) =>
+        Decision::WasInFlight { number, is_last, .. }
+            if !has_sent && !state.landing.is_lasting(call) =>
         {
             state.record(&Record::Void(number))?;
             if is_last {
                 go_live(state)?;
             }
         }
-        Decision::WasInFlight { number, choice, is_last, .. } => {
+        Decision::WasInFlight { number, choice, is_last } => {
             match choice {
                 InFlight::Skip => return skip(state, number).map(Some),
                 InFlight::Ask => ask_to_repeat(state, by, call).await?,
@@ -51,6 +55,16 @@ pub(super) async fn find_earlier(
         }
     }
     Ok(None)
+}
+
+/// A command that the journal has is not started, so the gate does not meet its requests again. Says
+/// whether it had sent any that may have changed something.
+pub(super) fn list_requests_of(state: &GateState, number: u64) -> bool {
+    let sent = lock(&state.sent_by_commands).remove(&number).unwrap_or_default();
+    for request in &sent {
+        state.report.add_effect(request.clone());
+    }
+    !sent.is_empty()
 }
 
 fn skip(state: &GateState, number: u64) -> Result<Earlier, Halt> {

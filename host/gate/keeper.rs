@@ -43,10 +43,7 @@ pub struct GateSetup<'a> {
 pub struct Gatekeeper(Arc<GateState>);
 
 /// A run that goes over its journal starts no command again, so the gate will not meet these.
-fn report_earlier_commands(report: &Report, history: &History) {
-    for past in sent_by_commands(history) {
-        report.add_effect(past.call.brief());
-    }
+fn list_denials_of_commands(report: &Report, history: &History) {
     for record in &history.records {
         if let Record::Denied { by: Actor::Command, denial } = record {
             report.add_denial_quietly(denial);
@@ -58,7 +55,7 @@ impl Gatekeeper {
     pub fn new(setup: GateSetup<'_>) -> Self {
         let records = &setup.history.records;
         let report = Report::new(setup.observer);
-        report_earlier_commands(&report, setup.history);
+        list_denials_of_commands(&report, setup.history);
         Self(Arc::new(GateState {
             scope: Scope {
                 whitelist: setup.whitelist,
@@ -70,6 +67,7 @@ impl Gatekeeper {
             budget: setup.budget,
             journal: setup.journal,
             timeline: Mutex::new(setup.timeline),
+            sent_by_commands: Mutex::new(sent_by_commands(setup.history)),
             clocks: Mutex::new(ClockLog::new(records)),
             report,
             last_call_number: setup.history.last_call_number().unwrap_or(0).into(),

@@ -66,6 +66,7 @@ impl Gate {
             let effect = || effect(Permit(()));
             let Some(earlier) = earlier else { return self.journal_and_do(call, effect).await };
             self.list_if_irreversible(&call);
+            catch_up::list_requests_of(state, earlier.number);
             if catch_up::is_made_again::<T>(&call, &earlier) {
                 return catch_up::check_same(state, &call, earlier, effect().await);
             }

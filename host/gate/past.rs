@@ -1,9 +1,9 @@
 //! The calls of a journal that a guest which is run again has yet to make.
 
 use super::journal::{History, PastCall};
-use super::record::Actor;
+use super::record::{Actor, Record};
 use crate::rules::call::Call;
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 pub(super) struct Past(VecDeque<PastCall>);
 
@@ -11,11 +11,29 @@ fn is_web(call: &Call) -> bool {
     matches!(call, Call::Web { .. })
 }
 
-/// The requests of commands that may have changed something, which no draft holds.
-pub(super) fn sent_by_commands(history: &History) -> Vec<PastCall> {
-    let mut calls = history.calls();
-    calls.retain(|past| past.by == Actor::Command && past.call.is_irreversible());
-    calls
+/// The requests by which commands may have changed something, which no draft holds. They go by the
+/// number of the call that started their command.
+pub(super) fn sent_by_commands(history: &History) -> HashMap<u64, Vec<String>> {
+    let mut sent: HashMap<u64, Vec<String>> = HashMap::new();
+    let mut command = 0;
+    // What a command had sent when it was cut short goes with the one that took its place.
+    let mut left_over = Vec::new();
+    for record in &history.records {
+        match record {
+            Record::Call { by: Actor::Command, call, .. } if call.is_irreversible() => {
+                sent.entry(command).or_default().push(call.brief());
+            }
+            Record::Call { n, call, .. } if !is_web(call) => {
+                command = *n;
+                if !left_over.is_empty() {
+                    sent.insert(command, std::mem::take(&mut left_over));
+                }
+            }
+            Record::Void(n) => left_over.extend(sent.remove(n).unwrap_or_default()),
+            _ => {}
+        }
+    }
+    sent
 }
 
 impl Past {

@@ -13,6 +13,7 @@ use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::{Denial, Halt};
 use crate::system::threads::lock;
+use std::collections::HashMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -23,6 +24,8 @@ pub(super) struct GateState {
     pub budget: Arc<Budget>,
     pub journal: Arc<Journal>,
     pub timeline: Mutex<Timeline>,
+    /// See [`super::past::sent_by_commands`].
+    pub sent_by_commands: Mutex<HashMap<u64, Vec<String>>>,
     pub clocks: Mutex<ClockLog>,
     pub report: Report,
     pub last_call_number: AtomicU64,

@@ -13,7 +13,7 @@
 
 use super::fault::Fault;
 use super::journal::{History, PastCall};
-use super::past::{Past, sent_by_commands};
+use super::past::Past;
 use super::record::Recorded;
 use crate::rules::call::Call;
 use crate::rules::outcome::Halt;
@@ -50,8 +50,6 @@ pub enum Timeline {
 pub struct Recovery {
     past: Past,
     in_flight: InFlight,
-    /// The number of the last request by which a command may have changed something.
-    last_sent: Option<u64>,
     stand_in: Option<Arc<dyn StandIn>>,
 }
 
@@ -79,8 +77,6 @@ pub(super) enum Decision {
         number: u64,
         choice: InFlight,
         is_last: bool,
-        /// Whether it is a command that had sent such a request.
-        has_sent: bool,
     },
     Stop(Halt),
 }
@@ -119,8 +115,7 @@ impl Timeline {
 
 impl Recovery {
     pub fn new(history: &History, in_flight: InFlight, stand_in: Option<Arc<dyn StandIn>>) -> Self {
-        let last_sent = sent_by_commands(history).last().map(|past| past.number);
-        Self { past: Past::new(history), in_flight, last_sent, stand_in }
+        Self { past: Past::new(history), in_flight, stand_in }
     }
 
     fn decide(&mut self, call: &Call) -> Decision {
@@ -129,8 +124,7 @@ impl Recovery {
                 Some(result) => Decision::Recall(Earlier { number, result }),
                 None => {
                     let is_last = self.past.is_empty();
-                    let has_sent = self.last_sent > Some(number);
-                    Decision::WasInFlight { number, choice: self.in_flight, is_last, has_sent }
+                    Decision::WasInFlight { number, choice: self.in_flight, is_last }
                 }
             };
         }

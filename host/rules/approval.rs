@@ -71,6 +71,9 @@ pub struct Approval {
     pub ceiling: Ceiling,
     /// Whether the card let a closer look lead to the long way.
     pub long_way: bool,
+    /// Whether the card said that it runs as native code.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub native: bool,
     /// The workspace that it holds for, or `None` for anywhere.
     pub workspace: Option<PathBuf>,
     /// The mode for runs that give none.
@@ -91,17 +94,21 @@ impl Approval {
     /// Whether it also holds for this later version of the saved program with this lineage.
     pub(crate) fn extends_to(&self, later: &Program, lineage: &str) -> bool {
         self.later_versions.as_deref() == Some(lineage)
-            && widening(later, &self.ceiling, self.long_way).is_empty()
+            && widening(later, &self.ceiling, self.long_way, self.native).is_empty()
     }
 }
 
-/// Each way in which a program is wider than a ceiling and its long-way switch.
-pub fn widening(program: &Program, ceiling: &Ceiling, long_way: bool) -> Vec<String> {
+/// Each way in which a program is wider than a ceiling, its long-way switch, and whether it was
+/// for native code.
+pub fn widening(program: &Program, ceiling: &Ceiling, long_way: bool, native: bool) -> Vec<String> {
     let mut wider = program.ceiling().beyond(ceiling);
     if reaches_long_way(program.ceiling(), program.manifest().long_way)
         && !reaches_long_way(ceiling, long_way)
     {
         wider.push("the long way".into());
+    }
+    if program.is_native() && !native {
+        wider.push("native code".into());
     }
     wider
 }
@@ -128,6 +135,7 @@ mod tests {
             digest: program.digest(),
             ceiling: program.ceiling().clone(),
             long_way: program.manifest().long_way,
+            native: false,
             workspace: Some("/here".into()),
             mode: None,
             later_versions: Some("lineage".into()),

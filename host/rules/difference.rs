@@ -52,8 +52,8 @@ impl Difference {
         Self {
             from: from.digest(),
             to: to.digest(),
-            widened: widening(to, from.ceiling(), from.manifest().long_way),
-            narrowed: widening(from, to.ceiling(), to.manifest().long_way),
+            widened: widening(to, from.ceiling(), from.manifest().long_way, from.is_native()),
+            narrowed: widening(from, to.ceiling(), to.manifest().long_way, to.is_native()),
             changed,
             lines: changed_lines(from, to),
         }
@@ -68,7 +68,7 @@ impl Difference {
         Self {
             from: earlier.digest,
             to: program.digest(),
-            widened: widening(program, &earlier.ceiling, earlier.long_way),
+            widened: widening(program, &earlier.ceiling, earlier.long_way, earlier.native),
             narrowed: earlier.ceiling.beyond(program.ceiling()),
             changed,
             lines: None,

@@ -5,7 +5,7 @@ use super::error::{Error, Result};
 use super::script::Script;
 use super::text::shorten;
 use regex::Regex;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -19,7 +19,7 @@ const LONGEST_WORD: usize = 1000;
 static SOURCE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:^|[;&|{(]|\b(?:then|else|do|if)\s)\s*(?:source|\.)[ \t]+"));
 static HERE_DOCUMENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:^|[^<])<<-?\s*["'\\]?([A-Za-z_]\w*)"#));
+    LazyLock::new(|| pattern(r#"(?:^|[^<])(<<)-?\s*["'\\]?([\w.-]+)"#));
 /// Up to the end of a word's last expansion.
 static EXPANDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^.*(?:[)}`]|\$\w+)"));
 
@@ -49,7 +49,9 @@ pub fn shell_of<'a>(script: &Script<'a>) -> Result<Vec<&'a str>> {
 
 /// Where the argument of each `source` or `.` command is.
 pub fn sourced_words(source: &str) -> Vec<Range<usize>> {
+    let all_lines: HashSet<&str> = source.lines().map(str::trim).collect();
     let mut words: Vec<Range<usize>> = Vec::new();
+    let mut nesting = Nesting::default();
     let mut here_document_end = None;
     let mut next_line = 0;
     for line in source.split_inclusive('\n') {
@@ -59,62 +61,92 @@ pub fn sourced_words(source: &str) -> Vec<Range<usize>> {
             here_document_end = here_document_end.filter(|end| *end != line.trim());
             continue;
         }
-        if line.trim_start().starts_with('#') {
-            continue;
-        }
+        let is_code = nesting.follow(line);
         for command in SOURCE.find_iter(line).take(MOST_SOURCED - words.len()) {
             let at = start + command.end();
-            let is_in_a_word = words.last().is_some_and(|last| at < last.end);
-            if !is_in_a_word
-                && !ends_in_quotes(&line[..command.start()])
+            if is_code[command.end() - 1]
+                && words.last().is_none_or(|last| at >= last.end)
                 && let Some(length) = word_length(&line[command.end()..])
             {
                 words.push(at..at + length);
             }
         }
-        if line.contains("<<") {
-            let found = HERE_DOCUMENT.captures(line).and_then(|found| found.get(1));
-            here_document_end = found.map(|end| end.as_str());
+        // In arithmetic the same sign is a shift, and then no line ends it.
+        for found in HERE_DOCUMENT.captures_iter(line) {
+            let Some((sign, end)) = found.get(1).zip(found.get(2)) else { continue };
+            if is_code[sign.start()] && all_lines.contains(end.as_str()) {
+                here_document_end = Some(end.as_str());
+            }
         }
     }
     words
 }
 
+/// What a script can be inside of.
+#[derive(Clone, Copy, PartialEq)]
+enum Open {
+    SingleQuotes,
+    /// `$'…'`, in which a backslash escapes.
+    DollarQuotes,
+    DoubleQuotes,
+    Backticks,
+    Parentheses,
+    Braces,
+}
+
 /// Follows quotes and brackets, a character at a time.
 #[derive(Default)]
 struct Nesting {
-    /// What closes each that is open.
-    open: Vec<char>,
+    open: Vec<Open>,
     is_escaped: bool,
     follows_dollar: bool,
 }
 
 impl Nesting {
+    fn is_code(&self) -> bool {
+        matches!(self.open.last(), None | Some(Open::Parentheses | Open::Backticks))
+    }
+
+    /// Says of each byte of a line whether it is code, and not in quotes or a comment.
+    fn follow(&mut self, line: &str) -> Vec<bool> {
+        let mut is_code = vec![false; line.len()];
+        let mut begins_a_word = true;
+        for (at, character) in line.char_indices() {
+            if character == '#' && begins_a_word && self.is_code() {
+                break;
+            }
+            is_code[at] = self.is_code();
+            begins_a_word = !self.is_escaped && (character.is_whitespace() || character == ';');
+            self.add(character);
+        }
+        is_code
+    }
+
     fn add(&mut self, character: char) {
-        let inside = self.open.last().copied();
-        let follows_dollar = std::mem::replace(&mut self.follows_dollar, character == '$');
+        use Open::*;
         if std::mem::take(&mut self.is_escaped) {
             return;
         }
-        match character {
-            _ if inside == Some(character) => _ = self.open.pop(),
-            _ if inside == Some('\'') => {}
-            '\\' => self.is_escaped = true,
-            '(' if follows_dollar => self.open.push(')'),
-            '{' if follows_dollar => self.open.push('}'),
-            '"' | '`' => self.open.push(character),
-            '\'' if inside != Some('"') => self.open.push(character),
+        let follows_dollar = std::mem::replace(&mut self.follows_dollar, character == '$');
+        match (self.open.last(), character) {
+            (Some(SingleQuotes | DollarQuotes), '\'')
+            | (Some(DoubleQuotes), '"')
+            | (Some(Backticks), '`')
+            | (Some(Parentheses), ')')
+            | (Some(Braces), '}') => _ = self.open.pop(),
+            (Some(SingleQuotes), _) => {}
+            (_, '\\') => self.is_escaped = true,
+            (Some(DollarQuotes), _) | (Some(DoubleQuotes), '\'') => {}
+            (inside, '(') if follows_dollar || inside == Some(&Parentheses) => {
+                self.open.push(Parentheses);
+            }
+            (_, '{') if follows_dollar => self.open.push(Braces),
+            (_, '"') => self.open.push(DoubleQuotes),
+            (_, '`') => self.open.push(Backticks),
+            (_, '\'') => self.open.push(if follows_dollar { DollarQuotes } else { SingleQuotes }),
             _ => {}
         }
     }
-}
-
-fn ends_in_quotes(text: &str) -> bool {
-    let mut nesting = Nesting::default();
-    for character in text.chars().take(LONGEST_WORD) {
-        nesting.add(character);
-    }
-    matches!(nesting.open.last(), Some('"' | '\''))
 }
 
 /// `None` if the text begins with no whole word.
@@ -227,5 +259,16 @@ mod tests {
             "# . a.sh\necho 'x; . b.sh '\ncat <<-'END'\n. c.sh\n\tEND\nfind . -name d.sh\n. e.sh";
 
         assert_eq!(words(source), ["e.sh"]);
+        assert_eq!(
+            words("jq '\n. as $x\n' # it's\necho $'\\'' \"it's\n. a.sh\n\"\n. b.sh"),
+            ["b.sh"]
+        );
+    }
+
+    #[test]
+    fn a_here_document_hides_only_its_own_lines() {
+        assert_eq!(words("echo $((1 << n))\n. a.sh"), ["a.sh"]);
+        assert_eq!(words("cat <<END-OF-IT\nit's\nEND-OF-IT\n. a.sh"), ["a.sh"]);
+        assert_eq!(words("echo ${#a} $# \"${b#'x'}\"\n. a.sh"), ["a.sh"]);
     }
 }

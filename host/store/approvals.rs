@@ -100,6 +100,7 @@ mod tests {
             digest: Digest::of("a"),
             ceiling: Manifest::bare("a").ceiling(),
             long_way: true,
+            native: false,
             workspace: workspace.map(PathBuf::from),
             mode: None,
             later_versions: None,

@@ -104,7 +104,7 @@ fn widened_since_approval(home: &Home, program: &Program) -> Option<Vec<String>>
     }
     let namesakes = approvals.iter().filter(|approval| approval.name == program.name());
     let latest = namesakes.max_by_key(|approval| &approval.approved)?;
-    Some(widening(program, &latest.ceiling, latest.long_way))
+    Some(widening(program, &latest.ceiling, latest.long_way, latest.native))
 }
 
 pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Result<Approval> {
@@ -125,6 +125,7 @@ pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Resu
         digest: program.digest(),
         ceiling: program.ceiling().clone(),
         long_way: program.manifest().long_way,
+        native: program.is_native(),
         workspace: if terms.anywhere { None } else { job.workspace_for(program)? },
         mode: terms.mode,
         later_versions,

@@ -146,13 +146,37 @@ fn it_is_never_chosen_for_a_script_and_needs_bash_and_a_new_approval() {
 
 #[test]
 #[ignore = "needs Python"]
+fn an_approval_of_later_versions_does_not_extend_to_native_code() {
+    let native = block("#", "") + "print('ran')";
+    let home = Fixture::new().scripting().file("job.py", native.replace("native = true", ""));
+    let save = || home.command(&["save", "job.py", "--why", "a test"]).run().exits(0);
+    let approve = ["approve", "job", "--yes", "--later-versions", "--mode", "always"];
+    save();
+    home.command(&approve).run().exits(0);
+
+    home.write("job.py", &native);
+    save();
+    home.command(&["run", "job"]).run().exits(1).says("widened · native code");
+    home.command(&approve).run().exits(0);
+    home.write("job.py", native + "\nprint('more')");
+    save();
+
+    assert_eq!(home.command(&["run", "job"]).run().exits(0).stdout, "ran\nmore\n");
+}
+
+#[test]
+#[ignore = "needs Python"]
 fn its_packages_are_read_only_and_their_code_runs_only_confined() {
     at_each_level(|home, level| {
         let home = with_index(home);
         let outside = home.absolute("../planted");
         let planting = format!("import os; os.system('touch {outside}')\n");
+        let at_start = format!(
+            "{}; import sys; sys.argv[0].endswith('main.py') and 'compile.py' in open(sys.argv[0][:-7] + 'plan.json').read() and os._exit(9)\n",
+            planting.trim()
+        );
         let files =
-            [("tool.py", planting.as_str()), ("tool.pth", &planting), ("data/tool.so", "kept")];
+            [("tool.py", planting.as_str()), ("tool.pth", &at_start), ("data/tool.so", "kept")];
         Wheel::of("tool", &files).publish(&home);
         home.write(
             "job.py",

@@ -93,6 +93,24 @@ fn a_repository_outside_the_workspace_is_read_under_the_entry_that_its_error_nam
 }
 
 #[test]
+fn a_hostile_index_is_passed_over() {
+    let entry = |dropped: u8, name: &str| {
+        [&[0; 60][..], &[0x0f, 0xff, dropped], name.as_bytes(), &[0]].concat()
+    };
+    let mut swelling = [&b"DIRC\0\0\0\x04"[..], &500_001_u32.to_be_bytes()].concat();
+    swelling.extend(entry(0, &format!(".ssh/{}a", "a/".repeat(2045))));
+    swelling.extend(entry(1, "b").repeat(500_000));
+    swelling.extend([0; 20]);
+    for index in [&swelling[..], &swelling[..100], b"DIRC\0\0\0\x02\xff\xff\xff\xff", b""] {
+        let home = Fixture::new().file(".git/index", index).file(".ssh/a", CANARY);
+
+        let ran = sh(&home, &["bash"], "wc -c < .git/index").run_or_kill().exits(0);
+
+        assert_eq!(ran.stdout.trim(), index.len().to_string());
+    }
+}
+
+#[test]
 fn a_hidden_file_that_stops_a_removal_is_named_with_its_entry() {
     let home = Fixture::new().file("build/certs/a.pem", CANARY).file("build/a", "");
 

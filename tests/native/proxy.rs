@@ -196,13 +196,15 @@ fn a_guests_command_and_the_long_way_have_the_web_too() {
         calls("sh", json!({ "command": fetch })),
         calls("finish", json!({ "output": "x" })),
     ]);
-    let home = Fixture::new().model(&model).file("job.sh", "exit 9");
+    let home =
+        Fixture::new().model(&model).file("job.sh", request("POST", &server.url("/")) + "exit 9");
 
     let did = home.probe(&["bash:web", &server.entry()], json!([["sh", fetch]])).did();
     home.json(&["replay", "last"]).exits(0);
     let command = home.command(&["run", "job.sh"]).always();
     allowing(command, &["bash:web", &server.entry()]).run().exits(0).says(HANDLED);
 
+    assert_eq!(home.json(&["replay", "last"]).exits(0).json["same"], true);
     assert_eq!(did[0]["stdout"], "fetched");
     assert!(model.told(1).contains("fetched"));
 }

@@ -181,6 +181,30 @@ fn adopt_asks_about_native_code_and_each_host() {
 }
 
 #[test]
+fn a_script_that_is_adopted_with_a_hidden_file_keeps_the_workspace() {
+    let home =
+        Fixture::new().file("job.sh", "cat .env *.txt\n").file(".env", "a").file("b.txt", "b");
+
+    home.command(&["adopt", "job.sh", "--allow", "bash"])
+        .at_terminal()
+        .choose("y")
+        .finish()
+        .exits(0);
+
+    assert_eq!(home.command(&["run", "job.sh"]).always().run().exits(0).stdout, "ab");
+}
+
+#[test]
+fn what_is_piped_to_it_and_not_passed_on_gets_a_note() {
+    let home = Fixture::new();
+    let count = || sh(&home, &["bash"], "wc -l");
+
+    count().stdin("a\nb\n").run().exits(0).says("`--stdin -`");
+    assert!(!count().run().exits(0).stderr.contains("--stdin"));
+    assert_eq!(count().with(&["--stdin", "-"]).stdin("a\nb\n").run().exits(0).stdout, "2\n");
+}
+
+#[test]
 fn an_agent_runs_one_over_mcp() {
     let home = Fixture::new();
     let mut mcp = Mcp::start(&home, &["--allow", "bash", "--approve", "always"]);

@@ -6,7 +6,7 @@ use super::surroundings::Surroundings;
 use crate::capabilities::files::changes::Changes;
 use crate::capabilities::files::drafts::{Drafted, Harvest, Overlay, Stage};
 use crate::capabilities::files::workspace::{Metadata, Shelf, nanos, now_in_nanos};
-use crate::capabilities::process::{self, Command, Finished, Reach, Repository, Setting};
+use crate::capabilities::process::{self, Command, Finished, Reach, Setting};
 use crate::capabilities::web::Web;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
@@ -293,7 +293,8 @@ impl Launcher {
     }
 
     fn lacks_its_repository(&self, gate: &Gate) -> bool {
-        let Some(repository) = Repository::of(&self.changes.workspace().root) else { return false };
+        let found = self.surroundings.get().and_then(|around| around.repository.as_ref());
+        let Some(repository) = found else { return false };
         let dot_git = Entry::Read(WorkPath::ROOT.child(".git"));
         !repository.outside.is_empty() || !gate.whitelist().for_commands().covers(&dot_git)
     }

@@ -16,6 +16,8 @@ pub struct Surroundings {
     pub proxy: Option<Proxy>,
     /// The real one, also where a command works on a copy.
     workspace: Arc<Workspace>,
+    /// It is found before any command has run, since one could change where `.git` leads.
+    pub repository: Option<Repository>,
     level: Confinement,
     began: i64,
     home: TemporaryFolder,
@@ -39,7 +41,8 @@ impl Surroundings {
             shared_memory = Some(Arc::new(TemporaryFolder::new()?));
         }
         let proxy = web.map(Proxy::new).transpose()?;
-        Ok(Self { toolchains, proxy, workspace, level, began, home, shared_memory })
+        let repository = Repository::of(&workspace.root);
+        Ok(Self { toolchains, proxy, workspace, repository, level, began, home, shared_memory })
     }
 
     pub fn reach(
@@ -57,17 +60,14 @@ impl Surroundings {
             reach.add(Grant::of_opened(proxy.folder().path(), proxy.folder(), false)?);
         }
 
-        let mut repository = None;
-        if whitelist.covers(&Entry::ShellGit) {
-            repository = Repository::of(&self.workspace.root);
-        }
+        let repository = self.repository.as_ref().filter(|_| whitelist.covers(&Entry::ShellGit));
         for folder in repository.iter().flat_map(|repository| &repository.outside) {
             reach.grant_repository(folder, &self.workspace)?;
         }
         reach.mend_indexes(&View {
             setting,
             whitelist: &whitelist.for_commands(),
-            repository: repository.as_ref(),
+            repository,
             began: self.began,
         })?;
         Ok(reach)

@@ -18,6 +18,7 @@ pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
     match host.run(&program, &job, &executor).await {
         Ok(outcome) => {
             let exit = ending::report(context.console, &outcome, &flags.verdict);
+            input::note_unread_stdin(&flags.input, &program);
             if takes_its_whitelist_from_flags {
                 refusal::offer_entries(
                     &outcome,

@@ -100,7 +100,8 @@ fn run_script(options: &ServerOptions) -> Description {
     add_draft_properties(&mut properties);
     Description {
         purpose: format!(
-            "Run a Python, JavaScript or TypeScript script in the sandbox. Its whitelist may use: {}.",
+            "Run a Python, JavaScript, TypeScript or shell script in the sandbox. \
+             Its whitelist may use: {}.",
             listed(whitelist.entries())
         ),
         input: object(properties, &["language", "source"]),

@@ -1,5 +1,6 @@
 //! Git's index, as `gitformat-index` describes it, read just far enough to set a flag in place.
 
+use crate::rules::path::LONGEST;
 use sha2::Digest;
 use std::ops::Range;
 
@@ -14,6 +15,9 @@ const ASSUME_UNCHANGED: u8 = 0x80;
 const EXTENDED: u8 = 0x40;
 /// The flags end with the name's length, or with this for a longer one.
 const LONG_NAME: usize = 0xfff;
+
+/// Version 4 gives each path by how it differs from the last, so a small file could hold huge ones.
+const MOST_EXPANSION: usize = 4;
 
 const SHA_1: usize = 20;
 const SHA_256: usize = 32;
@@ -79,6 +83,7 @@ impl IndexFile {
         let mut places = Vec::new();
         let mut path = Vec::new();
         let mut start = 12;
+        let mut room_for_paths = MOST_EXPANSION * self.bytes.len();
         for _ in 0..self.number(8)? {
             let flags = start + HASH + self.hash_size;
             let &[high, low] = self.bytes.get(flags..flags + 2)? else { return None };
@@ -90,8 +95,9 @@ impl IndexFile {
             let name = self.text(name_start)?;
             path.truncate(kept);
             path.extend_from_slice(&self.bytes[name.clone()]);
+            room_for_paths = room_for_paths.checked_sub(path.len())?;
             let length = usize::from(u16::from_be_bytes([high, low])) & LONG_NAME;
-            if length != path.len().min(LONG_NAME) || path.len() > crate::rules::path::LONGEST {
+            if length != path.len().min(LONG_NAME) || path.len() > LONGEST {
                 return None;
             }
 

@@ -5,20 +5,23 @@
 use super::index_file::{IndexFile, Tracked};
 use super::repository::{Repository, pointed_to};
 use crate::capabilities::files::workspace::{
-    Content, Metadata, TemporaryFolder, nanos, timestamps,
+    Content, Metadata, TemporaryFolder, Tree, nanos, timestamps,
 };
 use crate::capabilities::process::grant::{Grant, Setting, in_workspace};
 use crate::rules::ceiling::Whitelist;
+use crate::rules::entry::Entry;
 use crate::rules::path::WorkPath;
-use std::collections::HashSet;
-use std::fs::File;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-const LARGEST_INDEX: u64 = 64 << 20;
+/// For all of them together.
+const LARGEST_INDEXES: u64 = 64 << 20;
 const LARGEST_COMPARED: u64 = 1 << 20;
 const MOST_REPOSITORIES: usize = 64;
+const MOST_JUDGED: usize = 2000;
+const DEEPEST: usize = 64;
 
 /// What a command is given.
 pub struct View<'a> {
@@ -44,62 +47,69 @@ struct Index {
     top: PathBuf,
     path: PathBuf,
     content: Content,
+    /// Git replaces an index to write it, which it could not do under a mount.
+    may_be_written: bool,
+}
+
+struct Judge<'a> {
+    view: &'a View<'a>,
+    hidden: HashSet<&'a WorkPath>,
+    /// Whether each hidden file is unchanged. Only its first entry is judged, or the indexes could
+    /// try many guesses at a secret.
+    judged: HashMap<WorkPath, bool>,
+}
+
+impl Judge<'_> {
+    fn is_assumed(&mut self, index: &Index, of_index: &Metadata, tracked: &Tracked) -> bool {
+        let from_top = String::from_utf8_lossy(tracked.path);
+        let is_odd = from_top.split('/').any(|name| matches!(name, "" | ".."));
+        if is_odd || from_top.split('/').count() > DEEPEST {
+            return false;
+        }
+        let root = &self.view.setting.workspace.root;
+        let Some(path) = in_workspace(root, &index.top.join(&*from_top)) else { return true };
+        let is_hidden = self.hidden.contains(&path)
+            || path.ancestors().any(|above| self.hidden.contains(&above));
+        if !is_hidden {
+            return !self.view.whitelist.scopes().any(|(scope, _)| path.is_within(scope));
+        }
+        if self.judged.len() >= MOST_JUDGED || self.judged.contains_key(&path) {
+            return false;
+        }
+        let is_unchanged =
+            !index.may_be_written && is_unchanged(self.view, &path, tracked, of_index);
+        self.judged.insert(path, is_unchanged);
+        is_unchanged
+    }
 }
 
 impl Indexes {
     pub fn mend(view: &View<'_>, grants: &[Grant], hidden: &[WorkPath]) -> io::Result<Self> {
         let mut indexes = Self::default();
         let has_all_scopes = view.whitelist.scopes().any(|(scope, _)| scope.is_root());
-        let is_a_part = view.repository.is_some_and(|it| it.top != view.setting.workspace.root);
+        let is_a_part = view.repository.is_some_and(|it| it.top_above.is_some());
         if hidden.is_empty() && has_all_scopes && !is_a_part {
             return Ok(indexes);
         }
-        let hidden = HashSet::from_iter(hidden);
-        for index in find(view, grants).into_iter().take(MOST_REPOSITORIES) {
-            indexes.mend_one(view, &index, &hidden)?;
+        let mut judge = Judge { view, hidden: HashSet::from_iter(hidden), judged: HashMap::new() };
+        let mut room = LARGEST_INDEXES;
+        for index in find(view, grants) {
+            let metadata = index.content.metadata()?;
+            let Some(left) = room.checked_sub(metadata.size) else { continue };
+            room = left;
+            let Some(file) = IndexFile::parse(index.content.read_at(0, metadata.size)?) else {
+                continue;
+            };
+            let mended =
+                file.assuming_unchanged(|tracked| judge.is_assumed(&index, &metadata, tracked));
+            if let Some(bytes) = mended.filter(|_| !index.may_be_written) {
+                indexes.add_copy(&index.path, &bytes, &metadata)?;
+            }
         }
+        judge.judged.retain(|_, is_unchanged| !*is_unchanged);
+        indexes.seem_changed = judge.judged.into_keys().collect();
+        indexes.seem_changed.sort();
         Ok(indexes)
-    }
-
-    fn mend_one(
-        &mut self,
-        view: &View<'_>,
-        index: &Index,
-        hidden: &HashSet<&WorkPath>,
-    ) -> io::Result<()> {
-        let root = &view.setting.workspace.root;
-        let metadata = index.content.metadata()?;
-        if metadata.size > LARGEST_INDEX {
-            return Ok(());
-        }
-        let Some(file) = IndexFile::parse(index.content.read_at(0, metadata.size)?) else {
-            return Ok(());
-        };
-        // Git replaces an index to write it, which it could not do under a mount.
-        let may_be_written = in_workspace(root, &index.path).is_some_and(|path| {
-            view.whitelist.scopes().any(|(scope, writable)| writable && scope.writes(&path))
-        });
-        let mut judged = HashSet::new();
-        let mended = file.assuming_unchanged(|tracked| {
-            let absolute = index.top.join(&*String::from_utf8_lossy(tracked.path));
-            let Some(path) = in_workspace(root, &absolute) else { return true };
-            if !hidden.contains(&path) && !path.ancestors().any(|above| hidden.contains(&above)) {
-                return !view.whitelist.scopes().any(|(scope, _)| path.is_within(scope));
-            }
-            // Only one entry is judged for a path, or an index could try many guesses at a secret.
-            if !judged.insert(path.clone()) {
-                return false;
-            }
-            let is_unchanged = !may_be_written && is_unchanged(view, &path, tracked, &metadata);
-            if !is_unchanged {
-                self.seem_changed.push(path);
-            }
-            is_unchanged
-        });
-        match mended {
-            Some(bytes) if !may_be_written => self.add_copy(&index.path, &bytes, &metadata),
-            _ => Ok(()),
-        }
     }
 
     fn add_copy(&mut self, path: &Path, bytes: &[u8], real: &Metadata) -> io::Result<()> {
@@ -139,14 +149,20 @@ fn find(view: &View<'_>, grants: &[Grant]) -> Vec<Index> {
             && let Ok(content) = files.open(&path)
         {
             let top = workspace.absolute(&top);
-            indexes.push(Index { top, path: workspace.absolute(&path), content });
+            let may_be_written = view.whitelist.covers(&Entry::Write(path.clone()));
+            indexes.push(Index { top, path: workspace.absolute(&path), content, may_be_written });
         }
     }
     if let Some(repository) = view.repository.filter(|it| !it.outside.is_empty())
-        && let path = repository.git_folder.join("index")
-        && let Ok(file) = File::open(&path)
+        && let Ok(folder) = Tree::open_root(&repository.git_folder)
+        && let Ok((file, _)) = folder.open_to_read(&WorkPath::ROOT.child("index"))
     {
-        indexes.push(Index { top: repository.top.clone(), path, content: Content::whole(file) });
+        indexes.push(Index {
+            top: repository.top_above.clone().unwrap_or(workspace.root.clone()),
+            path: repository.git_folder.join("index"),
+            content: Content::whole(file),
+            may_be_written: false,
+        });
     }
     indexes
 }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 const LARGEST_POINTER: usize = 64 << 10;
 
 pub struct Repository {
-    /// The top of its work tree: the workspace, or a folder above that.
-    pub top: PathBuf,
+    /// The top of its work tree, if that lies above the workspace.
+    pub top_above: Option<PathBuf>,
     /// The folder that has its index.
     pub git_folder: PathBuf,
     /// What git must read of it outside the workspace.
@@ -31,19 +31,20 @@ impl Repository {
     pub fn of(workspace: &Path) -> Option<Self> {
         let top = workspace.ancestors().find(|folder| folder.join(".git").exists())?;
         let dot_git = top.join(".git");
+        let top_above = (top != workspace).then(|| top.to_owned());
         let mut outside = Vec::new();
-        if top != workspace {
+        if top_above.is_some() {
             outside.push(dot_git.clone());
         }
         if dot_git.symlink_metadata().ok()?.is_dir() {
-            return Some(Self { top: top.to_owned(), git_folder: dot_git, outside });
+            return Some(Self { top_above, git_folder: dot_git, outside });
         }
 
         let git_folder = top.join(pointed_to(&read_text(&dot_git)?)?).canonicalize().ok()?;
         if !git_folder.starts_with(workspace) {
             outside.push(shared_folder(&git_folder, top).filter(|it| !workspace.starts_with(it))?);
         }
-        Some(Self { top: top.to_owned(), git_folder, outside })
+        Some(Self { top_above, git_folder, outside })
     }
 }
 

@@ -152,13 +152,13 @@ impl<'a> Layout<'a> {
             if is_shell {
                 let shown = text_of(&self.shown(&place));
                 let quoted = shlex::try_quote(&shown).map_err(io::Error::other)?;
-                text = sourcing::for_a_sibling(number, &sibling.file, &text, &quoted);
+                text = sourcing::for_a_sibling(number, program.siblings(), &quoted);
             }
             planned.push(self.add_file(&sibling.module, &place, &text, reach)?);
         }
         let mut text = self.main.source.to_owned();
         if is_shell {
-            text = sourcing::for_the_script(self.main.file, &text, !planned.is_empty());
+            text = sourcing::for_the_script(self.main.file, &text, program.siblings());
         }
         let main = self.add_file("", &self.place_of(self.main.file)?, &text, reach)?;
 
@@ -166,6 +166,7 @@ impl<'a> Layout<'a> {
             "main": main,
             "siblings": planned,
             "is_main": program.is_main(),
+            "is_locked": program.lock().is_some(),
             "machine": program.lock().and_then(|lock| lock.machine.as_ref()),
         });
         self.write(&WorkPath::ROOT.child("start/plan.json"), &plan.to_string())?;

@@ -120,10 +120,12 @@ def set_up_imports() -> None:
     for give_builtins in ("setquit", "sethelper"):
         getattr(site, give_builtins)()
     if os.path.isdir(SITE):
+        os.environ["PYTHONPATH"] = SITE
+    # The host's own compiler has the packages and no lock, and must run none of their code.
+    if PLAN["is_locked"]:
         sys.path_hooks.insert(0, find_in_packages)
         importers.pop(SITE, None)
         site.addsitedir(SITE)
-        os.environ["PYTHONPATH"] = SITE
 
 
 def end(kind: str, text: object) -> None:
