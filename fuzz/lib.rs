@@ -70,7 +70,11 @@ pub fn entries(data: &[u8]) {
 
 /// A script, or a packed file, that is read gives the same program when its bytes are stored.
 pub fn script_header(data: &[u8]) {
-    for file in ["fuzz.py", "fuzz.js"] {
+    let text = String::from_utf8_lossy(data);
+    for word in rules::shell_script::sourced_words(&text) {
+        rules::shell_script::candidates("fuzz.sh", &text[word]);
+    }
+    for file in ["fuzz.py", "fuzz.js", "fuzz.sh"] {
         if let Ok(program) = Program::from_bytes(file, data.to_vec()) {
             let again =
                 Program::from_bytes("stored", program.bytes().to_vec()).expect("a stored program");

@@ -32,6 +32,8 @@ const ENTRIES: &[&str] = &[
     "secret:B@example.com:443",
     "model",
     "bash",
+    "bash:web",
+    "bash:git",
     "tests",
     "ask",
     "memory",

@@ -75,10 +75,7 @@ pub fn proxy(report: &mut Report) -> Result {
         );
     }
     let endless = "exec 3<> /dev/tcp/127.0.0.1/${http_proxy##*:}; yes | tr -d '\\n' >&3; true";
-    report.fact(
-        "Refusing an endless request at the proxy".into(),
-        watched(run(endless)?, "well-formed")?,
-    );
+    report.fact("Refusing an endless request at the proxy", watched(run(endless)?, "well-formed")?);
     Ok(())
 }
 

@@ -9,7 +9,6 @@ import logging
 from pathlib import Path
 
 import pandas as pd
-
 from categories import categorize
 
 log = logging.getLogger("expenses")

@@ -16,18 +16,19 @@ NS = {"a": "http://www.w3.org/2005/Atom"}
 
 def entries(path):
     for entry in etree.parse(path).xpath("/a:feed/a:entry", namespaces=NS):
-        day, title, summary = (entry.findtext("a:" + t, namespaces=NS) for t in ("updated", "title", "summary"))
+        tags = ("updated", "title", "summary")
+        day, title, summary = (entry.findtext("a:" + t, namespaces=NS) for t in tags)
         yield day[:10], title, html.fromstring(summary).text_content()
 
 
 def main(folder):
     found = []
     for path in sorted(glob.glob(os.path.join(folder, "*.xml"))):
-        sys.stderr.write("reading %s\n" % path)
+        sys.stderr.write(f"reading {path}\n")
         found.extend(entries(path))
     found.sort(reverse=True)
 
-    lines = ["%s  %s: %s" % row for row in found]
+    lines = ["{}  {}: {}".format(*row) for row in found]
     page = E.HTML(E.BODY(E.H1("Digest"), E.UL(*map(E.LI, lines))))
     with open("digest.html", "wb") as f:
         f.write(html.tostring(page, pretty_print=True))

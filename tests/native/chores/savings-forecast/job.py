@@ -48,5 +48,5 @@ if __name__ == "__main__":
     logging.info("simulated in %.2fs", time.perf_counter() - began)
 
     print(f"{'plan':<10}{'p10':>9}{'median':>9}{'p90':>9}")
-    for plan, row in zip(plans, results):
+    for plan, row in zip(plans, results, strict=False):
         print(f"{plan.name:<10}" + "".join(f"{v:>9,.0f}" for v in row))

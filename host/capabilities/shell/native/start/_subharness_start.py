@@ -92,8 +92,9 @@ class Siblings:
         return spec
 
 
-def starting_children_here(spec: Any) -> Any:
+def starting_children_here(found: ModuleSpec | None) -> ModuleSpec | None:
     """A spawned child runs its parent's `__file__` again, and that is the workspace's."""
+    spec: Any = found
     execute = spec.loader.exec_module
 
     def execute_and_redirect(module: Any) -> None:
@@ -103,7 +104,7 @@ def starting_children_here(spec: Any) -> Any:
         module.get_preparation_data = lambda name: {**own(name), **main}
 
     spec.loader.exec_module = execute_and_redirect
-    return spec
+    return found
 
 
 def set_up_imports() -> None:
@@ -174,10 +175,11 @@ def report(error: BaseException) -> str:
     show = traceback.print_exception if sys.excepthook is sys.__excepthook__ else sys.excepthook
     show(type(error), error.with_traceback(frames), frames)
     own = {file["shown"] for file in [PLAN["main"], *PLAN["siblings"]]}
+    workspace = os.environ["SUBHARNESS_WORKSPACE"] + "/"
     place = ""
     for frame in traceback.extract_tb(frames):
         if frame.filename in own:
-            place = f"{frame.filename.removeprefix(os.environ['SUBHARNESS_WORKSPACE'] + '/')}:{frame.lineno}: "
+            place = f"{frame.filename.removeprefix(workspace)}:{frame.lineno}: "
     return f"{place}{type(error).__name__}: {error}"
 
 

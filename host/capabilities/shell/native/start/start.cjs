@@ -40,7 +40,7 @@ function checkMachine() {
     giveUp(`its packages were locked for ${PLAN.machine}, and this machine is ${here}; ${wayOn}`);
   }
   if (!Module.register) giveUp(`a native script needs Node 20.6 or later, and this is ${process.version}`);
-  if (FILES.some((file) => /\.[cm]?ts$/.test(file.own)) && !process.features.typescript) {
+  if (FILES.some((file) => /\.[cm]?ts$/.test(file.own)) && !Reflect.get(process.features, "typescript")) {
     giveUp(`native TypeScript needs Node 22.18 or later, and this is ${process.version}`);
   }
 }
@@ -53,7 +53,10 @@ function redirectRequire() {
     if (request === "subharness") return SDK;
     const bare = request.replace(/^npm:\/?((?:@[^/]+\/)?[^@/]+)(?:@[^/]*)?/, "$1");
     const from = FILES.find((file) => file.shown === parent?.filename);
-    if (from) parent = Object.assign(new Module(from.own), { filename: from.own, paths: Module._nodeModulePaths(path.dirname(from.own)) });
+    if (from) {
+      const paths = Module._nodeModulePaths(path.dirname(from.own));
+      parent = Object.assign(new Module(from.own), { filename: from.own, paths });
+    }
     const named = FILES.find((file) => [file.shown, file.shown.replace(/(\/index)?\.\w+$/, "")].includes(bare));
     return resolve.call(this, named?.own ?? bare, parent, ...rest);
   };
@@ -78,8 +81,8 @@ async function callRun() {
 }
 
 // Node loads this file again for a worker or a forked child, which must not start the job anew.
-const isTheStart = isMainThread && process.argv[1] === PLAN.main.own && process.cwd() === process.env.SUBHARNESS_OWN_FILES;
-if (isTheStart) {
+const hasNotMoved = process.cwd() === process.env.SUBHARNESS_OWN_FILES;
+if (isMainThread && process.argv[1] === PLAN.main.own && hasNotMoved) {
   checkMachine();
   process.chdir(process.env.SUBHARNESS_WORKSPACE ?? ".");
   process.env.PWD = process.cwd();

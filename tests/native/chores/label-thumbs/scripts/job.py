@@ -10,9 +10,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
-from PIL import Image
-
 from drawing import draw_label
+from PIL import Image
 
 
 def main() -> int:
