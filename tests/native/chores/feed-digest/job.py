@@ -35,7 +35,7 @@ def main(folder):
     subprocess.run(["gzip", "-knf", "digest.html"], check=True)
 
     print("\n".join(lines))
-    print("%d entries in digest.html and digest.html.gz" % len(found))
+    print(f"{len(found)} entries in digest.html and digest.html.gz")
 
 
 if __name__ == "__main__":

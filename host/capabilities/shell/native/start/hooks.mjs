@@ -15,6 +15,7 @@ export const initialize = (data) => {
 
 /** @type {import("node:module").ResolveHook} */
 export const resolve = (specifier, context, next) => {
+  if ([...context.conditions].includes("require")) return next(specifier, context);
   const bare = specifier.replace(/^npm:\/?((?:@[^/]+\/)?[^@/]+)(?:@[^/]*)?/, "$1");
   const named = plan.files.find((file) => bare === file.shown || bare === urlOf(file.shown));
   const from = plan.files.find((file) => context.parentURL === urlOf(file.shown));
@@ -23,8 +24,16 @@ export const resolve = (specifier, context, next) => {
 };
 
 /** @type {import("node:module").LoadHook} */
-export const load = async (url, context, next) => {
-  const loaded = await next(url, context);
+export const load = (url, context, next) => {
+  // It is a promise under `register`, and not under `registerHooks`.
+  const loaded = next(url, context);
+  return loaded instanceof Promise ? loaded.then((it) => placed(url, it)) : placed(url, loaded);
+};
+
+/** @typedef {import("node:module").LoadFnOutput} Loaded */
+
+/** @type {(url: string, loaded: Loaded) => Loaded} */
+function placed(url, loaded) {
   const file = plan.files.find((one) => url === urlOf(one.own));
   if (!file || !loaded.format?.startsWith("module")) return loaded;
 
@@ -36,4 +45,4 @@ export const load = async (url, context, next) => {
     source += plan.lastLine;
   }
   return { ...loaded, source: firstLine + source };
-};
+}

@@ -39,10 +39,21 @@ function checkMachine() {
     const wayOn = "`subharness lock PROGRAM --upgrade` locks them for this one";
     giveUp(`its packages were locked for ${PLAN.machine}, and this machine is ${here}; ${wayOn}`);
   }
-  if (!Module.register) giveUp(`a native script needs Node 20.6 or later, and this is ${process.version}`);
+  const hasHooks = Module.register || Module.registerHooks;
+  if (!hasHooks) giveUp(`a native script needs Node 20.6 or later, and this is ${process.version}`);
   if (FILES.some((file) => /\.[cm]?ts$/.test(file.own)) && !Reflect.get(process.features, "typescript")) {
     giveUp(`native TypeScript needs Node 22.18 or later, and this is ${process.version}`);
   }
+}
+
+function redirectImport() {
+  const data = { files: FILES, sdk: SDK, lastLine: PLAN.is_main ? "" : LEAVE_RUN };
+  const file = path.join(__dirname, "hooks.mjs");
+  // Before 22.15 there is only the older way, which later versions warn of.
+  if (!Module.registerHooks) return Module.register(pathToFileURL(file), { data });
+  const { initialize, resolve, load } = require(file);
+  initialize(data);
+  Module.registerHooks({ resolve, load });
 }
 
 /** What `hooks.mjs` does for `import`, this does for `require`. */
@@ -89,8 +100,7 @@ if (isMainThread && process.argv[1] === PLAN.main.own && hasNotMoved) {
   process.on("uncaughtExceptionMonitor", (error) => {
     if (process.listenerCount("uncaughtException") === 0) endFor(error);
   });
-  const data = { files: FILES, sdk: SDK, lastLine: PLAN.is_main ? "" : LEAVE_RUN };
-  Module.register(pathToFileURL(path.join(__dirname, "hooks.mjs")), { data });
+  redirectImport();
   if (!PLAN.is_main) Module.runMain = callRun;
 }
 redirectRequire();
