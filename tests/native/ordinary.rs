@@ -168,3 +168,19 @@ fn terminals_locks_and_signals_work_at_each_level_and_before_linux_6_12() {
         }
     });
 }
+
+#[test]
+#[ignore = "needs Node.js"]
+fn vitest_ends_its_workers_at_each_level_and_before_linux_6_12() {
+    let toolchains = format!("toolchains = [{}]", json!(tools("node_modules")));
+    at_each_level(|home, level| {
+        let home = home.config(&toolchains).env("SUBHARNESS_LANDLOCK", "4");
+        home.write("a.test.mjs", "test('adds', () => expect(1 + 1).toBe(2));");
+        let line =
+            format!("node {} run --globals", tools("node_modules/vitest/vitest.mjs").display());
+
+        let ran = sh(&home, &["bash"], &line).run_or_kill().exits(0);
+
+        assert!(ran.stdout.contains("1 passed"), "{level}: {ran}");
+    });
+}

@@ -21,4 +21,4 @@ pub use grant::{Grant, Setting};
 pub use masks::PACKAGE_FOLDERS;
 pub use reach::{Purpose, Reach};
 pub use run::{probe, run, run_with_proxy};
-pub use toolchains::Toolchains;
+pub use toolchains::{NODE_MEMORY, Toolchains};

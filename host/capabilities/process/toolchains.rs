@@ -1,8 +1,10 @@
 //! The tools that a confined command may use, found without opening any folder that holds
 //! credentials.
 
+use crate::capabilities::files::workspace::TemporaryFolder;
+use crate::rules::path::WorkPath;
 use crate::store::settings::Settings;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 /// What every command may read.
@@ -56,6 +58,9 @@ const CARGO_CACHES: [&str; 3] = ["registry/cache", "registry/index", "git/db"];
 /// These variables choose among installed versions, and are passed on as they are.
 const VERSION_VARIABLES: [&str; 3] = ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOROOT"];
 
+/// For Node to load first, at the basic level.
+pub const NODE_MEMORY: &str = include_str!("node-memory.cjs");
+
 /// Read-only folders, and the variables that lead tools to them.
 pub struct Toolchains {
     pub(super) folders: Vec<PathBuf>,
@@ -96,6 +101,15 @@ impl Toolchains {
             return found.canonicalize().ok();
         }
         Some(found)
+    }
+
+    /// At the basic level, has Node load [`NODE_MEMORY`] from a private home.
+    pub fn stand_in_for_proc(&mut self, home: &TemporaryFolder) -> io::Result<()> {
+        let name = ".node-memory.cjs";
+        home.create(&WorkPath::ROOT.child(name))?.write_all(NODE_MEMORY.as_bytes())?;
+        let file = serde_json::json!(home.path().join(name).to_string_lossy());
+        self.variables.push(("NODE_OPTIONS".into(), format!("--require {file}")));
+        Ok(())
     }
 
     /// Fills a private home. Cargo must unpack crates somewhere, and its own home holds

@@ -34,10 +34,11 @@ impl Surroundings {
         began: i64,
     ) -> io::Result<Self> {
         let home = TemporaryFolder::new()?;
-        let toolchains = Toolchains::find(settings, &workspace.root);
+        let mut toolchains = Toolchains::find(settings, &workspace.root);
         toolchains.prepare_home(home.path())?;
         let mut shared_memory = None;
         if level == Confinement::Basic {
+            toolchains.stand_in_for_proc(&home)?;
             shared_memory = Some(Arc::new(TemporaryFolder::new()?));
         }
         let proxy = web.map(Proxy::new).transpose()?;

@@ -37,8 +37,6 @@ const FOR_NODE: Files = &[
     ("start/start.cjs", include_str!("start/start.cjs")),
     ("start/hooks.mjs", include_str!("start/hooks.mjs")),
     ("own/node_modules/subharness.cjs", include_str!("start/native-sdk.cjs")),
-    // Node looks no higher for one.
-    ("package.json", "{}"),
 ];
 
 /// Its arguments are the private folder, the top of the script's own files, and the command.

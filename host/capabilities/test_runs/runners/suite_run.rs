@@ -6,7 +6,7 @@ use super::report_files::ReportFiles;
 use super::{cargo, go, javascript, junit, pytest};
 use crate::capabilities::files::workspace::TemporaryFolder;
 use crate::capabilities::files::workspace::Workspace;
-use crate::capabilities::process::{Command, Finished, Reach};
+use crate::capabilities::process::{self, Command, Finished, Reach};
 use crate::capabilities::test_runs::fingerprint::Fingerprint;
 use crate::capabilities::test_runs::plan::{Runner, Suite};
 use std::io;
@@ -15,7 +15,7 @@ use std::path::Path;
 
 /// The host's own scripts, which the runners load.
 const TOOLS: [(&str, &str); 6] = [
-    ("node-memory.cjs", include_str!("tools/node-memory.cjs")),
+    ("node-memory.cjs", process::NODE_MEMORY),
     ("cargo-runner.sh", include_str!("tools/cargo-runner.sh")),
     ("go-runner.sh", include_str!("tools/go-runner.sh")),
     ("subharness_report.py", include_str!("tools/subharness_report.py")),
