@@ -19,7 +19,7 @@ pub struct MaskSearch<'a> {
     pub whitelist: &'a Whitelist,
     /// Whether key files in a folder of tests or fixtures stay visible.
     pub shows_fixture_keys: bool,
-    /// Gains a read-only grant for each repository, and each secret that is named only for reading.
+    /// Gains a read-only grant for each repository.
     pub grants: &'a mut Vec<Grant>,
     /// Gains each path to cover up.
     pub hidden: &'a mut Vec<Hidden>,
@@ -68,11 +68,9 @@ impl MaskSearch<'_> {
 
             let path = folder.child(name);
             let is_special = !matches!(kind, FileType::Directory | FileType::RegularFile);
-            let is_kept_from_writes =
-                is_protected(name) || (has_secret_name && !self.is_environment(&path));
             if is_special || (has_secret_name && !self.shows_secret(&path)) {
                 self.hide(&path, kind.is_dir());
-            } else if is_kept_from_writes && !self.may_write(&path) {
+            } else if is_protected(name) && !self.may_write(&path) {
                 self.grants.push(self.setting.grant(&path, &files.metadata(&path)?, false));
             } else if kind == FileType::Directory
                 && !PACKAGE_FOLDERS.contains(&name)
@@ -90,12 +88,9 @@ impl MaskSearch<'_> {
 
     /// Whether a path with a secret's name stays visible.
     fn shows_secret(&self, path: &WorkPath) -> bool {
-        self.is_environment(path) || self.whitelist.scopes().any(|(scope, _)| scope.reads(path))
-    }
-
-    /// A virtual environment is often called `.env`.
-    fn is_environment(&self, path: &WorkPath) -> bool {
-        self.setting.files.metadata(&path.child("pyvenv.cfg")).is_ok()
+        // A virtual environment is often called `.env`.
+        let is_environment = self.setting.files.metadata(&path.child("pyvenv.cfg")).is_ok();
+        is_environment || self.whitelist.scopes().any(|(scope, _)| scope.reads(path))
     }
 
     fn may_write(&self, path: &WorkPath) -> bool {

@@ -1,6 +1,7 @@
 //! The shell's calls, for the WIT, the generalist and test runs alike.
 
-use super::launcher::{Launcher, Ran};
+use super::aftermath::Ran;
+use super::launcher::Launcher;
 use super::native::{NativeScript, ScriptEnding};
 use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use crate::capabilities::bounds::at_most;

@@ -1,49 +1,25 @@
-//! Starting one command: on the real files, or on a stage from which its changes are then read.
+//! Starting one command: on the real files, or on a stage.
 
-use super::native::{NativeScript, ScriptEnding, ScriptFiles};
+use super::aftermath::{Prepared, Ran};
+use super::native::{NativeScript, ScriptFiles};
 use super::scopes;
 use super::surroundings::Surroundings;
 use crate::capabilities::files::changes::Changes;
-use crate::capabilities::files::drafts::{Drafted, Harvest, Overlay, Stage};
-use crate::capabilities::files::workspace::{Metadata, Shelf, nanos, now_in_nanos};
-use crate::capabilities::process::{self, Command, Finished, Reach, Setting};
+use crate::capabilities::files::drafts::{Overlay, Stage};
+use crate::capabilities::files::workspace::{Metadata, nanos, now_in_nanos};
+use crate::capabilities::process::{self, Command, Finished, Setting};
 use crate::capabilities::web::Web;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
-use crate::rules::blocked::{Blocked, Witness};
 use crate::rules::confinement::Confinement;
 use crate::rules::edit::{Action, Edit};
-use crate::rules::entry::Entry;
-use crate::rules::outcome::MOST_LISTED;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::PathState;
 use crate::store::settings::Settings;
-use crate::system::disk::Durability;
 use crate::system::threads::off_thread;
-use serde::{Deserialize, Serialize};
 use std::io;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-
-/// What came of a command. Journals store this.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Ran {
-    #[serde(flatten)]
-    pub finished: Finished,
-    /// If it ran on a stage, the name in the store of the edits that it made there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub edits: Option<String>,
-    /// If it ran on the real files, those that it changed and that other tools run.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub sensitive: Vec<WorkPath>,
-    /// What it says that it was kept from.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub blocked: Vec<Blocked>,
-    /// What a native script said of how it ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub ending: Option<ScriptEnding>,
-}
 
 pub struct Launcher {
     settings: Arc<Settings>,
@@ -57,16 +33,6 @@ pub struct Launcher {
     surroundings: OnceLock<Surroundings>,
     /// Overlayfs cannot be mounted in every container, nor over every folder.
     can_layer: AtomicBool,
-}
-
-/// A command that is ready to start.
-struct Prepared {
-    reach: Reach,
-    folder: PathBuf,
-    stage: Option<Stage>,
-    script: Option<ScriptFiles>,
-    /// In nanoseconds since 1970, by the clock that file times follow.
-    started: i64,
 }
 
 impl Launcher {
@@ -116,14 +82,11 @@ impl Launcher {
             attempt.map_err(|why| Fault::Failed(format!("the command did not start: {why}")))?;
         let launcher = self.clone();
         let gate = gate.clone();
-        let script = script.cloned();
+        let text = script.map_or(command.line, |script| script.source().to_owned());
         off_thread(move || {
-            let text = script.as_ref().map_or(&*command.line, NativeScript::source);
-            let blocked = launcher.blocked(&gate, &prepared, text, &finished);
-            let ending =
-                prepared.script.as_ref().map(|files| files.ending(gate.budget())).transpose()?;
-            let ran = launcher.look_over(&gate, &prepared, finished)?;
-            Ok(Ran { blocked, ending: ending.flatten(), ..ran })
+            let repository = launcher.surroundings()?.repository.as_ref();
+            let blocked = prepared.blocked(&gate, repository, &text, &finished);
+            Ok(Ran { blocked, ..prepared.look_over(&gate, &launcher.changes, finished)? })
         })
         .await
     }
@@ -256,74 +219,5 @@ impl Launcher {
             files.play(&Edit::new(scope, PathState::absent(), action), &store)?;
         }
         Ok(files)
-    }
-
-    /// What a command that has ended says that it was kept from. `text` is its line or its script.
-    fn blocked(
-        &self,
-        gate: &Gate,
-        prepared: &Prepared,
-        text: &str,
-        finished: &Finished,
-    ) -> Vec<Blocked> {
-        if self.level == Confinement::None {
-            return Vec::new();
-        }
-        let witness = Witness {
-            whitelist: gate.whitelist(),
-            root: &prepared.folder.to_string_lossy(),
-            hidden: &prepared.reach.hidden_in(&prepared.folder),
-            is_a_script: prepared.script.is_some(),
-        };
-        let mut blocked = witness.read(&finished.stderr);
-        if blocked.contains(&Blocked::Repository) && !self.lacks_its_repository(gate) {
-            blocked.retain(|attempt| *attempt != Blocked::Repository);
-        }
-        // Git says nothing of its own when it takes a hidden file for a changed one.
-        for path in prepared.reach.indexes.seem_changed.iter().take(MOST_LISTED) {
-            let attempt = Blocked::Read(path.clone());
-            if text.contains("git")
-                && finished.stdout.contains(path.name())
-                && !blocked.contains(&attempt)
-            {
-                blocked.push(attempt);
-            }
-        }
-        blocked
-    }
-
-    fn lacks_its_repository(&self, gate: &Gate) -> bool {
-        let found = self.surroundings.get().and_then(|around| around.repository.as_ref());
-        let Some(repository) = found else { return false };
-        let dot_git = Entry::Read(WorkPath::ROOT.child(".git"));
-        !repository.outside.is_empty() || !gate.whitelist().for_commands().covers(&dot_git)
-    }
-
-    /// Finds out what a command that has ended did to the files.
-    fn look_over(
-        &self,
-        gate: &Gate,
-        prepared: &Prepared,
-        finished: Finished,
-    ) -> Result<Ran, Fault> {
-        let started = prepared.started;
-        let Some(stage) = &prepared.stage else {
-            let sensitive =
-                scopes::sensitive_changed_since(gate, self.changes.workspace(), started);
-            return Ok(Ran { finished, sensitive, ..Ran::default() });
-        };
-        let store = &*self.changes.store();
-        let began = self.changes.draft().map_or(stage.made, |draft| draft.began);
-        let files = &*self.changes.files();
-        let harvest =
-            Harvest { stage, files, store, budget: gate.budget(), trusted_until: began, started };
-        let edits = harvest.edits()?;
-        let mut name = None;
-        if !edits.is_empty() {
-            let name = name.insert(store.new_name(Shelf::After).map_err(Fault::broken)?);
-            let made = Drafted { edits, notes: Vec::new() };
-            made.save(store, name, Durability::Unsynced).map_err(Fault::broken)?;
-        }
-        Ok(Ran { finished, edits: name, ..Ran::default() })
     }
 }

@@ -1,5 +1,6 @@
 //! `bash`: command lines and native scripts, which the kernel confines to the whitelist's paths.
 
+mod aftermath;
 mod calls;
 mod launcher;
 mod native;

@@ -100,6 +100,8 @@ impl Broker {
             libc::SYS_linkat => self.link(call, second, fourth),
             libc::SYS_unlinkat => self.unlink(call, second),
             #[cfg(target_arch = "x86_64")]
+            libc::SYS_open => self.open(call, first, second, third),
+            #[cfg(target_arch = "x86_64")]
             libc::SYS_link => self.link(call, first, second),
             #[cfg(target_arch = "x86_64")]
             libc::SYS_unlink => self.unlink(call, first),

@@ -136,13 +136,15 @@ pub fn brokered(reach: &Reach, landlock_version: i32) -> Result<Option<Brokered>
 /// a semaphore or a piece of shared memory.
 fn add_shared_memory(calls: &mut Calls) -> Result<()> {
     let from_here = || is(0, libc::AT_FDCWD.into());
-    let no_link = (libc::O_NOFOLLOW | libc::O_DIRECTORY | libc::O_PATH) as u64;
-    let new = (libc::O_EXCL | libc::O_RDWR) as u64;
-    calls.when(
-        libc::SYS_openat,
-        vec![from_here()?, masked_is(2, no_link, libc::O_NOFOLLOW.into())?],
-    )?;
-    calls.when(libc::SYS_openat, vec![from_here()?, masked_is(2, new, new as i64)?])?;
+    let of_one_that_is_there =
+        (libc::O_NOFOLLOW | libc::O_DIRECTORY | libc::O_PATH, libc::O_NOFOLLOW);
+    let of_a_new_one = (libc::O_EXCL | libc::O_RDWR, libc::O_EXCL | libc::O_RDWR);
+    for (mask, flags) in [of_one_that_is_there, of_a_new_one] {
+        let has_flags = |argument| masked_is(argument, mask as u64, flags.into());
+        calls.when(libc::SYS_openat, vec![from_here()?, has_flags(2)?])?;
+        #[cfg(target_arch = "x86_64")]
+        calls.when(libc::SYS_open, vec![has_flags(1)?])?;
+    }
     #[cfg(target_arch = "x86_64")]
     calls.always(&[libc::SYS_link, libc::SYS_unlink]);
     calls.when(libc::SYS_linkat, vec![from_here()?])?;
