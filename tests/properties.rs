@@ -63,7 +63,12 @@ fn an_intersection_never_widens_and_loses_nothing_that_both_have() {
                 Whitelist::from(vec![entry.clone()]),
                 a.whitelist.covers(&entry) && b.whitelist.covers(&entry),
             );
-            if entry != Entry::Shell {
+            // Alone, a shell has the whole workspace; and one that loses its last path is dropped.
+            if alone.covers(&Entry::Shell) {
+                prop_assert!(!both.whitelist.covers(&entry) || shared, "{entry}");
+                let has_a_shell = both.whitelist.covers(&Entry::Shell);
+                prop_assert!(!shared || !has_a_shell || both.whitelist.covers(&entry), "{entry}");
+            } else {
                 let is_in_both =
                     [&a, &b].iter().all(|side| alone.beyond(&side.whitelist).is_empty());
                 prop_assert!(!both.whitelist.covers(&entry) || is_in_both, "{entry}");
