@@ -46,7 +46,9 @@ pub fn case_of(home: &Home, task: &str) -> Result<Case> {
     let input = task.input()?;
     let mut given_to_a_script = None;
     let program = task.program(0, &meta)?;
-    if let Some(root) = meta.workspace.as_ref().filter(|_| program.is_native()) {
+    if program.is_native()
+        && let Some(root) = &meta.workspace
+    {
         given_to_a_script = Some(GivenToAScript {
             whitelist: meta.relations.reach(&program).with_shell_files(),
             fence: Workspace::open(root, home)?.fence,

@@ -259,6 +259,14 @@ impl Input {
         self.stdin.as_ref()
     }
 
+    /// What a script or a WASI command reads: those bytes, or else the input's text.
+    pub(crate) fn stdin_or_text(&self) -> Bytes {
+        match &self.stdin {
+            Some(bytes) => bytes.clone(),
+            None => Bytes::copy_from_slice(self.text().as_bytes()),
+        }
+    }
+
     /// The input as it was written.
     pub fn text(&self) -> &str {
         &self.json.text

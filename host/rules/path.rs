@@ -189,6 +189,19 @@ impl fmt::Display for WorkPath {
     }
 }
 
+/// Two relative paths as one, with a `..` left only at the start.
+pub(crate) fn joined(folder: &str, path: &str) -> String {
+    let mut names = Vec::new();
+    for name in folder.split('/').chain(path.split('/')) {
+        if name == ".." && names.last().is_some_and(|last| *last != "..") {
+            names.pop();
+        } else if !matches!(name, "" | ".") {
+            names.push(name);
+        }
+    }
+    names.join("/")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 
 use super::bundle::{Sibling, SourceFolder};
 use super::error::{Error, Result};
+use super::path::joined;
 use super::script::Script;
 use super::text::shorten;
 use regex::Regex;
@@ -176,18 +177,6 @@ pub fn candidates(sourcing_file: &str, word: &str) -> Vec<String> {
     let mut files = vec![joined(folder, rest)];
     files.extend(STARTS.map(|start| joined(start, rest)));
     files
-}
-
-fn joined(folder: &str, path: &str) -> String {
-    let mut names: Vec<&str> = Vec::new();
-    for name in folder.split('/').chain(path.split('/')) {
-        match name {
-            "" | "." => {}
-            ".." if names.last().is_some_and(|last| *last != "..") => _ = names.pop(),
-            _ => names.push(name),
-        }
-    }
-    names.join("/")
 }
 
 /// `shortest` gives the one spelling of a path that leaves the script's folder and comes back.

@@ -26,7 +26,7 @@ pub async fn execute(
         packages: admitted.packages.clone(),
         location: brief.meta.script.clone(),
         arguments: brief.arguments.to_vec(),
-        stdin: brief.input.stdin().map_or(brief.input.text().into(), |bytes| bytes.to_vec()),
+        stdin: brief.input.stdin_or_text(),
         printed: printed.clone(),
     };
     let ran = budget.within(capabilities.shell.run_script(gate, script)).await;

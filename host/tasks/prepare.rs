@@ -60,9 +60,9 @@ pub async fn plan(
         Workspace::open(root, services.home())?;
     }
     let mut stays_in_a_draft = true;
-    if job.reach(program).runs_native_code() {
-        let level =
-            services.confinement_under(&job.reach(program), program.name(), job.unconfined).await?;
+    let reach = job.reach(program);
+    if reach.runs_native_code() {
+        let level = services.confinement_under(&reach, program.name(), job.unconfined).await?;
         if level == Confinement::None && job.is_preview {
             let message = "nothing keeps unconfined native code to a draft, so it has no preview";
             let help = "use Linux 6.2 or later, or run it on a copy of the workspace";

@@ -99,7 +99,7 @@ impl Services {
         self.probed.get_or_init(probe).await
     }
 
-    /// The same for a whitelist, which may have an entry that only the full level can enforce.
+    /// The level for a whitelist's native code. One with `bash:web` is refused below the full level.
     pub async fn confinement_under(
         &self,
         whitelist: &Whitelist,

@@ -19,7 +19,6 @@ use crate::rules::error::Error;
 use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
-use bytes::Bytes;
 use std::sync::Arc;
 use wasmtime::{Store, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
@@ -120,8 +119,7 @@ fn new_guest(
     arguments.extend_from_slice(brief.arguments);
     let mut stdin = None;
     if is_command {
-        let text = || Bytes::copy_from_slice(brief.input.text().as_bytes());
-        stdin = Some(brief.input.stdin().cloned().unwrap_or_else(text));
+        stdin = Some(brief.input.stdin_or_text());
     }
     let script = program.script().map(|_| RunningScript {
         program: program.clone(),

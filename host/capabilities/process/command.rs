@@ -1,6 +1,7 @@
 //! A command to run, and what came of it.
 
 use crate::capabilities::printed::Printed;
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_with::base64::Base64;
 use std::path::PathBuf;
@@ -15,7 +16,7 @@ pub struct Command {
     pub arguments: Vec<String>,
     pub folder: PathBuf,
     pub variables: Vec<(String, String)>,
-    pub stdin: Option<Vec<u8>>,
+    pub stdin: Option<Bytes>,
     /// A guest's own time limit for it.
     pub timeout: Option<Duration>,
     /// For a native script, whose streams are the run's own output and log.

@@ -4,7 +4,7 @@
 use crate::capabilities::files::workspace::TemporaryFolder;
 use crate::rules::path::WorkPath;
 use crate::store::settings::Settings;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// What every command may read.
@@ -105,9 +105,8 @@ impl Toolchains {
 
     /// At the basic level, has Node load [`NODE_MEMORY`] from a private home.
     pub fn stand_in_for_proc(&mut self, home: &TemporaryFolder) -> io::Result<()> {
-        let name = ".node-memory.cjs";
-        home.create(&WorkPath::ROOT.child(name))?.write_all(NODE_MEMORY.as_bytes())?;
-        let file = serde_json::json!(home.path().join(name).to_string_lossy());
+        let file = home.write(&WorkPath::ROOT.child(".node-memory.cjs"), NODE_MEMORY)?;
+        let file = serde_json::json!(file.to_string_lossy());
         self.variables.push(("NODE_OPTIONS".into(), format!("--require {file}")));
         Ok(())
     }

@@ -20,6 +20,7 @@ use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
 use crate::store::settings::Settings;
 use async_trait::async_trait;
+use bytes::Bytes;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -84,6 +85,7 @@ impl Shell {
             }
         });
         let call = Call::Shell { command: line.to_owned(), stdin: shown_stdin };
+        let stdin = stdin.map(Bytes::from);
         let command =
             Command { line: line.to_owned(), stdin, variables, timeout, ..Command::default() };
         let effect = |permit| self.start(permit, gate, command, None);

@@ -61,9 +61,14 @@ impl Surroundings {
             reach.add(Grant::of_opened(proxy.folder().path(), proxy.folder(), false)?);
         }
 
-        let repository = self.repository.as_ref().filter(|_| whitelist.covers(&Entry::ShellGit));
-        for folder in repository.iter().flat_map(|repository| &repository.outside) {
-            reach.grant_repository(folder, &self.workspace)?;
+        let mut repository = None;
+        if whitelist.covers(&Entry::ShellGit)
+            && let Some(found) = &self.repository
+        {
+            for folder in &found.outside {
+                reach.grant_repository(folder, &self.workspace)?;
+            }
+            repository = Some(found);
         }
         reach.mend_indexes(&View {
             setting,

@@ -154,9 +154,9 @@ fn scrubbed_head(response: &reqwest::Response, secrets: &Secrets) -> Result<Resp
         ));
     }
     let mut head = Response { status: response.status().as_u16(), ..Response::default() };
+    // Scrubbing can change the length, unless no body comes, as for HEAD.
+    let may_change = !secrets.is_empty() && response.content_length() != Some(0);
     for (name, value) in response.headers() {
-        // Scrubbing can change the length, unless no body comes, as for HEAD.
-        let may_change = !secrets.is_empty() && response.content_length() != Some(0);
         if may_change && name == header::CONTENT_LENGTH {
             continue;
         }

@@ -1,5 +1,7 @@
 //! What the text of an import names. The runtime's loader reads it in the same way.
 
+use crate::rules::path::joined;
+
 /// Node's modules that need no `node:` before them.
 const NODE_MODULES: [&str; 42] = [
     "assert",
@@ -98,24 +100,16 @@ impl<'a> Specifier<'a> {
 /// The files that a relative specifier may mean, from the script's folder. TypeScript's `a.ts` is
 /// imported as `a.js`.
 pub fn candidates(importer: &str, specifier: &str) -> Vec<String> {
-    let mut names: Vec<&str> = Vec::new();
     let folder = importer.rsplit_once('/').map_or("", |(folder, _)| folder);
-    for name in folder.split('/').chain(specifier.split('/')) {
-        match name {
-            "" | "." => {}
-            ".." if names.last().is_some_and(|last| *last != "..") => _ = names.pop(),
-            _ => names.push(name),
-        }
-    }
-    let path = names.join("/");
+    let path = joined(folder, specifier);
     let mut files = Vec::new();
     if !matches!(specifier.rsplit('/').next(), Some("" | "." | "..")) {
         files.push(path.clone());
         files.extend(path.strip_suffix("js").map(|stem| format!("{stem}ts")));
         files.extend(EXTENSIONS.map(|extension| format!("{path}.{extension}")));
     }
-    names.push("index");
-    files.extend(EXTENSIONS.map(|extension| format!("{}.{extension}", names.join("/"))));
+    let index = joined(&path, "index");
+    files.extend(EXTENSIONS.map(|extension| format!("{index}.{extension}")));
     files
 }
 

@@ -1,7 +1,7 @@
 //! The folders that a file adds to `sys.path`, as far as they follow from `__file__` and plain text.
 
 use super::imports::last_name;
-use crate::rules::path::LONGEST;
+use crate::rules::path::{LONGEST, joined};
 use ruff_python_ast::visitor::{Visitor, walk_stmt};
 use ruff_python_ast::{Expr, ExprCall, Number, Operator, Stmt};
 use std::collections::HashMap;
@@ -19,15 +19,7 @@ pub(super) fn join(first: &str, second: &str) -> Option<String> {
     if first.starts_with('/') || second.starts_with('/') || first.len() + second.len() > LONGEST {
         return None;
     }
-    let mut names = Vec::new();
-    for name in first.split('/').chain(second.split('/')) {
-        if name == ".." && names.last().is_some_and(|last| *last != "..") {
-            names.pop();
-        } else if !matches!(name, "" | ".") {
-            names.push(name);
-        }
-    }
-    Some(names.join("/"))
+    Some(joined(first, second))
 }
 
 struct Search {

@@ -5,7 +5,7 @@ use crate::rules::path::WorkPath;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::fs::{self, File, Permissions};
-use std::io;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ impl TemporaryFolder {
         self.is_kept.store(true, Relaxed);
     }
 
-    /// Makes a folder in it, and those above that. Like the two below, it follows no link.
+    /// Makes a folder in it, and those above that. Like those below, it follows no link.
     pub fn make_folders(&self, path: &WorkPath) -> io::Result<()> {
         let mut folder = WorkPath::ROOT;
         for name in path.names() {
@@ -61,6 +61,12 @@ impl TemporaryFolder {
     pub fn create(&self, path: &WorkPath) -> io::Result<File> {
         self.make_folders(&path.parent().unwrap_or_default())?;
         Ok(self.tree.open(path, OFlags::RDWR | OFlags::CREATE | OFlags::TRUNC)?.0)
+    }
+
+    /// Gives the file's whole path.
+    pub fn write(&self, path: &WorkPath, text: &str) -> io::Result<PathBuf> {
+        self.create(path)?.write_all(text.as_bytes())?;
+        Ok(self.path.join(path.as_str()))
     }
 
     pub fn link(&self, path: &WorkPath, target: &str) -> io::Result<()> {

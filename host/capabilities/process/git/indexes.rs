@@ -102,7 +102,9 @@ impl Indexes {
             };
             let mended =
                 file.assuming_unchanged(|tracked| judge.is_assumed(&index, &metadata, tracked));
-            if let Some(bytes) = mended.filter(|_| !index.may_be_written) {
+            if !index.may_be_written
+                && let Some(bytes) = mended
+            {
                 indexes.add_copy(&index.path, &bytes, &metadata)?;
             }
         }

@@ -21,7 +21,7 @@ use crate::rules::script::Script;
 use crate::rules::shell_script::shell_of;
 use crate::rules::text::shorten;
 use serde_json::{Value, json};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 type Files = &'static [(&'static str, &'static str)];
@@ -54,8 +54,7 @@ pub struct ScriptFiles {
 struct Layout<'a> {
     script: &'a NativeScript,
     main: Script<'a>,
-    private: &'a Path,
-    made: &'a TemporaryFolder,
+    private: &'a TemporaryFolder,
     /// What stands for the workspace in the private folder.
     top: WorkPath,
     /// The script's folder, from that.
@@ -80,7 +79,7 @@ impl ScriptFiles {
         reach.add(Grant::of_opened(&private.path().join("ending"), &ending, true)?);
 
         let mut arguments = vec!["subharness".into(), text_of(private.path())];
-        arguments.push(text_of(&layout.private.join(layout.top.as_str())));
+        arguments.push(text_of(&private.path().join(layout.top.as_str())));
         arguments.extend(layout.command(toolchains)?);
         arguments.extend_from_slice(&script.arguments);
         // What a called script prints is its log.
@@ -103,7 +102,7 @@ fn text_of(path: &Path) -> String {
 impl<'a> Layout<'a> {
     fn new(
         script: &'a NativeScript,
-        made: &'a TemporaryFolder,
+        private: &'a TemporaryFolder,
         workspace: &'a Path,
     ) -> io::Result<Self> {
         let main = script.program.script().ok_or(io::ErrorKind::InvalidInput)?;
@@ -116,7 +115,7 @@ impl<'a> Layout<'a> {
         for _ in folder.names().count()..highest.min(DEEPEST) {
             top = top.child("above");
         }
-        Ok(Self { script, main, private: made.path(), made, top, folder, workspace })
+        Ok(Self { script, main, private, top, folder, workspace })
     }
 
     /// A pulled program supplies its files' names.
@@ -128,16 +127,20 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Where a file is told that it lies. Only a script from outside the workspace has no such place.
-    fn shown(&self, place: &WorkPath) -> PathBuf {
-        match place.below(&self.top) {
-            Some(inside) if !self.script.location.is_elsewhere => self.workspace.join(inside),
-            _ => self.private.join(place.as_str()),
+    /// A file's path in the workspace. Only a script from outside the workspace has none.
+    fn in_workspace<'p>(&self, place: &'p WorkPath) -> Option<&'p str> {
+        if self.script.location.is_elsewhere {
+            return None;
         }
+        place.below(&self.top)
     }
 
-    fn write(&self, place: &WorkPath, text: &str) -> io::Result<()> {
-        self.made.create(place)?.write_all(text.as_bytes())
+    /// Where a file is told that it lies.
+    fn shown(&self, place: &WorkPath) -> PathBuf {
+        match self.in_workspace(place) {
+            Some(inside) => self.workspace.join(inside),
+            None => self.private.path().join(place.as_str()),
+        }
     }
 
     fn write_own_files(&self, reach: &mut Reach) -> io::Result<()> {
@@ -167,14 +170,14 @@ impl<'a> Layout<'a> {
             "is_locked": program.lock().is_some(),
             "machine": program.lock().and_then(|lock| lock.machine.as_ref()),
         });
-        self.write(&WorkPath::ROOT.child("start/plan.json"), &plan.to_string())?;
+        self.private.write(&WorkPath::ROOT.child("start/plan.json"), &plan.to_string())?;
         let start_files = match self.main.language {
             Language::Python => FOR_PYTHON,
             Language::JavaScript => FOR_NODE,
             Language::Shell | Language::Rust => FOR_SHELL,
         };
         for (path, text) in start_files {
-            self.write(&WorkPath::ROOT.child(path), text)?;
+            self.private.write(&WorkPath::ROOT.child(path), text)?;
         }
         Ok(())
     }
@@ -187,13 +190,14 @@ impl<'a> Layout<'a> {
         text: &str,
         reach: &mut Reach,
     ) -> io::Result<Value> {
-        self.write(place, text)?;
+        let own = text_of(&self.private.write(place, text)?);
         let shown = self.shown(place);
         // A script goes to its own folder, even where no entry shows what is in that.
-        if let Some(folder) = shown.parent().filter(|folder| !folder.starts_with(self.private)) {
+        if let Some(folder) = shown.parent()
+            && !folder.starts_with(self.private.path())
+        {
             reach.empty_folders.push(folder.to_owned());
         }
-        let own = text_of(&self.private.join(place.as_str()));
         Ok(json!({ "module": module, "own": own, "shown": text_of(&shown) }))
     }
 
@@ -204,21 +208,25 @@ impl<'a> Layout<'a> {
         let place = WorkPath::ROOT.child("packages");
         let real = packages.folder.canonicalize()?;
         if reach.level == Confinement::Full {
-            self.made.make_folders(&place)?;
+            self.private.make_folders(&place)?;
         } else {
-            self.made.link(&place, &text_of(&real))?;
+            self.private.link(&place, &text_of(&real))?;
         }
-        self.made.link(&WorkPath::ROOT.child("node_modules"), "packages/node_modules")?;
+        self.private.link(&WorkPath::ROOT.child("node_modules"), "packages/node_modules")?;
         let grant = Grant::of_host_path(&real, false).ok_or(io::ErrorKind::NotFound)?;
-        reach.add(Grant { path: self.private.join("packages"), source: Some(real), ..grant });
+        reach.add(Grant {
+            path: self.private.path().join("packages"),
+            source: Some(real),
+            ..grant
+        });
         Ok(())
     }
 
     /// The interpreter, and its arguments up to the script's own.
     fn command(&self, toolchains: &Toolchains) -> io::Result<Vec<String>> {
         let place = self.place_of(self.main.file)?;
-        let start = |name: &str| text_of(&self.private.join("start").join(name));
-        let own = text_of(&self.private.join(place.as_str()));
+        let start = |name: &str| text_of(&self.private.path().join("start").join(name));
+        let own = text_of(&self.private.path().join(place.as_str()));
         let mut words: Vec<String> = match self.main.language {
             // With -S, only its locked packages can be imported.
             Language::Python => vec!["python3".into(), "-S".into(), start("main.py")],
@@ -227,9 +235,7 @@ impl<'a> Layout<'a> {
             }
             Language::Shell | Language::Rust => {
                 let shell = shell_of(&self.main).map_err(io::Error::other)?;
-                let from_top =
-                    place.below(&self.top).filter(|_| !self.script.location.is_elsewhere);
-                let name = match from_top {
+                let name = match self.in_workspace(&place) {
                     Some(path) if path.starts_with(['-', '+']) => format!("./{path}"),
                     Some(path) => path.to_owned(),
                     None => own,

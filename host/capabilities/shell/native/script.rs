@@ -4,9 +4,11 @@ use crate::capabilities::files::Packages;
 use crate::capabilities::printed::Printed;
 use crate::gate::Gate;
 use crate::rules::call::Call;
+use crate::rules::long_way::tidy;
 use crate::rules::program::Program;
 use crate::rules::text::shorten;
 use crate::store::meta::ScriptLocation;
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -17,7 +19,7 @@ pub struct NativeScript {
     pub location: ScriptLocation,
     pub arguments: Vec<String>,
     /// For a script whose `run` is called, its input.
-    pub stdin: Vec<u8>,
+    pub stdin: Bytes,
     pub printed: Arc<Printed>,
 }
 
@@ -52,8 +54,8 @@ impl ScriptEnding {
     pub(super) fn parse(written: &str) -> Option<Self> {
         match written.split_once('\n')? {
             ("done", output) => Some(Self::Done(output.into())),
-            ("closer-look", reason) => Some(Self::CloserLook(shorten(reason, 2000).into())),
-            ("incomplete", reason) => Some(Self::Incomplete(shorten(reason, 2000).into())),
+            ("closer-look", reason) => Some(Self::CloserLook(tidy(reason))),
+            ("incomplete", reason) => Some(Self::Incomplete(tidy(reason))),
             _ => None,
         }
     }

@@ -28,6 +28,9 @@ pub fn for_a_sibling(number: usize, siblings: &[Sibling], shown: &str) -> String
 
 /// Has each path that may be a sibling's go through `start/own-file.sh`.
 fn redirected(file: &str, source: &str, siblings: &[Sibling]) -> String {
+    if siblings.is_empty() {
+        return source.to_owned();
+    }
     let name_of = |file: &str| file.rsplit('/').next().map(str::to_owned);
     let names: HashSet<_> = siblings.iter().map(|sibling| name_of(&sibling.file)).collect();
     let mut text = source.to_owned();

@@ -1,7 +1,7 @@
 //! One connection from a command: its requests, and the tunnel that it may turn into.
 
 use super::authority::Authority;
-use super::exchange::{self, PATIENCE, Reply};
+use super::exchange::{self, Reply, TIMEOUT};
 use crate::capabilities::web::calls::Web;
 use crate::capabilities::web::relay::Relay;
 use crate::capabilities::web::request::{LARGEST_HEADERS, MOST_HEADERS, Request};
@@ -59,7 +59,7 @@ async fn serve_tunnel(shared: &Arc<Shared>, Tunnel { mut url, stream }: Tunnel) 
     let target = url.authority().to_owned();
     let deny = |reason: &str| out_of_reach::deny_at_proxy(&shared.gate, &target, reason);
     let mut stream = BufReader::new(TokioIo::new(stream.await.map_err(io::Error::other)?));
-    let Some(&first_byte) = timeout(PATIENCE, stream.fill_buf()).await??.first() else {
+    let Some(&first_byte) = timeout(TIMEOUT, stream.fill_buf()).await??.first() else {
         return Ok(());
     };
     if first_byte != HANDSHAKE {
@@ -72,7 +72,7 @@ async fn serve_tunnel(shared: &Arc<Shared>, Tunnel { mut url, stream }: Tunnel) 
 
     let host = url.host().ok_or(io::ErrorKind::InvalidInput)?.to_owned();
     let acceptor = TlsAcceptor::from(shared.authority.server_for(&host)?);
-    match timeout(PATIENCE, acceptor.accept(stream)).await? {
+    match timeout(TIMEOUT, acceptor.accept(stream)).await? {
         Ok(stream) => _ = serve_requests(shared, stream, Some(url)).await,
         Err(error) if error.kind() == io::ErrorKind::InvalidData => {
             deny(&format!(
@@ -100,7 +100,7 @@ async fn serve_requests(
     let service = service_fn(move |request| handler.clone().handle(request));
 
     let mut settings = http1::Builder::new();
-    settings.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+    settings.timer(TokioTimer::new()).header_read_timeout(TIMEOUT);
     settings.max_headers(MOST_HEADERS).max_buf_size(2 * LARGEST_HEADERS);
     settings.title_case_headers(true).auto_date_header(false);
     let connection = settings.serve_connection(TokioIo::new(stream), service).with_upgrades();

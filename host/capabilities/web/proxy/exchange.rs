@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 /// How long a command may take over a request's head, or over each piece of its body.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub type Reply = http::Response<UnsyncBoxBody<Bytes, io::Error>>;
 
@@ -85,7 +85,7 @@ async fn read_body(gate: &Gate, mut incoming: Incoming) -> Result<Bytes, String>
     }
     let mut body = Body::new(gate.budget());
     loop {
-        let frame = match tokio::time::timeout(PATIENCE, incoming.frame()).await {
+        let frame = match tokio::time::timeout(TIMEOUT, incoming.frame()).await {
             Ok(None) => return Ok(body.finish()),
             Ok(Some(Ok(frame))) => frame,
             Ok(Some(Err(_))) => return Err("its body is malformed, or was cut short".into()),

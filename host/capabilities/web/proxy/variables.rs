@@ -2,7 +2,7 @@
 
 use crate::capabilities::files::workspace::TemporaryFolder;
 use crate::rules::path::WorkPath;
-use std::io::{self, Write};
+use std::io;
 
 /// Node's `fetch`, `http` and `https` read no variable for a proxy before Node 22.21.
 const FOR_NODE: &str = include_str!("node-proxy.cjs");
@@ -27,16 +27,14 @@ pub fn prepare(
     certificate: &str,
     port: u16,
 ) -> io::Result<Vec<(String, String)>> {
-    let write = |name: &str, text: &str| {
-        folder.create(&WorkPath::ROOT.child(name))?.write_all(text.as_bytes())?;
-        io::Result::Ok(folder.path().join(name).display().to_string())
-    };
-    let authority = write("authority.crt", certificate)?;
-    let for_wget = write("wgetrc", &format!("ca_certificate = {authority}\n"))?;
-    let for_node = write("node-proxy.cjs", FOR_NODE)?;
+    let root = WorkPath::ROOT;
+    let authority = folder.write(&root.child("authority.crt"), certificate)?.display().to_string();
+    let for_wget =
+        folder.write(&root.child("wgetrc"), &format!("ca_certificate = {authority}\n"))?;
+    let for_node = folder.write(&root.child("node-proxy.cjs"), FOR_NODE)?.display().to_string();
 
     let mut variables = vec![
-        ("WGETRC".to_owned(), for_wget),
+        ("WGETRC".to_owned(), for_wget.display().to_string()),
         ("NODE_OPTIONS".to_owned(), format!("--require {}", serde_json::json!(for_node))),
     ];
     for name in PROXY_VARIABLES {
