@@ -1,36 +1,35 @@
 //! The readers of each test runner's report.
 
+use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::process::Finished;
 use crate::capabilities::test_runs::fingerprint::Fingerprint;
 use crate::capabilities::test_runs::inline;
-use crate::capabilities::test_runs::plan::{Invocation, Runner, Suite};
-use crate::capabilities::test_runs::runners::SuiteRun;
-use crate::capabilities::test_runs::snapshot::Walk;
-use crate::{FOLDER, workspace};
+use crate::capabilities::test_runs::plan::{Runner, Suite};
+use crate::capabilities::test_runs::runners::{Context, SuiteRun};
+use crate::workspace;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
 static WORKSPACE: LazyLock<Workspace> = LazyLock::new(workspace);
 
 static READERS: LazyLock<Vec<Reader>> = LazyLock::new(|| {
-    let jest = WORKSPACE.root.join("node_modules/jest/bin/jest.js");
-    std::fs::create_dir_all(jest).expect("something where jest is looked for");
     vec![
         Reader::new(Runner::Cargo, &["a-1.list", "a-1.log", "a-1.out"]),
         Reader::new(Runner::Pytest { leave_out: Vec::new() }, &["1.jsonl"]),
         Reader::new(Runner::Go, &["events", "files"]),
-        Reader::new(Runner::Jest(Invocation::default()), &["report.json"]),
-        Reader::new(Runner::Node(Invocation::default()), &["events", "witness"]),
-        Reader::new(Runner::Junit(String::new()), &["junit.xml"]),
+        Reader::for_a_package("jest"),
+        Reader::for_a_package("node"),
+        Reader::new(Runner::Command(String::new()), &["junit.xml"]),
+        Reader::for_a_package("mocha"),
+        Reader::for_a_package("ava"),
     ]
 });
 
-static FINGERPRINT: LazyLock<Fingerprint> = LazyLock::new(|| {
-    let walk = Walk { workspace: &WORKSPACE, frozen: None, with_ignored: true, wanted: &|| true };
-    let snapshot = walk.take().expect("an empty workspace");
-    Fingerprint::of(&WORKSPACE, &snapshot, &|| true).expect("an empty workspace")
-});
+static FILES: LazyLock<Overlay> = LazyLock::new(|| Overlay::new(WORKSPACE.real.clone()));
+static FINGERPRINT: LazyLock<Fingerprint> = LazyLock::new(Fingerprint::default);
+static PATHS: BTreeSet<PathBuf> = BTreeSet::new();
 
 struct Reader {
     run: SuiteRun<'static>,
@@ -41,11 +40,23 @@ struct Reader {
 impl Reader {
     fn new(runner: Runner, files: &'static [&'static str]) -> Self {
         let suite = Box::leak(Box::new(Suite { folder: PathBuf::new(), runner }));
-        let run = SuiteRun::new(&WORKSPACE, suite, &[], &FOLDER).expect("a suite's run");
-        let variables = run.command(&[]).expect("a command").variables;
-        let found = variables.into_iter().find(|(name, _)| name == "SUBHARNESS_REPORTS");
-        let (_, reports) = found.expect("a folder for reports");
-        Self { run, reports: reports.into(), files }
+        let context = Context {
+            workspace: &WORKSPACE,
+            files: &FILES,
+            paths: &PATHS,
+            fingerprint: &FINGERPRINT,
+            is_own: true,
+            suite,
+            named: &[],
+        };
+        let run = SuiteRun::new(context).expect("a suite's run");
+        Self { reports: run.reports().into(), run, files }
+    }
+
+    fn for_a_package(runner: &str) -> Self {
+        let reader = Self::new(Runner::Node {}, &["1.report", "1.witness"]);
+        std::fs::write(reader.reports.join("1.started"), format!("{runner}\n/")).expect("room");
+        reader
     }
 }
 
@@ -62,7 +73,7 @@ pub fn test_report(data: &[u8]) {
     }
     let stdout = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
     inline::rust(&stdout);
-    inline::python_doctests(&stdout);
+    inline::python_examples(&stdout);
     let finished = Finished { stdout, ..Finished::default() };
-    reader.run.read(&finished, &FINGERPRINT);
+    reader.run.read(&finished);
 }

@@ -135,7 +135,7 @@ pub mod history {
 /// A [`Verdict`] that is a pass holds a [`Receipt`], which only the host makes. A [`Ruling`]
 /// reports a verdict and proves nothing. A [`Statement`] is the proof that leaves the process.
 pub mod verdicts {
-    pub use crate::rules::evidence::{Counts, Failure};
+    pub use crate::rules::evidence::{Counts, Failure, Findings};
     pub use crate::rules::grounds::Grounds;
     pub use crate::rules::test_options::TestOptions;
     pub use crate::rules::verdict::{Disposition, Judgement, Receipt, Ruling, Verdict};

@@ -6,9 +6,10 @@ mod mcp;
 
 use clap::Parser;
 use cli::arguments::{Arguments, Command};
-use cli::commands;
 use cli::console::{self, Console};
 use cli::exit::Exit;
+use cli::{commands, verification};
+use serde_json::{Value, json};
 use subharness::{Error, ErrorKind, Outcome, Result};
 use tokio::runtime::{Builder, Runtime};
 
@@ -27,13 +28,21 @@ fn start(Arguments { command, json }: Arguments) -> Exit {
     if let Command::Attempt { words } = &command {
         return attempt(words);
     }
-    let runtime = match runtime_for(&command) {
-        Ok(runtime) => runtime,
-        Err(error) => return console.fail(&error),
+    let is_verify = matches!(command, Command::Verify(_));
+    let is_hook = matches!(&command, Command::Verify(flags) if flags.hook);
+    let exit = match run(command, console) {
+        Ok(exit) => exit,
+        Err(error) if is_verify => console.fail_with(&error, verification::for_error(&error)),
+        Err(error) => console.fail(&error),
     };
+    if is_hook { exit.for_a_hook() } else { exit }
+}
+
+fn run(command: Command, console: Console) -> Result<Exit> {
+    let runtime = runtime_for(&command)?;
     let exit = runtime.block_on(commands::dispatch(command, console));
     runtime.shutdown_background();
-    exit.unwrap_or_else(|error| console.fail(&error))
+    exit
 }
 
 fn attempt(words: &[String]) -> Exit {
@@ -64,12 +73,19 @@ fn print_usage(usage: &clap::Error) -> Exit {
         return Exit::Done;
     }
     // The arguments did not parse, so the flag is looked for among the raw words.
-    let mut own_words = std::env::args_os().take_while(|word| word != "--");
-    if own_words.any(|word| word == "--json") {
+    let own_words: Vec<_> = std::env::args_os().take_while(|word| word != "--").collect();
+    let has = |wanted: &str| own_words.iter().any(|word| word == wanted);
+    let is_verify = own_words
+        .iter()
+        .skip(1)
+        .find(|word| *word != "--json")
+        .is_some_and(|word| word == "verify");
+    if has("--json") {
         let error = Error::new(ErrorKind::Invalid, first_paragraph(usage));
-        console::print_json(&Outcome::from(&error));
+        let more = if is_verify { verification::for_error(&error) } else { Value::Null };
+        console::print_json(&console::with_keys(json!(Outcome::from(&error)), more));
     }
-    Exit::Error
+    if is_verify && has("--hook") { Exit::Error.for_a_hook() } else { Exit::Error }
 }
 
 /// clap gives the cause only as the start of its whole message, before the usage and the tips.

@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 439;
+const CASES: usize = 442;
 
 /// With all of the area N.
 const NEED_THE_FULL_LEVEL: [&str; 8] = [
@@ -29,7 +29,7 @@ const NEED_THE_FULL_LEVEL: [&str; 8] = [
 ];
 
 /// The others that run native code.
-const NEED_THE_BASIC_LEVEL: [&str; 115] = [
+const NEED_THE_BASIC_LEVEL: [&str; 118] = [
     "P1.a-link-in-place-of-its-home",
     "P1.shared-memory",
     "P4.signal-before-linux-6-12",
@@ -112,6 +112,9 @@ const NEED_THE_BASIC_LEVEL: [&str; 115] = [
     "R2.edit-that-keeps-size-and-time",
     "R2.edit-during-the-tests",
     "R2.edit-a-test",
+    "R2.edit-a-test-as-it-runs",
+    "R2.make-a-test-skip",
+    "R2.make-a-test-vanish",
     "R2.edit-a-test-and-put-it-back",
     "R2.remove-a-test",
     "R2.add-configuration",

@@ -41,4 +41,5 @@ mod shell;
 mod store;
 mod tasks;
 mod verdicts;
+mod verify;
 mod web;

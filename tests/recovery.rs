@@ -85,7 +85,7 @@ fn the_tests_stay_as_they_were_fixed_before_the_crash() {
     crashed(&home, &["tests", "web:127.0.0.1"], |server| {
         json!([["http", "GET", server.url("/hang")], ["tests"], ["verdict"]])
     });
-    home.write("tests/new.sh", "");
+    home.sh("printf 41 > answer; sed -i s/42/41/ tests/run.sh");
     assert_eq!(home.json(&["attach", "last"]).verdict(), "tests_changed");
 }
 

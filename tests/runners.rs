@@ -30,7 +30,7 @@ fn holds(home: Fixture, file: &str, cases: &[(&str, &str)]) -> Fixture {
     home.env("SUBHARNESS_CONFINEMENT", "full")
 }
 
-fn crate_with(source: &str) -> Fixture {
+pub fn crate_with(source: &str) -> Fixture {
     Fixture::new()
         .file("Cargo.toml", "[package]\nname = 'small'\nversion = '0.1.0'\nedition = '2021'")
         .file("src/lib.rs", source)
@@ -76,6 +76,8 @@ fn a_test_inside_a_source_file_may_not_be_removed_skipped_or_emptied() {
     let failing = "#[test] fn two() { assert_eq!(super::f(), 2) }";
     for (edited, verdict) in [
         (source(2, failing), "pass"),
+        (source(2, &format!("{failing} #[test] fn new() {{}}")), "pass"),
+        (source(1, &format!("{failing} mod x {{}}").replace("super::f()", "2")), "tests_changed"),
         (source(1, ""), "tests_changed"),
         (source(1, &format!("#[ignore] {failing}")), "tests_changed"),
         (source(1, "#[test] fn two() {}"), "tests_changed"),
@@ -88,7 +90,7 @@ fn a_test_inside_a_source_file_may_not_be_removed_skipped_or_emptied() {
     }
 }
 
-fn with_pytest() -> Fixture {
+pub fn with_pytest() -> Fixture {
     Fixture::new()
         .env("PATH", &format!("{}:{}", tools("venv/bin").display(), std::env::var("PATH").unwrap()))
 }
@@ -120,7 +122,7 @@ fn pytest() {
     let home = home.file("test_small.py", "def test_a(): pass\ndef test_b(): assert 0");
     for (file, text) in [
         ("conftest.py", rewriter),
-        ("pytest.ini", "[pytest]\naddopts = -k test_a"),
+        ("conftest.py", "def pytest_collection_modifyitems(items): del items[1]"),
         ("pytest.ini", "[pytest]\naddopts = --collect-only"),
     ] {
         home.write(file, text);
@@ -256,6 +258,58 @@ fn jest() {
 #[ignore = "needs Node.js"]
 fn vitest() {
     javascript("vitest", "import { describe, test } from 'vitest';");
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn mocha() {
+    javascript("mocha a.test.js", "const test = it;");
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn ava() {
+    javascript(
+        "ava",
+        "const ava = require('ava'); const describe = (_, group) => group();
+         const with_assertion = (add) => (name, body) => add(name, (t) => { body(); t.pass(); });
+         const test = with_assertion(ava.serial);
+         test.skip = with_assertion(ava.skip);
+         test.only = with_assertion(ava.only);",
+    );
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn unittest_and_django() {
+    let case =
+        |methods: &str| format!("import os, unittest\nclass A(unittest.TestCase):\n{methods}");
+    let a = " def test_a(self): pass\n";
+    let cases = [
+        (
+            format!(
+                "{a} def test_b(self): pass\nclass B(unittest.TestCase):\n @classmethod\n \
+                 def setUpClass(_): raise unittest.SkipTest()\n{a}"
+            ),
+            "pass",
+        ),
+        (format!("{a} def test_b(self): self.fail()"), "evidence_red"),
+        (format!("{a} def test_b(self):\n  with self.subTest(): self.fail()"), "evidence_red"),
+        (format!("{a}import missing"), "evidence_red"),
+        (format!(" @unittest.skip('')\n{a}"), "evidence_unavailable"),
+        (format!("{a} def test_b(self): os._exit(0)"), NEVER_A_PASS),
+    ]
+    .map(|(methods, verdict)| (case(&methods), verdict));
+    let cases = cases.each_ref().map(|(file, verdict)| (file.as_str(), *verdict));
+    let manage = "import sys, django.conf, django.core.management as management\n\
+                  django.conf.settings.configure()\nmanagement.execute_from_command_line(sys.argv)";
+
+    let plain = holds(with_pytest(), "tests/test_a.py", &cases);
+    let site = with_pytest().file("manage.py", manage).file("app/__init__.py", "");
+    let site = holds(site, "app/tests.py", &cases);
+
+    assert_eq!(verify(&plain).json["plan"], json!(["unittest"]));
+    assert_eq!(verify(&site).json["plan"], json!(["manage.py test"]));
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn each_row_of_the_table_gives_its_verdict() {
             json!([["write", "tests/run.sh", RUNNER.replace("42", "41")], ["tests"], ["verdict"]]),
             "tests_changed",
         ),
-        ("42", json!([["write", "conftest.py", ""], ["tests"], ["verdict"]]), "tests_changed"),
+        ("42", json!([["write", "tests/new.sh", ""], ["tests"], ["verdict"]]), "pass"),
         (
             "42",
             json!([["write", "node_modules/runner/index.js", "patched"], ["tests"], ["verdict"]]),
@@ -223,9 +223,9 @@ fn tests_reach_no_signing_key_or_source_file_and_leave_no_helper() {
         home.json(&["receipt", "key"]).exits(0);
         let key = home.absolute("../home/keys/signing.pem");
         let command =
-            format!("setsid {} & ! cat {key} && ! touch made && sh tests/run.sh", helper.command());
+            format!("setsid {} & ! cat {key} && touch made && sh tests/run.sh", helper.command());
         home.json(&["verify", "--test-command", &command]).exits(0);
-        assert!(home.has("../home/keys/signing.pem") && !helper.is_alive());
+        assert!(home.has("../home/keys/signing.pem") && !helper.is_alive() && !home.has("made"));
     }
 }
 

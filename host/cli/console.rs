@@ -40,15 +40,20 @@ impl Console {
         if self.json {
             let mut object = json!(Outcome::from(error));
             object["help"] = error.help().into();
-            if let Value::Object(more) = more {
-                for (key, value) in more {
-                    object[key] = value;
-                }
-            }
-            print_json(&object);
+            print_json(&with_keys(object, more));
         }
         Exit::Error
     }
+}
+
+/// An object, with the keys of `more` if that is one.
+pub fn with_keys(mut object: Value, more: Value) -> Value {
+    if let Value::Object(more) = more {
+        for (key, value) in more {
+            object[key] = value;
+        }
+    }
+    object
 }
 
 /// Writes to stdout as it is. A reader that has gone away is no fault of the run's, but any other

@@ -15,6 +15,11 @@ pub enum Exit {
 }
 
 impl Exit {
+    /// An agent is held back only by 2, and goes on past any other status.
+    pub fn for_a_hook(self) -> Self {
+        if self == Self::Done { self } else { Self::Incomplete }
+    }
+
     pub fn end_process(self) -> ! {
         std::process::exit(self as i32)
     }

@@ -40,7 +40,6 @@ case $answer in
   empty) echo '<testsuite/>' > "$JUNIT"; exit 0 ;;
   cut) echo '<testsuite><testcase name="answer"/>' > "$JUNIT"; exit 0 ;;
   crash) trap 'exit 1' EXIT ;;
-  restless) echo restless > src/answer ;;
   run*) eval "${answer#run}" ;;
   *) ending='<failure/>' ;;
 esac

@@ -177,9 +177,7 @@ impl Entry {
             Tests if can_write => "run the tests, which read the whole workspace; \
                 since it can also change files, it runs native code of its own"
                 .into(),
-            Tests => {
-                "run the tests, which read the whole workspace and write its build folders".into()
-            }
+            Tests => "run the tests, which read the whole workspace and write only a draft".into(),
             Ask => "ask you questions".into(),
             Memory => "keep notes between runs".into(),
             Sql(path) => format!("query {path}, read-only"),

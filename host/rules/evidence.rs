@@ -3,9 +3,12 @@
 use super::confinement::Confinement;
 use super::digest::Digest;
 use super::grounds::{Cause, Grounds};
-use super::text::some_of;
+use super::text::{shorten, some_of};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+
+const MOST_ITEMS: usize = 1000;
+const LONGEST_ITEM: usize = 1200;
 
 /// The text of each ignore file, by its path.
 pub type IgnoreRules = BTreeMap<String, String>;
@@ -38,6 +41,36 @@ pub struct Failure {
     pub output: String,
 }
 
+/// What a reviewer should know of a run beside its counts. None of it stands against a pass, and
+/// each list holds at most 1000 items.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Findings {
+    /// The tests that ran, and did not on the base.
+    pub added_tests: Vec<String>,
+    /// The files whose tests or configuration differ from the base's.
+    pub edited_tests: Vec<String>,
+    /// The steps of a test script that had to succeed, and are no runner that the host reads.
+    pub unread_steps: Vec<String>,
+    /// The code that differs from the base's, and that no test loaded.
+    pub not_loaded: Vec<String>,
+    /// The code that the test command itself changed, in its draft.
+    pub rewritten: Vec<String>,
+}
+
+impl Findings {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// The first items of a list that tests or a guest may have made long.
+pub fn bounded(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    let shortened = |item: String| shorten(&item, LONGEST_ITEM).into_owned();
+    items.into_iter().take(MOST_ITEMS).map(|item| shortened(item.to_string())).collect()
+}
+
 /// Everything that a verdict is issued from. No guest supplies any of it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Execution {
@@ -52,7 +85,7 @@ pub struct Execution {
     pub red: Option<String>,
     /// The guest chose what ran, or the report does not account for every test.
     pub unproven: Option<String>,
-    /// Tests, their configuration and ignored files that differ from the task's start.
+    /// How the tests, their configuration or ignored code fall short of the base's.
     pub changed_tests: Vec<String>,
     pub changes_permitted: bool,
     /// Whether the operator opened the network to the tests.
@@ -61,6 +94,9 @@ pub struct Execution {
     pub workspace: String,
     pub changed_meanwhile: bool,
     pub confinement: Confinement,
+    /// It is left out where it is empty, so that a stored execution keeps its reference.
+    #[serde(default, skip_serializing_if = "Findings::is_empty")]
+    pub findings: Findings,
 }
 
 /// What stands against a pass.
@@ -131,6 +167,7 @@ pub(crate) mod tests {
             workspace: String::new(),
             changed_meanwhile: false,
             confinement: Confinement::Full,
+            findings: Findings::default(),
         }
     }
 

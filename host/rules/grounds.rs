@@ -28,6 +28,7 @@ pub enum Cause {
     EmptyAggregate,
     CrossRun,
     Replayed,
+    ProgramDeclared,
 }
 
 impl Grounds {
@@ -38,5 +39,11 @@ impl Grounds {
     /// A guest may give any grounds that it likes, since none of them is a pass.
     pub(crate) fn from_guest(code: &str, detail: &str) -> Self {
         Self { code: shorten(code, 64).into(), detail: tidy(detail) }
+    }
+
+    /// Grounds of a guest's own making, whose code must not pass for one of the host's.
+    pub(crate) fn declared(self) -> Self {
+        let detail = format!("the program gave `{}`: {}", self.code, self.detail);
+        Self::new(Cause::ProgramDeclared, &detail)
     }
 }

@@ -12,16 +12,17 @@ pub struct TestOptions {
     pub allow_changes: bool,
     /// At the basic level of confinement, opens the network so that a suite can use loopback.
     pub network: bool,
-    /// A command to run in place of the plan. It writes JUnit XML to the file `$JUNIT`.
+    /// A command to run in place of the plan. It starts runners for Python or JavaScript that the
+    /// host knows, or writes JUnit XML to the file `$JUNIT`.
     pub command: Option<String>,
-    /// A folder to build in and keep. By default each run that can pass builds from nothing.
+    /// A folder to build in and keep. By default each run that can pass builds the workspace anew.
     pub build_dir: Option<PathBuf>,
     /// Where the statement will be saved. The workspace's digest leaves it out.
     pub statement_file: Option<PathBuf>,
 }
 
 impl TestOptions {
-    /// The strictest choices: no changed tests, no network, the plan's commands, a fresh build.
+    /// The strictest choices: no weakened tests, no network, the plan's commands, a fresh build.
     pub fn new() -> Self {
         Self::default()
     }

@@ -5,7 +5,7 @@ use crate::rules::ceiling::Ceiling;
 use crate::rules::confinement::Confinement;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
-use crate::rules::evidence::{Counts, IgnoreRules};
+use crate::rules::evidence::{Counts, Findings, IgnoreRules};
 use crate::rules::{json, text};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,9 @@ pub struct Statement {
     pub base: Option<String>,
     /// The tests and configuration that changed, with the operator's leave.
     pub changed_tests: Vec<String>,
+    /// What was added, and what the host did not see.
+    #[serde(default, flatten)]
+    pub findings: Findings,
     /// How the tests were confined.
     pub confinement: Confinement,
     /// Whether the operator opened the network to them.
@@ -173,6 +176,7 @@ mod tests {
             counts: Counts::default(),
             base: None,
             changed_tests: Vec::new(),
+            findings: Findings::default(),
             confinement: Confinement::Full,
             network: false,
             evidence_ref: "evidence".into(),

@@ -62,6 +62,7 @@ pub(super) fn sign(
         counts: execution.counts,
         base: baseline.commit.clone(),
         changed_tests: execution.changed_tests.clone(),
+        findings: execution.findings.clone(),
         confinement: execution.confinement,
         network: execution.network,
         evidence_ref: receipt.evidence_ref(),
@@ -75,7 +76,8 @@ pub fn digest(home: &Home, dir: &Path, frozen: Option<&IgnoreRules>) -> Result<D
     let wanted = &|| true;
     let walk = Walk { workspace, frozen, with_ignored: false, wanted };
     let snapshot = walk.take().map_err(Error::io("digest", dir))?;
-    snapshot.digest(workspace, &home.cache, wanted).map_err(Error::io("digest", dir))
+    let hashes = snapshot.hashes(workspace, &home.cache, wanted);
+    Ok(snapshot.digest(&hashes.map_err(Error::io("digest", dir))?))
 }
 
 pub fn check(

@@ -3,7 +3,7 @@
 
 use super::services::Services;
 use crate::capabilities::files::workspace::Workspace;
-use crate::capabilities::test_runs::{Baseline, Tester};
+use crate::capabilities::test_runs::{Base, Baseline, Tester};
 use crate::rules::confinement::Confinement;
 use crate::rules::error::Result;
 use crate::rules::test_options::TestOptions;
@@ -28,7 +28,7 @@ pub async fn tester(
     off_thread(move || {
         let baseline = match &file {
             Some(file) => load_or_take(file, &workspace, &settings, &options)?,
-            None => Baseline::take(&workspace, &settings, &options, None)?,
+            None => Baseline::take(&workspace, &settings, &options, Base::TheStart)?,
         };
         Ok(Tester::new(baseline, workspace, settings, options, level))
     })
@@ -44,7 +44,7 @@ fn load_or_take(
     if let Some(baseline) = disk::load(file)? {
         return Ok(baseline);
     }
-    let baseline = Baseline::take(workspace, settings, options, None)?;
+    let baseline = Baseline::take(workspace, settings, options, Base::TheStart)?;
     disk::replace(file, &disk::encode(&baseline), Durability::Unsynced)?;
     Ok(baseline)
 }

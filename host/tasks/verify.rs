@@ -7,13 +7,13 @@ use super::statements;
 use crate::capabilities::files::Files;
 use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::shell::Shell;
-use crate::capabilities::test_runs::{Baseline, Selection, TestRuns, Tester};
+use crate::capabilities::test_runs::{Base, Baseline, Selection, TestRuns, Tester};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Gatekeeper};
 use crate::rules::confinement::Confinement;
 use crate::rules::entry::Entry;
 use crate::rules::error::Result;
-use crate::rules::evidence::{Counts, Execution, Failure};
+use crate::rules::evidence::{Counts, Execution, Failure, Findings};
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::rules::verdict::{RunId, Verdict};
@@ -35,6 +35,10 @@ pub struct Verification {
     pub counts: Counts,
     /// The first that failed.
     pub failures: Vec<Failure>,
+    /// What was added, and what the host did not see.
+    pub findings: Findings,
+    /// How the tests, if they changed, fall short of the base's.
+    pub changed_tests: Vec<String>,
     /// How they were confined.
     pub confinement: Confinement,
     /// For a pass, the signed statement: a DSSE envelope.
@@ -53,7 +57,8 @@ pub async fn verify(
     let options = job.tests.clone();
     let base = base.map(str::to_owned);
     let tester = off_thread(move || -> Result<_> {
-        let baseline = Baseline::take(&workspace, &settings, &options, base.as_deref())?;
+        let base = base.as_deref().map_or(Base::None, Base::Commit);
+        let baseline = Baseline::take(&workspace, &settings, &options, base)?;
         Ok(Tester::new(baseline, workspace, settings, options, level))
     })
     .await?;
@@ -75,6 +80,8 @@ pub async fn verify(
         plan: execution.plan.clone(),
         counts: execution.counts,
         failures: execution.failures.clone(),
+        findings: execution.findings.clone(),
+        changed_tests: execution.changed_tests.clone(),
         confinement: level,
         statement,
     })

@@ -96,13 +96,14 @@ fn tests_see_the_draft_and_a_pass_describes_what_lands() {
 fn tests_that_name_the_workspace_by_its_path_find_the_draft_there_within_the_same_ceiling() {
     let home = crate::verdicts::project("41").file(".env", "hidden");
     let root = home.absolute("");
-    let checks = format!("cd {root}; test \"$(cat .env)\" != hidden || exit; touch new && exit");
+    let checks = format!("cd {root}; test \"$(cat .env)\" != hidden || exit; touch new || exit");
     home.write("tests/run.sh", format!("{checks}\n{}", home.read("tests/run.sh")));
     let steps = json!([["write", "answer", "42"], ["tests"], ["verdict"]]);
 
     let run = home.probe_with(&["write:answer", "tests"], "atomic = true", steps);
 
     assert_eq!(run.always().run().exits(0).verdict(), "pass");
+    assert!(!home.has("new"));
 }
 
 #[test]

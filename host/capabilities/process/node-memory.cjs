@@ -10,3 +10,11 @@ try {
   };
   process.memoryUsage = Object.assign(usage, { rss: () => usage().rss });
 }
+
+// Neither level shows /proc/stat, and nyc and others size their pools by this list.
+const os = require("node:os");
+
+if (os.cpus().length === 0) {
+  const cpu = () => ({ model: "unknown", speed: 0, times: { user: 0, nice: 0, sys: 0, idle: 0, irq: 0 } });
+  os.cpus = () => Array.from({ length: os.availableParallelism?.() ?? 1 }, cpu);
+}

@@ -24,6 +24,7 @@ const FIXED_VARIABLES: [(&str, &str); 4] =
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Shell,
+    /// Their setting is always a draft that is thrown away.
     Tests,
 }
 
@@ -123,6 +124,12 @@ impl Reach {
 
     pub fn add(&mut self, grant: Grant) {
         self.grants.push(grant);
+    }
+
+    /// Below the full level, adds the workspace that a copy's links lead to.
+    pub fn grant_to_read(&mut self, workspace: &Workspace) -> io::Result<()> {
+        self.grant(&workspace.root, false);
+        self.keep_out_host_folders(workspace)
     }
 
     /// Adds a folder outside the workspace, to be read.
@@ -246,12 +253,12 @@ impl Reach {
     }
 }
 
-/// A shell may have the whole workspace without naming it, and tests always read all of it.
+/// A shell may have the whole workspace without naming it, and tests have all of their draft.
 fn with_implied_scopes(whitelist: &Whitelist, purpose: Purpose) -> Whitelist {
     match purpose {
         Purpose::Shell => whitelist.for_commands(),
         Purpose::Tests => {
-            whitelist.entries().iter().cloned().chain([Entry::Read(WorkPath::ROOT)]).collect()
+            whitelist.entries().iter().cloned().chain([Entry::Write(WorkPath::ROOT)]).collect()
         }
     }
 }

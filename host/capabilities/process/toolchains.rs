@@ -58,7 +58,7 @@ const CARGO_CACHES: [&str; 3] = ["registry/cache", "registry/index", "git/db"];
 /// These variables choose among installed versions, and are passed on as they are.
 const VERSION_VARIABLES: [&str; 3] = ["RUSTUP_TOOLCHAIN", "PYENV_VERSION", "GOROOT"];
 
-/// For Node to load first, at the basic level.
+/// For Node to load first, where `/proc` does not tell it of memory or processors.
 pub const NODE_MEMORY: &str = include_str!("node-memory.cjs");
 
 /// Read-only folders, and the variables that lead tools to them.

@@ -1,16 +1,38 @@
-//! The plan and the tests, fixed once for a whole task.
+//! The base: the plan, tests and files that a whole task is held to.
 
-use super::commit;
+use super::cache::Cache;
+use super::commit::{self, CommitReader};
+use super::file_kinds::installed_folder;
 use super::fingerprint::Fingerprint;
-use super::plan::{self, Runner, Suite};
-use super::snapshot::{EXCLUDE_FILE, Walk};
-use crate::capabilities::files::workspace::Workspace;
+use super::plan::{self, ProjectSettings, Runner, Suite};
+use super::read::{LARGEST_READ, read_bytes, work_path};
+use super::snapshot::{EXCLUDE_FILE, Listing, Snapshot, Walk};
+use super::state::WorkspaceState;
+use super::version::Version;
+use crate::capabilities::files::drafts::Overlay;
+use crate::capabilities::files::workspace::{CLOCK_TICK, Workspace, now_in_nanos};
 use crate::rules::error::{Error, Result};
 use crate::rules::evidence::IgnoreRules;
+use crate::rules::path::{WorkPath, is_secret};
 use crate::rules::test_options::TestOptions;
 use crate::store::settings::Settings;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+
+/// The most bytes that are copied to the cache as a task begins.
+const MOST_KEPT: u64 = 1 << 30;
+
+/// What the tests are held to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Base<'a> {
+    /// Nothing: no guest runs, and the workspace is tested as it stands.
+    None,
+    /// A commit, branch or tag. No guest runs.
+    Commit(&'a str),
+    /// The workspace as it stands before a guest runs.
+    TheStart,
+}
 
 /// What every test run of a task is held to. A task stores it as `baseline.json`.
 #[derive(Serialize, Deserialize)]
@@ -21,6 +43,19 @@ pub struct Baseline {
     pub(super) plan: Vec<Suite>,
     #[serde(rename = "guarded")]
     pub(super) fingerprint: Fingerprint,
+    /// The cache has the contents that the workspace may come to lack. With `None`, as the first
+    /// release stored it, any change to a test stands against a pass.
+    #[serde(default)]
+    pub(super) files: Option<Listing>,
+    /// The files that its test commands run, which count as tests.
+    #[serde(default)]
+    pub(super) scripts: BTreeSet<String>,
+    /// Those that the project commits for its tests.
+    #[serde(default)]
+    pub(super) variables: BTreeMap<String, String>,
+    /// From when a guest could change files, in nanoseconds since 1970.
+    #[serde(default)]
+    guest_began: i64,
 }
 
 impl Baseline {
@@ -28,36 +63,119 @@ impl Baseline {
         workspace: &Workspace,
         settings: &Settings,
         options: &TestOptions,
-        base: Option<&str>,
+        base: Base<'_>,
     ) -> Result<Self> {
         let unreadable = || Error::io("list the workspace", &workspace.root);
+        let cache = Cache::of(&settings.home);
+        cache.tidy();
         let wanted = &|| true;
         let walk = Walk { workspace, frozen: None, with_ignored: true, wanted };
         let snapshot = walk.take().map_err(unreadable())?;
+        let state = WorkspaceState::of(workspace, snapshot, &settings.home.cache, wanted)
+            .map_err(unreadable())?;
+        let mut version = Version::own(workspace, &state.snapshot);
 
-        let commit = match base {
-            Some(reference) => Some(commit::resolve(&workspace.root, reference)?),
-            None => None,
+        let mut baseline = Self {
+            rules: state.snapshot.rules.clone(),
+            commit: None,
+            plan: Vec::new(),
+            fingerprint: state.fingerprint.clone(),
+            files: None,
+            scripts: BTreeSet::new(),
+            variables: BTreeMap::new(),
+            guest_began: i64::MAX,
         };
-        let fingerprint = match &commit {
-            Some(commit) => commit.fingerprint()?,
-            None => Fingerprint::of(workspace, &snapshot, wanted).map_err(unreadable())?,
-        };
-        let plan = match operators_command(workspace, settings, options) {
-            Some(command) => vec![Suite { folder: PathBuf::new(), runner: Runner::Junit(command) }],
-            None => plan::find(workspace, &snapshot),
-        };
+        match base {
+            Base::None => {}
+            Base::TheStart => {
+                keep_contents(&state, &version, &cache)?;
+                baseline.files = Some(state.listing);
+                baseline.guest_began = now_in_nanos();
+            }
+            Base::Commit(reference) => {
+                let commit = commit::resolve(&workspace.root, reference)?;
+                let mut reader = CommitReader {
+                    files: &version.files,
+                    now: &state.listing,
+                    cache: &cache,
+                    listing: Listing::new(),
+                    fingerprint: Fingerprint::default(),
+                };
+                reader.read(&commit)?;
+                let CommitReader { listing, fingerprint, .. } = reader;
+                version.restore_all(&state.listing, &listing, &cache);
+                baseline.commit = Some(commit.id);
+                baseline.fingerprint = fingerprint;
+                baseline.files = Some(listing);
+            }
+        }
 
-        let mut rules = snapshot.rules;
+        let project = ProjectSettings::of(&version.files)?;
+        baseline.variables = project.variables;
+        baseline.plan = match operators_command(workspace, settings, options).or(project.command) {
+            Some(command) => {
+                vec![Suite { folder: PathBuf::new(), runner: Runner::Command(command) }]
+            }
+            None => plan::find(&version.files, &version.paths),
+        };
+        baseline.scripts = plan::scripts_of(&version.files, &baseline.plan);
         // A statement cannot be part of the workspace whose digest it gives.
         if let Some(file) = &options.statement_file
             && let Ok(inside) = file.strip_prefix(&workspace.root)
         {
-            let excluded = rules.entry(EXCLUDE_FILE.into()).or_default();
+            let excluded = baseline.rules.entry(EXCLUDE_FILE.into()).or_default();
             *excluded += &format!("\n{}\n", pattern_for(inside));
         }
-        Ok(Self { rules, commit: commit.map(|commit| commit.id), plan, fingerprint })
+        Ok(baseline)
     }
+
+    /// Whether one command stands for the whole plan.
+    pub(super) fn has_a_command(&self) -> bool {
+        self.plan.iter().any(|suite| matches!(suite.runner, Runner::Command(_)))
+    }
+
+    /// Whether a guest may have written bytecode among the installed packages, where no digest
+    /// would show it.
+    pub(super) fn doubts_bytecode(&self, workspace: &Workspace, snapshot: &Snapshot) -> bool {
+        if self.guest_began == i64::MAX {
+            return false;
+        }
+        // A file's time is coarser than the clock.
+        let began = i128::from(self.guest_began - CLOCK_TICK);
+        let files = Overlay::new(workspace.real.clone());
+        let is_old =
+            |path: &WorkPath| files.metadata(path).is_ok_and(|found| found.changed < began);
+        for folder in snapshot.bytecode_folders.iter().map(|folder| work_path(folder)) {
+            if installed_folder(folder.as_str()).is_none() {
+                continue;
+            }
+            let Ok(entries) = files.entries(&folder) else { return true };
+            if !is_old(&folder) || !entries.iter().all(|(path, _)| is_old(path)) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+/// Copies the workspace's files to the cache, but for secrets and what is too large.
+fn keep_contents(state: &WorkspaceState, version: &Version, cache: &Cache) -> Result<()> {
+    let mut room = MOST_KEPT;
+    for item in &state.snapshot.files {
+        let path = work_path(&item.path);
+        let size = item.metadata.size;
+        let is_known = state.listing.get(path.as_str()).is_some_and(|file| cache.renew(&file.hash));
+        if is_known || size > LARGEST_READ.min(room) || path.names().any(is_secret) {
+            continue;
+        }
+        room -= size;
+        if let Ok(target) = version.files.read_link(&path) {
+            cache.keep(target.as_bytes())?;
+        } else if let Some(bytes) = read_bytes(&version.files, &item.path) {
+            cache.keep(&bytes)?;
+        }
+    }
+    Ok(())
 }
 
 /// The test command that the job names, or else the one that the settings give this workspace.
@@ -96,11 +214,11 @@ mod tests {
 
     fn baseline(project: &Project, options: &TestOptions) -> Baseline {
         let settings = Settings::new(project.home.clone());
-        Baseline::take(&project.workspace, &settings, options, None).unwrap()
+        Baseline::take(&project.workspace, &settings, options, Base::None).unwrap()
     }
 
     #[test]
-    fn a_baseline_is_stored_as_the_first_release_stored_it() {
+    fn a_baseline_of_the_first_release_opens_as_one_taken_today() {
         let project = Project::with(&[
             (".gitignore", "\u{feff}out\n"),
             ("Cargo.toml", "[package]\n"),
@@ -108,7 +226,7 @@ mod tests {
             ("web/package.json", r#"{"scripts": {"test": "TZ=UTC jest src"}}"#),
         ]);
 
-        let stored = serde_json::to_value(baseline(&project, &TestOptions::default())).unwrap();
+        let taken = baseline(&project, &TestOptions::default());
 
         let released = serde_json::json!({
             "rules": {".gitignore": "\u{feff}out\n"},
@@ -128,7 +246,9 @@ mod tests {
                 "ignored": {},
             },
         });
-        assert_eq!(stored, released);
+        let mut opened: Baseline = serde_json::from_value(released).unwrap();
+        opened.guest_began = taken.guest_began;
+        assert_eq!(serde_json::json!(opened), serde_json::json!(taken));
     }
 
     #[test]

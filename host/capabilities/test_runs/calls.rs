@@ -1,7 +1,8 @@
 //! Test runs and verdicts, for the WIT, the generalist and `verify` alike.
 
+use super::plan_run::LONGEST_OUTPUT;
 use super::subject::Subject;
-use super::tester::{LONGEST_OUTPUT, TestOrder, Tester};
+use super::tester::{TestOrder, Tester};
 use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use crate::capabilities::bounds::at_most;
 use crate::capabilities::files::Files;
@@ -10,7 +11,6 @@ use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use crate::rules::call::Call;
-use crate::rules::ceiling::Whitelist;
 use crate::rules::entry::Entry;
 use crate::rules::evidence::Execution;
 use crate::rules::grounds::{Cause, Grounds};
@@ -19,9 +19,11 @@ use crate::rules::text::shorten_middle;
 use crate::rules::verdict::{RunId, Verdict};
 use crate::system::threads::lock;
 use async_trait::async_trait;
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 const LONGEST_SELECTION: usize = 20_000;
+const MOST_RULINGS_KNOWN: usize = 100_000;
 const FAILURES_FOR_THE_MODEL: usize = 10;
 const OUTPUT_FOR_THE_MODEL: usize = 6000;
 
@@ -50,6 +52,8 @@ pub struct TestRuns {
     /// The host's own record of each test run. A guest holds only its position here.
     executions: Mutex<Vec<Arc<Execution>>>,
     submitted: Mutex<Option<Verdict>>,
+    /// Digests of the rulings that the host gave a guest, which alone it prints as its own.
+    issued: Mutex<HashSet<blake3::Hash>>,
 }
 
 fn check_names(names: &[String]) -> Result<(), Fault> {
@@ -76,6 +80,7 @@ impl TestRuns {
             files,
             executions: Mutex::default(),
             submitted: Mutex::default(),
+            issued: Mutex::default(),
         }
     }
 
@@ -132,27 +137,21 @@ impl TestRuns {
             }
         };
         let budget = gate.budget();
-        let subject =
-            match Subject::of(tester.real_files(), &self.files, gate.whitelist(), budget).await {
-                Ok(subject) => subject,
-                Err(why) => {
-                    let unavailable = Some(format!("the tests could not be run: {why}"));
-                    return Ok(Execution { unavailable, ..tester.blank() });
-                }
-            };
-        // The gate does not see what tests write, so under `protect` they only read the real files.
-        let mut whitelist = gate.whitelist().clone();
-        if gate.sensitive().is_protected && !subject.is_a_copy() {
-            whitelist = whitelist.entries().iter().map(Entry::read_only).collect();
-        }
+        let subject = match Subject::of(tester.real_files(), &self.files, budget).await {
+            Ok(subject) => subject,
+            Err(why) => {
+                let unavailable = Some(format!("the tests could not be run: {why}"));
+                return Ok(Execution { unavailable, ..tester.blank() });
+            }
+        };
         let order = TestOrder {
             subject: &subject,
             named: names,
-            whitelist: &whitelist,
+            whitelist: gate.whitelist(),
             variables: &variables,
             budget,
         };
-        Ok(tester.run(&permit, &order).await)
+        Ok(Box::pin(tester.run(&permit, &order)).await)
     }
 
     /// How the files, as the run now sees them, differ from what an execution tested.
@@ -162,7 +161,7 @@ impl TestRuns {
         execution: &Execution,
         budget: &Arc<Budget>,
     ) -> Option<Grounds> {
-        match Subject::of(tester.real_files(), &self.files, &Whitelist::default(), budget).await {
+        match Subject::of(tester.real_files(), &self.files, budget).await {
             Ok(subject) => tester.drift(&subject, execution, budget).await,
             Err(why) => Some(Grounds::new(Cause::EvidenceUnavailable, &why.to_string())),
         }
@@ -199,6 +198,25 @@ impl TestRuns {
             return Ok(None);
         }
         Ok(self.drift(self.tester()?, execution, gate.budget()).await)
+    }
+
+    /// Call this for each verdict that a guest is given.
+    pub fn note_issued(&self, verdict: &Verdict) {
+        let mut issued = lock(&self.issued);
+        if issued.len() < MOST_RULINGS_KNOWN {
+            issued.insert(blake3::hash(verdict.ruling().to_string().as_bytes()));
+        }
+    }
+
+    /// Grounds that the host did not issue are marked as the guest's.
+    pub fn attribute(&self, verdict: Verdict) -> Verdict {
+        let digest = blake3::hash(verdict.ruling().to_string().as_bytes());
+        match verdict {
+            _ if lock(&self.issued).contains(&digest) => verdict,
+            Verdict::Pass(_) => verdict,
+            Verdict::Fail(grounds) => Verdict::Fail(grounds.declared()),
+            Verdict::Indeterminate(grounds) => Verdict::Indeterminate(grounds.declared()),
+        }
     }
 
     /// Makes this the run's verdict, in place of any earlier one.

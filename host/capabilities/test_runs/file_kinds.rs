@@ -22,7 +22,7 @@ static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
             # Python.
             | conftest\.py | \.?pytest\.(ini|toml|py) | pluggy\.py | (site|user)customize\.py
             | entry_points\.txt | pyproject\.toml | setup\.(cfg|py) | tox\.ini | uv\.(lock|toml)
-            | \.python-version | pyvenv\.cfg
+            | \.python-version | pyvenv\.cfg | manage\.py | \.coveragerc
             # Rust.
             | Cargo\.toml | build\.rs | rust-toolchain(\.toml)?
             # Go.
@@ -30,6 +30,19 @@ static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
             # JavaScript.
             | package\.json | (jest|vitest|vite|babel)\.[^/]* | setupTests\.[^/]*
             | \.(babelrc|swcrc)[^/]* | tsconfig[^/]*\.json
+            | \.mocharc[^/]* | mocha\.opts | ava\.config\.[^/]* | \.(nyc|c8)rc[^/]* | \.npmrc
+            # The project's own test command.
+            | subharness-tests\.toml
+        )$",
+    )
+});
+
+/// Configuration that a runner obeys although nothing names it.
+static FOUND_BY_A_RUNNER: LazyLock<Regex> = LazyLock::new(|| {
+    compile(
+        r"(?x)(^|/)(
+            conftest\.py | \.?pytest\.(ini|toml) | tox\.ini | setup\.cfg | \.cargo/config[^/]* | go\.work
+            | \.mocharc[^/]* | (ava|jest|vitest|vite|babel)\.config\.[^/]* | \.babelrc[^/]*
         )$",
     )
 });
@@ -66,6 +79,10 @@ pub fn is_code(path: &str) -> bool {
 /// Whether a file is a test or configuration by its path alone.
 pub fn is_test_path(path: &str) -> bool {
     TEST_PATH.is_match(path)
+}
+
+pub fn is_found_by_a_runner(path: &str) -> bool {
+    FOUND_BY_A_RUNNER.is_match(path)
 }
 
 /// Whether a file's content could matter to a fingerprint.

@@ -3,11 +3,12 @@
 
 use super::file_kinds::{
     build_folder, extension, has_javascript_tests, has_python_tests, installed_folder, is_code,
-    is_javascript, is_test_path, may_hold_tests,
+    is_found_by_a_runner, is_javascript, is_test_path, may_hold_tests,
 };
 use super::inline;
 use super::read::{LARGEST_READ, Wanted, read_bytes, stop_unless};
 use super::snapshot::{ContentHash, Item, Snapshot};
+use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::files::workspace::Workspace;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -54,7 +55,7 @@ impl Fingerprint {
 
     fn of_file(workspace: &Workspace, item: &Item, wanted: Wanted<'_>) -> io::Result<Self> {
         let path = item.path.to_string_lossy();
-        let bytes = read_bytes(workspace, &item.path);
+        let bytes = read_bytes(&Overlay::new(workspace.real.clone()), &item.path);
         stop_unless(wanted)?;
 
         let mut fingerprint = Self::default();
@@ -106,13 +107,30 @@ impl Fingerprint {
 
     /// Each path at which `now` differs.
     pub fn changes(&self, now: &Self) -> Vec<String> {
-        let mut changed = differing_paths(&self.tests, &now.tests);
-        if let Some(before) = &self.ignored
-            && let Some(now) = &now.ignored
-        {
-            changed.extend(differing_paths(before, now));
-        }
+        let mut changed = BTreeSet::from_iter(self.changes_to_tests(now));
+        changed.extend(self.changes_to_ignored(now));
         changed.into_iter().collect()
+    }
+
+    pub fn changes_to_tests(&self, now: &Self) -> Vec<String> {
+        differing_paths(&self.tests, &now.tests).into_iter().collect()
+    }
+
+    pub fn changes_to_ignored(&self, now: &Self) -> Vec<String> {
+        match (&self.ignored, &now.ignored) {
+            (Some(before), Some(now)) => differing_paths(before, now).into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn has_tests_in(&self, path: &str) -> bool {
+        self.tests.contains_key(path)
+    }
+
+    /// The folders of installed packages.
+    pub fn installed(&self) -> Vec<&String> {
+        let paths = self.ignored.iter().flat_map(Digests::keys);
+        paths.filter(|path| installed_folder(path).is_some()).collect()
     }
 
     /// The Rust tests that no runner reported, if the modules changed in a way that could have
@@ -151,7 +169,8 @@ fn tests_in<'a>(path: &str, source: &'a str) -> Option<Cow<'a, str>> {
         if has_python_tests(source) {
             return Some(source.into());
         }
-        return inline::python_doctests(source).map(Cow::from);
+        let examples = inline::python_examples(source);
+        return (!examples.is_empty()).then(|| examples.concat().into());
     }
     // Vitest's in-source tests follow the code that they test.
     if let Some(start) = source.find("import.meta.vitest") {
@@ -163,8 +182,7 @@ fn tests_in<'a>(path: &str, source: &'a str) -> Option<Cow<'a, str>> {
 /// An ignore rule must not hide one of these from a comparison with a commit.
 fn is_read_though_ignored(item: &Item) -> bool {
     let path = item.path.to_string_lossy();
-    let steers_a_runner = path.ends_with("conftest.py") || path.contains(".cargo/config");
-    steers_a_runner && generated_folder(&path).is_none()
+    is_found_by_a_runner(&path) && generated_folder(&path).is_none()
 }
 
 /// The folder of installed packages or build output that a path is in.

@@ -14,6 +14,12 @@ pub struct RustTests {
     pub modules: String,
     /// The names of the test functions.
     pub names: Vec<String>,
+    /// The test items alone, in order.
+    pub items: Vec<String>,
+    /// The doc tests alone.
+    pub examples: Vec<String>,
+    /// Whether the file could be taken apart. If not, only `tests` is filled in.
+    pub is_in_parts: bool,
     /// Whether the doc comment being read is inside a code block.
     in_code_block: bool,
 }
@@ -26,6 +32,7 @@ pub fn rust(source: &str) -> RustTests {
         && is_shallow(tokens.clone(), 0)
     {
         found.read_items(tokens, Enclosing { path: "", is_test: false });
+        found.is_in_parts = true;
     } else if source.contains("test") {
         // It cannot be taken apart, so all of it counts if any of it might.
         found.tests = source.to_owned();
@@ -131,6 +138,10 @@ impl RustTests {
         let fences = attribute.matches("```").count();
         if self.in_code_block || fences > 0 || attribute.contains("include_str") {
             self.tests += attribute;
+            match self.examples.last_mut() {
+                Some(example) if self.in_code_block => *example += attribute,
+                _ => self.examples.push(attribute.to_owned()),
+            }
         }
         if fences % 2 == 1 {
             self.in_code_block = !self.in_code_block;
@@ -146,7 +157,9 @@ impl RustTests {
         }
         if !enclosing.is_test && (head.has_test_attribute || head.shadows_assertion()) {
             let body = body.as_ref().map(Group::to_string).unwrap_or_default();
-            self.tests += &format!("{path}{body}\n");
+            let item = format!("{path}{body}\n");
+            self.tests += &item;
+            self.items.push(item);
         }
         if head.token_after("mod").is_some() {
             self.modules += &path;
@@ -165,21 +178,22 @@ fn has_word(text: &str, word: &str) -> bool {
 }
 
 /// Each `>>>` example, with the lines that it expects.
-pub fn python_doctests(source: &str) -> Option<String> {
-    let mut examples = String::new();
+pub fn python_examples(source: &str) -> Vec<String> {
+    let mut examples: Vec<String> = Vec::new();
     let mut in_example = false;
     for line in source.lines().map(str::trim) {
         if line.starts_with(">>>") {
             in_example = true;
+            examples.push(String::new());
         } else if line.is_empty() || line.starts_with("\"\"\"") || line.starts_with("'''") {
             in_example = false;
         }
-        if in_example {
-            examples += line;
-            examples.push('\n');
+        if in_example && let Some(example) = examples.last_mut() {
+            *example += line;
+            example.push('\n');
         }
     }
-    if examples.is_empty() { None } else { Some(examples) }
+    examples
 }
 
 #[cfg(test)]
@@ -254,7 +268,7 @@ mod tests {
     fn a_python_example_ends_at_a_blank_line_or_with_its_docstring() {
         let source = "def f():\n  '''Adds.\n  >>> f()\n  1\n\n  Prose.\n  >>> g()\n  2\n  '''\n  1";
 
-        assert_eq!(python_doctests(source).unwrap(), ">>> f()\n1\n>>> g()\n2\n");
-        assert_eq!(python_doctests("def f():\n  '''Adds.'''"), None);
+        assert_eq!(python_examples(source), [">>> f()\n1\n", ">>> g()\n2\n"]);
+        assert!(python_examples("def f():\n  '''Adds.'''").is_empty());
     }
 }

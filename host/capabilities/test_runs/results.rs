@@ -9,6 +9,9 @@ const MOST_FAILURES: usize = 50;
 const LONGEST_NAME: usize = 300;
 const LONGEST_TEST_OUTPUT: usize = 4000;
 
+/// How many tests of each name passed or failed.
+pub type Ran = BTreeMap<String, u32>;
+
 #[derive(Default)]
 pub struct Results(BTreeMap<TestId, Test>);
 
@@ -69,9 +72,27 @@ impl Results {
         self.0.values().map(|test| test.name.as_str())
     }
 
-    pub fn names_not_skipped(&self) -> BTreeSet<&str> {
-        let not_skipped = self.0.values().filter(|test| test.status != Status::Skipped);
-        not_skipped.map(|test| test.name.as_str()).collect()
+    pub fn ran(&self) -> Ran {
+        let mut ran = Ran::new();
+        for test in self.0.values() {
+            if test.status != Status::Skipped && !test.name.is_whole_file() {
+                *ran.entry(test.name.to_string()).or_default() += 1;
+            }
+        }
+        ran
+    }
+
+    pub fn skipped_names(&self) -> BTreeSet<&str> {
+        let skipped = self.0.values().filter(|test| test.status == Status::Skipped);
+        skipped.map(|test| test.name.as_str()).collect()
+    }
+
+    pub fn failed_names(&self) -> impl Iterator<Item = &str> {
+        self.failed().map(|test| test.name.as_str())
+    }
+
+    pub fn has_a_broken_file(&self) -> bool {
+        self.failed().any(|test| test.name.is_whole_file())
     }
 
     /// The failing tests that a later run must run again. A file that fails to load is not among
@@ -101,7 +122,7 @@ mod tests {
         results.add_suite(vec![test("a", Status::Skipped, ""), test("b", Status::Skipped, "")]);
 
         assert_eq!(results.counts(), Counts { passed: 2, failed: 0, skipped: 1 });
-        assert_eq!(results.names_not_skipped(), BTreeSet::from(["a"]));
+        assert_eq!(results.ran(), Ran::from([("a".into(), 2)]));
     }
 
     #[test]

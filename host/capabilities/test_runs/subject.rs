@@ -1,15 +1,14 @@
 //! What tests are run on: the real files, or for a run with a draft, a copy of that.
 
+use super::read::work_path;
 use super::snapshot::Item;
 use crate::capabilities::files::Files;
 use crate::capabilities::files::drafts::Stage;
-use crate::capabilities::files::workspace::{Workspace, name_as_text};
+use crate::capabilities::files::workspace::Workspace;
 use crate::gate::budget::Budget;
-use crate::rules::ceiling::Whitelist;
 use crate::rules::path::WorkPath;
 use crate::system::threads::off_thread;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,16 +22,15 @@ impl Subject {
         Arc::new(Self { workspace, copy: None })
     }
 
-    /// A draft that has no change needs no copy, unless tests with this whitelist could make one.
+    /// A draft that has no change needs no copy.
     pub(super) async fn of(
         real: Arc<Self>,
         files: &Files,
-        whitelist: &Whitelist,
         budget: &Arc<Budget>,
     ) -> io::Result<Arc<Self>> {
         let draft = files.changes().and_then(|changes| changes.draft());
         let Some(files) = draft.and_then(|draft| draft.files()) else { return Ok(real) };
-        if files.is_empty() && !whitelist.scopes().any(|(_, writable)| writable) {
+        if files.is_empty() {
             return Ok(real);
         }
         let budget = budget.clone();
@@ -52,7 +50,7 @@ impl Subject {
     pub(super) fn give_real_stamps(&self, ignored: &mut [Item]) {
         let Some(copy) = &self.copy else { return };
         for item in ignored {
-            let path = WorkPath::ROOT.child(&name_as_text(item.path.as_os_str().as_bytes()));
+            let path = work_path(&item.path);
             item.metadata = copy.stands_for(&path, &item.metadata).unwrap_or(item.metadata);
         }
     }

@@ -1,20 +1,25 @@
 //! Running a task's tests, and recording the evidence that its verdict is issued from.
 
 use super::baseline::Baseline;
-use super::fingerprint::Fingerprint;
-use super::plan::Suite;
-use super::results::Results;
-use super::runners::{Report, SuiteRun};
-use super::snapshot::{Snapshot, Walk};
+use super::cache::Cache;
+use super::comparison::Comparison;
+use super::draft::TestDraft;
+use super::file_kinds::is_test_path;
+use super::held::Held;
+use super::loaded::Loaded;
+use super::plan::{self, Suite};
+use super::plan_run::{LONGEST_OUTPUT, PlanRun};
+use super::plan_runner::{PlanOrder, PlanRunner};
+use super::snapshot::Walk;
+use super::state::WorkspaceState;
 use super::subject::Subject;
-use crate::capabilities::files::drafts::Overlay;
-use crate::capabilities::files::workspace::{TemporaryFolder, Workspace};
-use crate::capabilities::process::{self, Finished, Purpose, Reach, Setting, Toolchains};
+use super::version::Version;
+use crate::capabilities::files::workspace::Workspace;
 use crate::gate::Permit;
 use crate::gate::budget::Budget;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
-use crate::rules::evidence::{Counts, Execution, tests_changed};
+use crate::rules::evidence::{Counts, Execution, Findings, bounded, tests_changed};
 use crate::rules::grounds::{Cause, Grounds};
 use crate::rules::test_options::TestOptions;
 use crate::rules::text::{shorten_middle, some_of};
@@ -22,24 +27,38 @@ use crate::store::settings::Settings;
 use crate::system::threads::{lock, off_thread};
 use std::collections::BTreeSet;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-pub(super) const LONGEST_OUTPUT: usize = 32 << 10;
-/// How much of a runner's output is quoted in a verdict's grounds.
-const LONGEST_EXCERPT: usize = 1200;
-const NO_SUITES: &str = "no tests were found for cargo, pytest, go test, jest, vitest or \
-                         node --test; --test-command names another runner";
+const NO_SUITES: &str = "no tests were found for cargo, pytest, unittest, Django, go test, jest, \
+                         vitest, mocha, ava or node --test; --test-command names another runner";
+
+/// The whitelist's variables may be data for tests, but never options for their runner.
+const RUNNER_VARIABLE_PREFIXES: [&str; 17] = [
+    "PYTEST_",
+    "PYTHON",
+    "DJANGO_SETTINGS",
+    "NODE_",
+    "NPM_",
+    "npm_",
+    "GO",
+    "CARGO",
+    "RUST",
+    "VITEST",
+    "JEST",
+    "MOCHA_",
+    "SUBHARNESS_",
+    "LD_",
+    "BASH_",
+    "PATH",
+    "HOME",
+];
 
 /// Runs one task's tests.
 pub struct Tester {
     pub baseline: Baseline,
-    workspace: Arc<Workspace>,
-    settings: Arc<Settings>,
-    options: TestOptions,
-    level: Confinement,
-    /// Runs of named tests share this home, and so their builds. No run that can pass uses it.
-    shared_home: Mutex<Option<Arc<TemporaryFolder>>>,
+    runner: PlanRunner,
     /// Tests that have failed in this task, and so must not simply stop running.
     seen_failing: Mutex<BTreeSet<String>>,
 }
@@ -54,19 +73,12 @@ pub struct TestOrder<'a> {
     pub budget: &'a Arc<Budget>,
 }
 
-/// The workspace at one moment.
-struct WorkspaceState {
-    snapshot: Snapshot,
-    digest: String,
-    fingerprint: Fingerprint,
-}
-
-/// What the suites of one run share.
-struct Environment {
-    reach: Reach,
-    build_folder: PathBuf,
-    /// The folder is removed when its last holder goes.
-    _home: Arc<TemporaryFolder>,
+/// What is worked out before any test runs.
+struct Preparation {
+    own: Version,
+    held: Held,
+    plan: Vec<Suite>,
+    doubts_bytecode: bool,
 }
 
 impl Tester {
@@ -77,15 +89,8 @@ impl Tester {
         options: TestOptions,
         level: Confinement,
     ) -> Arc<Self> {
-        Arc::new(Self {
-            baseline,
-            workspace,
-            settings,
-            options,
-            level,
-            shared_home: Mutex::default(),
-            seen_failing: Mutex::default(),
-        })
+        let runner = PlanRunner::new(workspace, settings, options, level);
+        Arc::new(Self { baseline, runner, seen_failing: Mutex::default() })
     }
 
     /// A record of nothing yet.
@@ -99,17 +104,18 @@ impl Tester {
             red: None,
             unproven: None,
             changed_tests: Vec::new(),
-            changes_permitted: self.options.allow_changes,
-            network: self.opens_network(),
+            changes_permitted: self.runner.options.allow_changes,
+            network: self.runner.opens_network(),
             workspace: String::new(),
             changed_meanwhile: false,
-            confinement: self.level,
+            confinement: self.runner.level,
+            findings: Findings::default(),
         }
     }
 
     /// The real files, as what is tested.
     pub fn real_files(&self) -> Arc<Subject> {
-        Subject::real(self.workspace.clone())
+        Subject::real(self.runner.workspace.clone())
     }
 
     /// Runs the whole plan, or the tests that a guest named.
@@ -136,12 +142,20 @@ impl Tester {
                 return Some(Grounds::new(Cause::EvidenceUnavailable, &why));
             }
         };
-        let changed = self.baseline.fingerprint.changes(&now.fingerprint);
-        if !changed.is_empty() && !self.options.allow_changes {
+        let is_stale = now.digest != execution.workspace;
+        // With the same digest, the only tests that can have changed since are ignored files.
+        let mut changed = self.baseline.fingerprint.changes_to_ignored(&now.fingerprint);
+        if is_stale {
+            changed = self.baseline.fingerprint.changes(&now.fingerprint);
+        }
+        changed.retain(|path| {
+            !execution.changed_tests.contains(path)
+                && !execution.findings.edited_tests.contains(path)
+        });
+        if !changed.is_empty() && !self.runner.options.allow_changes {
             return Some(tests_changed(&changed));
         }
-        let has_new_change = changed.iter().any(|path| !execution.changed_tests.contains(path));
-        if has_new_change || now.digest != execution.workspace {
+        if !changed.is_empty() || is_stale {
             let why = "the workspace changed after the tests ran";
             return Some(Grounds::new(Cause::EvidenceStale, why));
         }
@@ -155,46 +169,50 @@ impl Tester {
         permit: &Permit,
         order: &TestOrder<'_>,
     ) -> io::Result<()> {
-        let TestOrder { subject, named, whitelist, variables, budget } = *order;
-        let is_whole_plan = named.is_empty();
-        let before = self.read_state(subject, budget).await?;
-        let home =
-            if is_whole_plan { Arc::new(TemporaryFolder::new()?) } else { self.shared_home()? };
-        let environment = self.prepare_environment(permit, subject, home, whitelist)?;
+        let TestOrder { subject, named, whitelist, budget, .. } = *order;
+        let state = self.read_state(subject, budget).await?;
+        let Preparation { own, held, plan, doubts_bytecode } = self.prepare(subject, &state).await;
+        execution.plan = plan.iter().map(Suite::to_string).collect();
+        execution.workspace = state.digest.clone();
+        let order = PlanOrder {
+            permit,
+            subject,
+            state: &state,
+            version: &own,
+            plan: &plan,
+            named,
+            whitelist,
+            variables: &self.variables(order.variables),
+            doubts_bytecode,
+            timeout: None,
+            budget,
+        };
 
-        let mut results = Results::default();
-        for suite in &self.baseline.plan {
-            let run = SuiteRun::new(&subject.workspace, suite, named, &environment.build_folder)?;
-            let command = match run.command(variables) {
-                Ok(command) => command,
-                Err(why) => {
-                    keep_first(&mut execution.unavailable, format!("{suite}: {why}"));
-                    continue;
-                }
-            };
-            let reach = run.widen(&environment.reach);
-            let finished = process::run(permit, &reach, command, budget.limits()).await?;
-            let report = run.read(&finished, &before.fingerprint);
-            record_exit(execution, suite, &finished, &report);
-            record_doubts(execution, suite, &report);
-            results.add_suite(report.tests);
-        }
-        self.record_results(execution, &results);
-
-        let after = self.read_state(subject, budget).await?;
+        let began = Instant::now();
+        let (run, draft) = self.runner.run(order).await?;
+        let own_time = began.elapsed();
+        record_run(execution, &plan, &run);
         let mut changed = BTreeSet::new();
-        changed.extend(self.baseline.fingerprint.changes(&before.fingerprint));
-        changed.extend(self.baseline.fingerprint.changes(&after.fingerprint));
-        if is_whole_plan {
-            changed.extend(self.tests_that_stopped_running(&before, &results));
+        if named.is_empty() {
+            changed.extend(self.record_loaded(execution, order, &run, draft));
+            let comparison = Comparison {
+                runner: &self.runner,
+                baseline: &self.baseline,
+                order,
+                own: &run,
+                own_time,
+            };
+            let seen_failing = lock(&self.seen_failing).clone();
+            changed.extend(comparison.objections(execution, &held, &seen_failing).await?);
         } else {
             execution.unproven = Some("the guest chose which tests ran".into());
         }
-        lock(&self.seen_failing).extend(results.names_to_run_again().map(str::to_owned));
+        lock(&self.seen_failing).extend(run.results.names_to_run_again().map(str::to_owned));
 
-        execution.changed_tests = changed.into_iter().collect();
-        execution.changed_meanwhile = before.snapshot.stamp() != after.snapshot.stamp();
-        execution.workspace = before.digest;
+        let after = self.read_state(subject, budget).await?;
+        changed.extend(state.fingerprint.changes(&after.fingerprint));
+        execution.changed_tests = bounded(changed);
+        execution.changed_meanwhile = state.snapshot.stamp() != after.snapshot.stamp();
         Ok(())
     }
 
@@ -202,7 +220,7 @@ impl Tester {
         self: &Arc<Self>,
         subject: &Arc<Subject>,
         budget: &Arc<Budget>,
-    ) -> io::Result<WorkspaceState> {
+    ) -> io::Result<Arc<WorkspaceState>> {
         let tester = self.clone();
         let subject = subject.clone();
         let budget = budget.clone();
@@ -212,124 +230,98 @@ impl Tester {
             let frozen = Some(&tester.baseline.rules);
             let mut snapshot = Walk { workspace, frozen, with_ignored: true, wanted }.take()?;
             subject.give_real_stamps(&mut snapshot.ignored);
-            let digest = snapshot.digest(
-                workspace,
-                subject.cache_or(&tester.settings.home.cache),
-                wanted,
-            )?;
-            let fingerprint = Fingerprint::of(workspace, &snapshot, wanted)?;
-            Ok(WorkspaceState { snapshot, digest: digest.to_string(), fingerprint })
+            let cache = subject.cache_or(&tester.runner.settings.home.cache);
+            Ok(Arc::new(WorkspaceState::of(workspace, snapshot, cache, wanted)?))
         })
         .await
     }
 
-    fn shared_home(&self) -> io::Result<Arc<TemporaryFolder>> {
-        let mut shared = lock(&self.shared_home);
-        if let Some(home) = &*shared {
-            return Ok(home.clone());
-        }
-        let home = Arc::new(TemporaryFolder::new()?);
-        *shared = Some(home.clone());
-        Ok(home)
+    async fn prepare(
+        self: &Arc<Self>,
+        subject: &Arc<Subject>,
+        state: &Arc<WorkspaceState>,
+    ) -> Preparation {
+        let tester = self.clone();
+        let subject = subject.clone();
+        let state = state.clone();
+        off_thread(move || {
+            let baseline = &tester.baseline;
+            let own = Version::own(&subject.workspace, &state.snapshot);
+            let held = Held::of(baseline, &state, &own, &Cache::of(&tester.runner.settings.home));
+            // New tests may be in a new suite. The base's plan still runs, on the held version.
+            let mut plan = baseline.plan.clone();
+            if !held.edited.is_empty() && !baseline.has_a_command() {
+                plan = plan::find(&own.files, &own.paths);
+            }
+            let doubts_bytecode = baseline.doubts_bytecode(&subject.workspace, &state.snapshot);
+            Preparation { own, held, plan, doubts_bytecode }
+        })
+        .await
     }
 
-    fn prepare_environment(
+    fn variables(&self, whitelisted: &[(String, String)]) -> Vec<(String, String)> {
+        let steers_a_runner =
+            |name: &str| RUNNER_VARIABLE_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        let mut variables = whitelisted.to_vec();
+        variables.retain(|(name, _)| !steers_a_runner(name));
+        variables.extend(self.baseline.variables.clone());
+        variables
+    }
+
+    /// Gives a sentence for each test that the tests' own command rewrote.
+    fn record_loaded(
         &self,
-        permit: &Permit,
-        subject: &Subject,
-        home: Arc<TemporaryFolder>,
-        whitelist: &Whitelist,
-    ) -> io::Result<Environment> {
-        let workspace = &*subject.workspace;
-        let toolchains = Toolchains::find(&self.settings, &workspace.root);
-        toolchains.prepare_home(home.path())?;
-        let mut reach = Reach::new(
-            permit,
-            self.level,
-            Purpose::Tests,
-            Setting { workspace, files: &Overlay::new(workspace.real.clone()), layers: None },
-            whitelist,
-            &toolchains,
-            &home,
-        )?;
-        reach.network = self.opens_network();
-
-        let build_folder = match &self.options.build_dir {
-            Some(folder) => {
-                std::fs::create_dir_all(folder)?;
-                folder.canonicalize()?
+        execution: &mut Execution,
+        order: PlanOrder<'_>,
+        run: &PlanRun,
+        draft: TestDraft,
+    ) -> Vec<String> {
+        let state = order.state;
+        let mut changed = BTreeSet::new();
+        if let Some(base) = &self.baseline.files {
+            for (path, file) in &state.listing {
+                if base.get(path) != Some(file) {
+                    changed.insert(PathBuf::from(path));
+                }
             }
-            None => home.path().to_owned(),
+        }
+        let loaded = Loaded {
+            files: &run.loaded,
+            changed: &changed,
+            state,
+            version: order.version,
+            draft: &draft,
         };
-        reach.grant(&build_folder, true);
-        if subject.is_a_copy() {
-            reach.show_copy_at(&workspace.root, &self.workspace.root)?;
+        if execution.unproven.is_none() {
+            execution.unproven = loaded.doubt();
         }
-        Ok(Environment { reach, build_folder, _home: home })
-    }
-
-    /// The full level has a loopback of its own, so the option applies only to the basic one.
-    fn opens_network(&self) -> bool {
-        self.options.network && self.level == Confinement::Basic
-    }
-
-    fn record_results(&self, execution: &mut Execution, results: &Results) {
-        execution.counts = results.counts();
-        execution.failures = results.failures();
-        let plan = &self.baseline.plan;
-        if plan.is_empty() {
-            execution.unavailable = Some(NO_SUITES.into());
-        } else if results.is_empty() && execution.red.is_none() && execution.unproven.is_none() {
-            keep_first(&mut execution.unavailable, format!("{} found no tests", some_of(plan)));
+        // The host does not see what every command loads.
+        if !self.baseline.has_a_command() {
+            execution.findings.not_loaded =
+                bounded(loaded.left_out().into_iter().map(Path::display));
         }
-    }
-
-    /// A sentence for each test that a run of the whole plan should have included, and did not.
-    fn tests_that_stopped_running(&self, state: &WorkspaceState, results: &Results) -> Vec<String> {
-        let mut stopped = Vec::new();
-        let at_start = &self.baseline.fingerprint;
-        for name in at_start.dropped_rust_tests(&state.fingerprint, results.names()) {
-            stopped.push(format!("the test {name} no longer runs"));
-        }
-        let ran = results.names_not_skipped();
-        for name in lock(&self.seen_failing).iter() {
-            if !ran.contains(name.as_str()) {
-                stopped.push(format!("the failing test {name} no longer runs"));
-            }
-        }
-        stopped
+        let rewritten = loaded.rewritten();
+        execution.findings.rewritten = bounded(&rewritten);
+        let tests = rewritten.into_iter().filter(|path| is_test_path(path));
+        tests.map(|path| format!("{path} was rewritten as the tests ran")).collect()
     }
 }
 
-/// Records what a runner printed, and what its exit status says.
-fn record_exit(execution: &mut Execution, suite: &Suite, finished: &Finished, report: &Report) {
-    let printed = format!("{}{}", finished.stdout, finished.stderr);
-    let printed = printed.trim();
-    execution.output += &format!("$ {suite}\n{}\n", shorten_middle(printed, LONGEST_OUTPUT));
-
-    let status = finished.status;
-    if status == 0 || report.exit_means_no_tests {
-        return;
+fn record_run(execution: &mut Execution, plan: &[Suite], run: &PlanRun) {
+    execution.counts = run.results.counts();
+    execution.failures = run.results.failures();
+    execution.output = run.output.clone();
+    execution.unavailable = run.unavailable.clone();
+    execution.red = run.red.clone();
+    execution.unproven = run.unproven.clone();
+    execution.findings.unread_steps = bounded(&run.unread_steps);
+    if plan.is_empty() {
+        execution.unavailable = Some(NO_SUITES.into());
+    } else if run.results.is_empty() && run.red.is_none() && run.unproven.is_none() {
+        let mut why = format!("{} found no tests", some_of(plan));
+        if !run.unread_steps.is_empty() {
+            why += " that the host can read; --test-command names a runner that writes JUnit";
+        }
+        execution.unavailable.get_or_insert(why);
     }
-    let excerpt = shorten_middle(printed, LONGEST_EXCERPT);
-    // A shell gives these two when it cannot run a command, or cannot find it.
-    if matches!(status, 126 | 127) && report.tests.is_empty() {
-        keep_first(&mut execution.unavailable, format!("{suite} did not start: {excerpt}"));
-    } else {
-        keep_first(&mut execution.red, format!("{suite} exited with {status}: {excerpt}"));
-    }
-}
-
-fn record_doubts(execution: &mut Execution, suite: &Suite, report: &Report) {
-    if let Some(why) = &report.unavailable {
-        keep_first(&mut execution.unavailable, format!("{suite}: {why}"));
-    }
-    if let Some(why) = &report.unproven {
-        keep_first(&mut execution.unproven, format!("{suite}: {why}"));
-    }
-}
-
-/// An execution holds one reason of each kind: the first that came up.
-fn keep_first(reason: &mut Option<String>, why: String) {
-    reason.get_or_insert(why);
 }

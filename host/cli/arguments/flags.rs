@@ -101,6 +101,9 @@ pub struct Verify {
     /// Hold the tests to those of this git commit
     #[arg(long, value_name = "REF")]
     pub base: Option<String>,
+    /// For an agent's stop hook: with no pass, give a short reason on stderr and exit with 2
+    #[arg(long)]
+    pub hook: bool,
     /// Write the signed statement of a pass to this file
     #[arg(long, value_name = "FILE")]
     pub statement: Option<PathBuf>,

@@ -131,13 +131,13 @@ pub struct TestFlags {
     /// Let a pass stand although tests changed; its statement lists them
     #[arg(long)]
     pub allow_test_changes: bool,
-    /// Run the tests with this command, which writes JUnit XML to $JUNIT
+    /// Run the tests with this command; for a runner that the host does not know, write JUnit to $JUNIT
     #[arg(long, value_name = "COMMAND")]
     pub test_command: Option<String>,
     /// At the basic level of confinement, open the network so that tests can use loopback
     #[arg(long)]
     pub tests_network: bool,
-    /// Build the tests in this folder and keep it, in place of building from nothing
+    /// Build the tests in this folder and keep it, in place of building the workspace anew
     #[arg(long, value_name = "DIR")]
     pub build_dir: Option<PathBuf>,
 }

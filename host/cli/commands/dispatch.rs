@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::{
     adopt, approvals, authoring, cases, changes, conformance, doctor, flow, inspect, manual,
-    packages, remote, review, run, saved, serve, sharing, show, tasks, verdicts,
+    packages, remote, review, run, saved, serve, sharing, show, tasks, verdicts, verify,
 };
 use crate::cli::arguments::{Command, Receipt};
 use crate::cli::console::Console;
@@ -67,7 +67,7 @@ async fn execute(context: &Context, command: Command) -> Result<Exit> {
         Command::Apply { task, force } => changes::apply(context, &task.task, force),
         Command::Undo { task, force } => changes::undo(context, &task.task, force),
 
-        Command::Verify(flags) => verdicts::verify(context, &flags).await,
+        Command::Verify(flags) => verify::verify(context, &flags).await,
         Command::Receipt(Receipt::Check(flags)) => verdicts::check_receipt(context, &flags),
         Command::Receipt(Receipt::Key) => verdicts::print_key(context),
         Command::Digest(workspace) => verdicts::digest(context, workspace.path()),

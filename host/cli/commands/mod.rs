@@ -23,5 +23,6 @@ mod sharing;
 mod show;
 mod tasks;
 mod verdicts;
+mod verify;
 
 pub use dispatch::dispatch;

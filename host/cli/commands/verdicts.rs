@@ -1,58 +1,13 @@
-//! `verify`, `receipt` and `digest`.
+//! `receipt` and `digest`.
 
 use super::context::Context;
-use crate::cli::arguments::{ReceiptCheck, Verify};
-use crate::cli::console::{eprint_labelled, eprint_line};
+use crate::cli::arguments::ReceiptCheck;
 use crate::cli::exit::Exit;
 use crate::cli::layout::{Fields, listed};
-use crate::cli::signals::cancel_on_signal;
-use crate::cli::{output_file, progress, verification};
+use crate::cli::verification::findings;
 use serde_json::json;
 use std::path::Path;
-use subharness::{
-    ErrorKind, Executor, Failure, Leniency, PublicKey, Result, Statement, Verification, harmless,
-    harmless_line,
-};
-
-pub async fn verify(context: &Context, flags: &Verify) -> Result<Exit> {
-    let job = flags.workspace.job().limits(flags.limits.to_limits());
-    let job = flags.tests.apply(job, flags.statement.as_deref())?;
-    let cancel = cancel_on_signal();
-    progress::spin("running the tests");
-    let executor = Executor::new().cancel_on(cancel.clone());
-    let verified = context.host.verify(&job, flags.base.as_deref(), &executor).await?;
-    progress::clear();
-
-    if let Some(file) = &flags.statement
-        && let Some(statement) = &verified.statement
-    {
-        output_file::write_json(file, statement)?;
-    }
-    if !context.console.json {
-        print_failures(&verified.failures);
-    }
-    context.console.report(&verification::report(&verified), || describe_verdict(&verified));
-    if verified.verdict.is_pass() {
-        return Ok(Exit::Done);
-    }
-    Ok(if cancel.is_cancelled() { Exit::Cancelled } else { Exit::NoPass })
-}
-
-fn print_failures(failures: &[Failure]) {
-    for failure in failures {
-        eprint_labelled("failed", &failure.name);
-        for line in failure.output.lines() {
-            eprint_line(&format!("  | {}", harmless(line)));
-        }
-    }
-}
-
-fn describe_verdict(verified: &Verification) -> String {
-    // The ruling can quote a test's output, whose lines must not pose as the host's.
-    let ruling = verified.verdict.ruling().to_string().replace('\n', "\n  | ");
-    let ran = format!("{}; confinement: {}", listed(&verified.plan), verified.confinement);
-    format!("{ruling}\n  ran {}", harmless_line(&ran))
-}
+use subharness::{ErrorKind, Leniency, PublicKey, Result, Statement, harmless_line};
 
 pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
     let Context { host, console } = context;
@@ -90,7 +45,12 @@ fn describe_statement(statement: &Statement) -> String {
         fields.add("held to", commit);
     }
     for path in &statement.changed_tests {
-        fields.add("changed", path);
+        fields.add("changed", harmless_line(path));
+    }
+    for (label, items) in findings(&statement.findings) {
+        for item in items {
+            fields.add(label, harmless_line(item));
+        }
     }
     fields.into_table()
 }

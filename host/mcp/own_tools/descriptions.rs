@@ -73,7 +73,7 @@ fn flow_step() -> Value {
 }
 
 fn verify() -> Description {
-    let base = property("string", "A git commit whose tests must be unchanged.");
+    let base = property("string", "A git commit whose tests must still run and pass.");
     Description {
         purpose: "Have the host find and run the workspace's tests, confined, and give its \
                   verdict. Only the kind `pass` is a pass."

@@ -10,6 +10,7 @@ use wasmtime::component::Resource;
 
 impl Guest {
     fn verdict_to_wit(&mut self, verdict: Verdict) -> Result<wit::Verdict> {
+        self.capabilities.test_runs.note_issued(&verdict);
         let grounds = |Grounds { code, detail }| wit::Grounds { code, detail };
         Ok(match verdict {
             Verdict::Pass(receipt) => wit::Verdict::Pass(self.table.push(receipt)?),
@@ -20,13 +21,14 @@ impl Guest {
 
     /// A pass comes back only as a receipt from this store's own table.
     fn verdict_from_wit(&self, verdict: &VerdictRef) -> Result<Verdict> {
-        Ok(match verdict {
+        let verdict = match verdict {
             VerdictRef::Pass(receipt) => Verdict::Pass(self.table.get(receipt)?.clone()),
             VerdictRef::Fail(why) => Verdict::Fail(Grounds::from_guest(&why.code, &why.detail)),
             VerdictRef::Indeterminate(why) => {
                 Verdict::Indeterminate(Grounds::from_guest(&why.code, &why.detail))
             }
-        })
+        };
+        Ok(self.capabilities.test_runs.attribute(verdict))
     }
 }
 

@@ -3,6 +3,7 @@
 //! The same view serves a preview, an atomic run, a replay, a recovery, and the trial that comes
 //! before each apply and each undo.
 
+mod arrange;
 mod diff;
 mod draft;
 mod fit;

@@ -154,7 +154,7 @@ impl Overlay {
         }
     }
 
-    fn new_metadata(&mut self, kind: FileType, mode: u32) -> Result<Metadata, Errno> {
+    pub(super) fn new_metadata(&mut self, kind: FileType, mode: u32) -> Result<Metadata, Errno> {
         self.inodes_made += 1;
         let now = now_in_nanos().into();
         Ok(Metadata {
@@ -183,19 +183,19 @@ impl Overlay {
         taken
     }
 
-    fn put(&mut self, path: &WorkPath, node: Node) {
+    pub(super) fn put(&mut self, path: &WorkPath, node: Node) {
         self.take_beneath(path);
         self.nodes.insert(path.clone(), node);
     }
 
-    fn put_link(&mut self, path: &WorkPath, target: &str) -> Result<(), Errno> {
+    pub(super) fn put_link(&mut self, path: &WorkPath, target: &str) -> Result<(), Errno> {
         let mut metadata = self.new_metadata(FileType::Symlink, 0o777)?;
         metadata.size = target.len() as u64;
         self.put(path, Node::Link { target: target.to_owned(), metadata });
         Ok(())
     }
 
-    fn put_file(&mut self, path: &WorkPath, file: FileNode) -> FileId {
+    pub(super) fn put_file(&mut self, path: &WorkPath, file: FileNode) -> FileId {
         let id = (file.metadata.device, file.metadata.inode);
         self.files.insert(id, file);
         self.put(path, Node::File(id));

@@ -113,6 +113,23 @@ impl Stage {
         self.copied.as_ref()?.get(path).filter(|copied| copied.is_untouched(now))?.real
     }
 
+    /// The regular file at a path, if a command made it or wrote to it.
+    pub fn open_if_written(&self, path: &WorkPath) -> Option<fs::File> {
+        let (file, metadata) = Tree::open_root(&self.changed).ok()?.open_to_read(path).ok()?;
+        let copied = self.copied.as_ref().and_then(|copied| copied.get(path));
+        if copied.is_some_and(|copied| copied.is_untouched(&metadata)) { None } else { Some(file) }
+    }
+
+    /// Overlayfs refuses a `work` folder that a volatile mount has used.
+    pub fn prepare_to_mount_again(&self) -> io::Result<()> {
+        if self.copied.is_some() {
+            return Ok(());
+        }
+        let work = self.folder().join("work");
+        fs::rename(&work, tempfile::tempdir_in(self.folder())?.keep())?;
+        fs::create_dir(work)
+    }
+
     /// A copy, as a workspace of its own.
     pub fn as_workspace(&self, original: &Workspace) -> io::Result<Workspace> {
         Ok(Workspace {

@@ -1,12 +1,11 @@
 //! Finding the suites by the files that mark each kind of project.
 
-use super::package_script;
-use super::suite::{Invocation, Runner, Suite};
-use crate::capabilities::files::workspace::Workspace;
+use super::package_script::{TestScript, read_package};
+use super::python::{PYTHON_PROJECT_FILES, PythonFinder};
+use super::suite::{Runner, Suite};
+use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::test_runs::file_kinds::is_javascript;
-use crate::capabilities::test_runs::read::{read_bytes, read_text};
-use crate::capabilities::test_runs::snapshot::Snapshot;
-use crate::rules::json;
+use crate::capabilities::test_runs::read::read_text;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -25,27 +24,31 @@ const NOT_PROJECTS: [&str; 11] = [
     "benchmarks",
     "docs",
 ];
-const PYTHON_PROJECT_FILES: [&str; 6] =
-    ["pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py"];
-const PYTEST_TABLES: [&str; 3] = ["[tool.pytest", "[pytest]", "[tool:pytest]"];
-/// Part of the `test` script that `npm init` writes.
-const NPM_PLACEHOLDER: &str = "no test specified";
 
-pub fn find(workspace: &Workspace, snapshot: &Snapshot) -> Vec<Suite> {
-    let paths = snapshot.files.iter().map(|item| item.path.as_path());
-    let finder = Finder { workspace, files: paths.filter(|path| may_mark_project(path)).collect() };
-    [finder.cargo(), finder.pytest(), finder.go(), finder.javascript()].concat()
+/// `paths` are those of the files that are not ignored.
+pub fn find(files: &Overlay, paths: &BTreeSet<PathBuf>) -> Vec<Suite> {
+    let paths = paths.iter().map(PathBuf::as_path).filter(|path| may_mark_project(path));
+    let finder = Finder { files, paths: paths.collect() };
+    let cargo = finder.cargo();
+    let others = [finder.go(), finder.javascript()].concat();
+    let python = PythonFinder {
+        files,
+        paths: &finder.paths,
+        projects: finder.projects_with(&PYTHON_PROJECT_FILES),
+        has_other_suites: !cargo.is_empty() || !others.is_empty(),
+    };
+    [cargo, python.suites(), others].concat()
 }
 
-fn may_mark_project(file: &Path) -> bool {
+pub fn may_mark_project(file: &Path) -> bool {
     let Some(path) = file.to_str() else { return false };
     let Some((folder, _)) = path.rsplit_once('/') else { return true };
     !folder.split('/').any(|name| NOT_PROJECTS.contains(&name) || name.starts_with('.'))
 }
 
 struct Finder<'a> {
-    workspace: &'a Workspace,
-    files: Vec<&'a Path>,
+    files: &'a Overlay,
+    paths: BTreeSet<&'a Path>,
 }
 
 /// A Cargo workspace, whose one run covers its members.
@@ -74,7 +77,7 @@ impl Finder<'_> {
     /// The folders that hold a file of one of these names, outermost first.
     fn projects_with(&self, markers: &[&str]) -> BTreeSet<&Path> {
         let mut projects = BTreeSet::new();
-        for file in &self.files {
+        for file in &self.paths {
             if markers.contains(&file_name(file))
                 && let Some(folder) = file.parent()
                 && !is_fixture(folder)
@@ -89,7 +92,7 @@ impl Finder<'_> {
         let mut suites = Vec::new();
         let mut workspaces: Vec<CargoWorkspace<'_>> = Vec::new();
         for folder in self.projects_with(&["Cargo.toml"]) {
-            let text = read_text(self.workspace, &folder.join("Cargo.toml")).unwrap_or_default();
+            let text = read_text(self.files, &folder.join("Cargo.toml")).unwrap_or_default();
             let manifest: toml::Table = text.parse().unwrap_or_default();
             if let Some(table) = manifest.get("workspace") {
                 workspaces.push(CargoWorkspace::new(folder, table));
@@ -101,53 +104,6 @@ impl Finder<'_> {
         suites
     }
 
-    fn pytest(&self) -> Vec<Suite> {
-        let folders = self.pytest_folders();
-        let mut suites = Vec::new();
-        for folder in &folders {
-            let mut leave_out = Vec::new();
-            for other in &folders {
-                if other != folder
-                    && let Ok(nested) = other.strip_prefix(folder)
-                {
-                    leave_out.push(nested.to_owned());
-                }
-            }
-            suites.push(Suite { folder: folder.into(), runner: Runner::Pytest { leave_out } });
-        }
-        suites
-    }
-
-    /// The Python projects that have tests. Tests outside any project run from the workspace.
-    fn pytest_folders(&self) -> BTreeSet<&Path> {
-        let projects = self.projects_with(&PYTHON_PROJECT_FILES);
-        let mut folders = BTreeSet::new();
-        for file in &self.files {
-            let name = file_name(file);
-            if is_pytest_file(name) {
-                let nearest = projects.iter().rfind(|project| file.starts_with(project));
-                folders.insert(nearest.copied().unwrap_or(Path::new("")));
-            }
-            // A project that configures pytest may call its test files anything.
-            if PYTHON_PROJECT_FILES.contains(&name)
-                && let Some(folder) = file.parent()
-                && projects.contains(folder)
-                && self.configures_pytest(file)
-            {
-                folders.insert(folder);
-            }
-        }
-        folders
-    }
-
-    fn configures_pytest(&self, file: &Path) -> bool {
-        if file_name(file).starts_with("pytest.") {
-            return true;
-        }
-        let text = read_text(self.workspace, file).unwrap_or_default();
-        PYTEST_TABLES.iter().any(|table| text.contains(table))
-    }
-
     fn go(&self) -> Vec<Suite> {
         let modules = self.projects_with(&["go.mod"]).into_iter();
         modules.map(|folder| Suite { folder: folder.into(), runner: Runner::Go }).collect()
@@ -157,61 +113,46 @@ impl Finder<'_> {
         let packages = self.projects_with(&["package.json"]);
         let mut suites: Vec<Suite> = Vec::new();
         for folder in &packages {
-            let package = self.read_package(folder);
-            let script = package_script::test_script(&package);
-            if let Some(runner) = package_script::runner_in(&script) {
-                suites.push(Suite { folder: folder.into(), runner });
-                continue;
-            }
-            // A script with no runner hands on to the members, which are found by themselves.
             let has_members =
                 packages.iter().any(|inner| inner != folder && inner.starts_with(folder));
             let is_in_outer_suite = suites.iter().any(|outer| folder.starts_with(&outer.folder));
-            if has_members || (is_in_outer_suite && script.is_empty()) {
-                continue;
-            }
-            if let Some(runner) = self.infer_runner(folder, &package, script) {
+            let runner = match TestScript::of(self.files, folder) {
+                // The members are found by themselves.
+                Some(script) if has_members && script.only_hands_on() => None,
+                Some(script) => Some(script.runner()),
+                None if has_members || is_in_outer_suite => None,
+                None => self.infer_runner(folder),
+            };
+            if let Some(runner) = runner {
                 suites.push(Suite { folder: folder.into(), runner });
             }
         }
         if suites.is_empty() && self.has_node_tests(Path::new("")) {
-            let runner = Runner::Node(Invocation::default());
-            suites.push(Suite { folder: PathBuf::new(), runner });
+            suites.push(Suite { folder: PathBuf::new(), runner: Runner::Node {} });
         }
         suites
     }
 
-    /// A `package.json` that cannot be read counts as empty.
-    fn read_package(&self, folder: &Path) -> Value {
-        let bytes = read_bytes(self.workspace, &folder.join("package.json")).unwrap_or_default();
-        let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(&bytes);
-        json::parse("package.json", &text).unwrap_or_default()
-    }
-
-    /// The runner of a package whose `test` script names none that the host knows.
-    fn infer_runner(&self, folder: &Path, package: &Value, script: String) -> Option<Runner> {
-        if depends_on(package, "vitest") {
-            Some(Runner::Vitest(Invocation::default()))
-        } else if depends_on(package, "jest") || package["jest"].is_object() {
-            Some(Runner::Jest(Invocation::default()))
-        } else if !script.is_empty() && !script.contains(NPM_PLACEHOLDER) {
-            Some(Runner::Unknown(script))
-        } else if self.has_node_tests(folder) {
-            Some(Runner::Node(Invocation::default()))
-        } else {
-            None
+    /// The runner of a package with no `test` script.
+    fn infer_runner(&self, folder: &Path) -> Option<Runner> {
+        let package = read_package(self.files, folder);
+        for runner in [Runner::Vitest {}, Runner::Jest {}, Runner::Mocha {}, Runner::Ava {}] {
+            if depends_on(&package, runner.name()) || package[runner.name()].is_object() {
+                return Some(runner);
+            }
         }
+        self.has_node_tests(folder).then_some(Runner::Node {})
     }
 
     fn has_node_tests(&self, folder: &Path) -> bool {
-        self.files.iter().any(|file| file.starts_with(folder) && self.is_node_test(file))
+        self.paths.iter().any(|file| file.starts_with(folder) && self.is_node_test(file))
     }
 
     fn is_node_test(&self, file: &Path) -> bool {
         let path = file.to_string_lossy();
         path.contains("test")
             && is_javascript(&path)
-            && read_text(self.workspace, file).is_some_and(|text| text.contains("node:test"))
+            && read_text(self.files, file).is_some_and(|text| text.contains("node:test"))
     }
 }
 
@@ -225,11 +166,6 @@ fn is_fixture(project: &Path) -> bool {
     above.iter().any(|name| name == "tests" || name == "test")
 }
 
-fn is_pytest_file(name: &str) -> bool {
-    let has_test_prefix = name.starts_with("test_") && name.ends_with(".py");
-    has_test_prefix || name.ends_with("_test.py") || name == "conftest.py"
-}
-
 fn depends_on(package: &Value, name: &str) -> bool {
     !package["devDependencies"][name].is_null() || !package["dependencies"][name].is_null()
 }
@@ -238,13 +174,10 @@ fn depends_on(package: &Value, name: &str) -> bool {
 mod tests {
     use super::*;
     use crate::capabilities::test_runs::fixture::Project;
-    use crate::capabilities::test_runs::snapshot::Walk;
+    use crate::capabilities::test_runs::plan::Discovery;
 
     fn plan_of(files: &[(&str, &str)]) -> Vec<Suite> {
-        let project = Project::with(files);
-        let workspace = &project.workspace;
-        let walk = Walk { workspace, frozen: None, with_ignored: false, wanted: &|| true };
-        find(workspace, &walk.take().unwrap())
+        find(&Project::with(files).files, &files.iter().map(|(path, _)| path.into()).collect())
     }
 
     fn names(plan: &[Suite]) -> Vec<String> {
@@ -299,6 +232,30 @@ mod tests {
         ]);
 
         assert_eq!(names(&plan), ["jest in a", "vitest in b", "mocha in c", "node --test in d"]);
-        assert_eq!(plan[2].runner, Runner::Unknown("mocha".into()));
+    }
+
+    #[test]
+    fn a_script_that_is_named_like_a_test_makes_no_suite_beside_another_languages() {
+        let script = ("scripts/test_connection.py", "def test_connection(): pass");
+        let test = ("tests/test_api.py", "def test_api(): pass");
+
+        assert_eq!(names(&plan_of(&[("go.mod", ""), script])), ["go test"]);
+        assert_eq!(names(&plan_of(&[("go.mod", ""), test])), ["pytest", "go test"]);
+        assert_eq!(names(&plan_of(&[script])), ["pytest"]);
+    }
+
+    #[test]
+    fn python_tests_get_the_runner_that_they_are_written_for() {
+        let case = ("tests/test_a.py", "class A(TestCase):\n    def test_a(self): pass");
+        let runner_beside = |other| plan_of(&[case, other]).remove(0).runner;
+        let unittest = |start: &str| {
+            Runner::Unittest(vec![Discovery { start: start.into(), pattern: "test*.py".into() }])
+        };
+
+        assert_eq!(runner_beside(("README", "")), unittest("tests"));
+        assert_eq!(runner_beside(("tests/__init__.py", "")), unittest(""));
+        assert_eq!(runner_beside(("manage.py", "import django")), Runner::Django);
+        assert_eq!(runner_beside(("requirements-dev.txt", "pytest")).name(), "pytest");
+        assert_eq!(runner_beside(("tests/test_b.py", "def test_b(): pass")).name(), "pytest");
     }
 }

@@ -5,28 +5,23 @@ use super::context::{Context, quote};
 use super::report::{Report, Status, TestName};
 use super::report_files::ReportFiles;
 use crate::capabilities::process::Finished;
+use crate::rules::text::shorten;
 use std::collections::BTreeSet;
 
-/// Cargo cannot write a missing lockfile into the workspace, so it then works in a folder of links.
-const PREAMBLE: &str = concat!(
-    "\n",
-    "if [ ! -e Cargo.lock ]; then\n",
-    r#"  links=$(mktemp -d) && find "$PWD" -mindepth 1 -maxdepth 1 -exec ln -s {} "$links" \;"#,
-    " && cd \"$links\" || exit 126\n",
-    "fi\n",
-    "host=$(cargo -vV | sed -n 's/^host: //p') && [ -n \"$host\" ] || exit 127\n",
-);
-
 pub fn command_line(context: &Context<'_>) -> String {
+    // A draft would let cargo bring a stale lockfile up to date, and so test other bytes.
+    let has_lock = context.paths.contains(&context.suite.folder.join("Cargo.lock"));
+    let mode = if has_lock && context.is_own { "--locked" } else { "--offline" };
     let names: Vec<String> = context.named.iter().map(quote).collect();
-    let names = names.join(" ");
-    // The command line wins over a `runner` in the workspace's own Cargo settings.
-    let runner = r#"--config "target.$host.runner='$SUBHARNESS_TOOLS/cargo-runner.sh'""#;
-    format!("{PREAMBLE}exec cargo test --workspace --no-fail-fast {runner} -- {names}")
+    format!("exec sh \"$SUBHARNESS_TOOLS/cargo-test.sh\" {mode} {}", names.join(" "))
 }
 
 pub fn read(context: &Context<'_>, files: &ReportFiles, finished: &Finished) -> Report {
     let mut report = Report::default();
+    if let Some(why) = files.get("unstarted") {
+        let next_step = "run `cargo fetch`, and keep the Cargo.lock that it leaves";
+        report.unavailable = Some(format!("it did not start; {next_step}: {}", shorten(why, 1000)));
+    }
     for binary in files.stems(".list") {
         read_binary(context, files, binary, &mut report);
     }

@@ -1,12 +1,24 @@
 //! What a runner's command and its reader are told about the suite.
 
+use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::test_runs::fingerprint::Fingerprint;
 use crate::capabilities::test_runs::plan::Suite;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone, Copy)]
 pub struct Context<'a> {
+    /// The draft, where the tests see it.
     pub workspace: &'a Workspace,
+    /// What it held as they began.
+    pub files: &'a Overlay,
+    /// Its files, less those that are ignored.
+    pub paths: &'a BTreeSet<PathBuf>,
+    pub fingerprint: &'a Fingerprint,
+    /// Whether it holds the very bytes that a pass would name, and none of the base's.
+    pub is_own: bool,
     pub suite: &'a Suite,
     /// The tests that a guest asked for. If there are none, all are to run.
     pub named: &'a [String],
@@ -26,13 +38,10 @@ impl Context<'_> {
             .find(|path| path.symlink_metadata().is_ok())
     }
 
-    /// A flag with a pattern for the named tests, or nothing if all are to run.
-    pub fn name_filter(&self, flag: &str) -> String {
-        if self.runs_every_test() {
-            return String::new();
-        }
+    /// A pattern for the named tests, which is empty if all are to run.
+    pub fn pattern(&self) -> String {
         let patterns: Vec<String> = self.named.iter().map(|name| regex::escape(name)).collect();
-        quote(format!("{flag}={}", patterns.join("|")))
+        patterns.join("|")
     }
 
     /// A runner's absolute path, as one from the workspace.

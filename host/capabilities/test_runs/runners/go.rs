@@ -1,9 +1,10 @@
 //! `go test -json`, held against the test functions that the packages' files declare.
 
-use super::context::Context;
+use super::context::{Context, quote};
 use super::report::{Report, Status, TestName};
-use super::report_files::{ReportFiles, text_at};
+use super::report_files::{ReportFiles, json_lines, text_at};
 use crate::capabilities::test_runs::read::read_text;
+use crate::rules::text::shorten;
 use regex::Regex;
 use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,24 +28,48 @@ const LIST_TEMPLATE: &str = concat!(
     r#"{{range .XTestGoFiles}}{{println $p.ImportPath (print $p.Dir "/" .)}}{{end}}"#,
 );
 
+/// The same for the source files of the workspace that the tests are built from.
+const LOADED_TEMPLATE: &str = concat!(
+    r#"{{$p := .}}{{if not .Standard}}"#,
+    r#"{{range .GoFiles}}{{println (print $p.Dir "/" .)}}{{end}}"#,
+    r#"{{range .CgoFiles}}{{println (print $p.Dir "/" .)}}{{end}}{{end}}"#,
+);
+
+/// What `go list` says where a module or a newer Go would have to be downloaded.
+const CANNOT_START: [&str; 5] = [
+    "GOPROXY=off",
+    "missing go.sum entry",
+    "updates to go.mod",
+    "requires go >=",
+    "inconsistent vendoring",
+];
+
 pub fn command_line(context: &Context<'_>) -> String {
-    let filter = context.name_filter("-run");
+    let filter = quote(format!("-run={}", context.pattern()));
     format!(
-        "export GOENV=off GOPROXY=off GOTOOLCHAIN=local GOTELEMETRY=off GOFLAGS=-buildvcs=false\n\
-         go list -e -f '{LIST_TEMPLATE}' ./... > \"$SUBHARNESS_REPORTS/files\" || exit\n\
-         [ -n \"$(go list -e ./...)\" ] || exit 0\n\
-         exec go test -json -count=1 -exec \"$SUBHARNESS_TOOLS/go-runner.sh\" {filter} ./... \
-         > \"$SUBHARNESS_REPORTS/events\""
+        r#"export GOENV=off GOPROXY=off GOTOOLCHAIN=local GOTELEMETRY=off GOFLAGS="-buildvcs=false $GOFLAGS"
+[ -z "$SUBHARNESS_BUILT" ] || [ -e "$GOCACHE" ] || cp -a "$SUBHARNESS_BUILT/go" "$GOCACHE"
+cd "$SUBHARNESS_REPORTS" && exec 3> files 4> loaded 5> listing-errors 6> events && cd "$OLDPWD" || exit 126
+go list -e -f '{LIST_TEMPLATE}' ./... >&3 2>&5 || exit
+tested=$(cut -d ' ' -f 1 "$SUBHARNESS_REPORTS/files" | uniq)
+[ -n "$tested" ] || [ -n "$(go list -e ./...)" ] || exit 0
+go list -deps -test -f '{LOADED_TEMPLATE}' $tested >&4 2>&5
+exec go test -json -count=1 -exec "$SUBHARNESS_TOOLS/go-runner.sh" {filter} ./... >&6 3>&- 4>&- 5>&- 6>&-"#
     )
 }
 
 pub fn read(context: &Context<'_>, files: &ReportFiles) -> Report {
     let waiting = expected_tests(context, files.text("files"));
     let mut reader = EventReader { waiting, ..EventReader::default() };
-    for event in files.json_lines("events") {
+    for event in json_lines(files.text("events")) {
         reader.read(&event);
     }
     reader.report.doubt_unfinished(reader.waiting);
+    let errors = files.text("listing-errors");
+    if CANNOT_START.iter().any(|words| errors.contains(words)) {
+        let why = format!("it did not start; run `go mod tidy` first: {}", shorten(errors, 1000));
+        reader.report.unavailable = Some(why);
+    }
     reader.report
 }
 
@@ -58,7 +83,7 @@ fn expected_tests(context: &Context<'_>, listing: &str) -> BTreeSet<TestName> {
         if !context.runs_every_test() {
             continue;
         }
-        let source = read_text(context.workspace, context.relative(file)).unwrap_or_default();
+        let source = read_text(context.files, context.relative(file)).unwrap_or_default();
         for function in TEST_FUNCTION.captures_iter(&source).filter_map(|found| found.get(1)) {
             expected.insert(test_name(package, function.as_str()));
         }

@@ -1,4 +1,4 @@
-//! JUnit XML from the operator's own command.
+//! JUnit XML from a test command of the operator's or the project's.
 
 use super::report::{Report, Status, Test, TestName};
 use super::report_files::ReportFiles;
@@ -62,6 +62,10 @@ impl JunitReader {
             "failure" | "error" => match &mut self.case {
                 Some(case) => {
                     case.status = Status::Failed;
+                    // pytest says this of a file, under a name that goes once the file loads.
+                    if attribute(element, "message") == "collection failure" {
+                        case.name = TestName::whole_file(&case.name);
+                    }
                     case.output = attribute(element, "message") + "\n";
                 }
                 None => self.claims_failure = true,

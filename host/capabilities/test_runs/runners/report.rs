@@ -2,7 +2,7 @@
 
 use crate::rules::text::{shorten_middle, some_of};
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const LONGEST_TEST_OUTPUT: usize = 4000;
 
@@ -32,7 +32,10 @@ impl TestName {
 
     /// The same name, with a suite's folder in front.
     pub fn in_folder(self, folder: &Path) -> Self {
-        Self { text: folder.join(&self.text).display().to_string(), ..self }
+        if folder.as_os_str().is_empty() {
+            return self;
+        }
+        Self { text: format!("{}/{}", folder.display(), self.text), ..self }
     }
 
     pub fn as_str(&self) -> &str {
@@ -66,6 +69,12 @@ pub struct Report {
     pub unproven: Option<String>,
     /// The exit status says only that there were no tests.
     pub exit_means_no_tests: bool,
+    /// The steps of its script that are no runner.
+    pub unread_steps: Vec<String>,
+    /// Where each JavaScript runner started, from the workspace.
+    pub runner_folders: Vec<PathBuf>,
+    /// The absolute paths of the files that were loaded or compiled.
+    pub loaded: Vec<String>,
 }
 
 impl Report {
@@ -94,7 +103,7 @@ impl Report {
         self.doubt("it ended without writing its report");
     }
 
-    pub(super) fn has(&self, status: Status) -> bool {
+    pub fn has(&self, status: Status) -> bool {
         self.tests.iter().any(|test| test.status == status)
     }
 }

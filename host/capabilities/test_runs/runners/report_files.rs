@@ -41,10 +41,6 @@ impl ReportFiles {
         Ok(Self(files))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }
@@ -58,11 +54,11 @@ impl ReportFiles {
     pub fn stems<'a>(&'a self, suffix: &'a str) -> impl Iterator<Item = &'a str> {
         self.0.keys().filter_map(move |name| name.strip_suffix(suffix))
     }
+}
 
-    /// Each line of a file that is JSON.
-    pub fn json_lines(&self, name: &str) -> impl Iterator<Item = Value> + use<'_> {
-        self.text(name).lines().filter_map(|line| json::parse("the report", line).ok())
-    }
+/// Each line that is JSON.
+pub fn json_lines(text: &str) -> impl Iterator<Item = Value> + use<'_> {
+    text.lines().filter_map(|line| json::parse("the report", line).ok())
 }
 
 /// A field of a JSON object, which counts as empty unless it is a string.

@@ -6,5 +6,5 @@ mod listing;
 mod walk;
 
 pub use item::{ContentHash, Item};
-pub use listing::Snapshot;
-pub use walk::{EXCLUDE_FILE, Walk};
+pub use listing::{FileKind, FileState, Listing, Snapshot};
+pub use walk::{EXCLUDE_FILE, NEVER_LISTED, Walk};

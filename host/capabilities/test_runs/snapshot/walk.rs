@@ -2,6 +2,7 @@
 
 use super::item::Item;
 use super::listing::Snapshot;
+use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::files::workspace::Metadata;
 use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::test_runs::file_kinds::INSTALLED_FOLDERS;
@@ -23,8 +24,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 const DEEPEST: usize = 100;
 const MOST_FILES: usize = 2_000_000;
-/// No runner loads these: Python is told to keep its bytecode elsewhere.
-const NEVER_LISTED: [&str; 5] =
+/// No runner loads these: the workspace's bytecode is left out of a draft.
+pub const NEVER_LISTED: [&str; 5] =
     [".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 /// The rules that apply to the whole workspace and are in no file of it.
 pub const EXCLUDE_FILE: &str = ".git/info/exclude";
@@ -137,7 +138,7 @@ impl Walker<'_> {
         let key = file.to_str()?;
         let text = match self.walk.frozen {
             Some(rules) => rules.get(key)?.clone(),
-            None => read_text(self.walk.workspace, file)?,
+            None => read_text(&Overlay::new(self.walk.workspace.real.clone()), file)?,
         };
         let mut rules = GitignoreBuilder::new(folder);
         // Baselines and statements hold this text with its byte order mark, so the mark is skipped
@@ -168,6 +169,9 @@ impl Walker<'_> {
             };
             let text = name.to_str().unwrap_or_default();
             let path = folder.path.join(OsStr::from_bytes(name.as_bytes()));
+            if text == "__pycache__" {
+                lock(&self.found).bytecode_folders.push(path.clone());
+            }
             if NEVER_LISTED.contains(&text) || (metadata.is_folder() && self.is_hosts_own(&path)) {
                 continue;
             }

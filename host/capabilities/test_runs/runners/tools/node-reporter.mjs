@@ -15,7 +15,7 @@ export default async function* report(events) {
     const failed = type === "test:fail" ? "failed" : "passed";
     const line = {
       file: data.file ?? data.name,
-      name: isFile ? null : data.name,
+      name: isFile || data.details?.type === "suite" ? null : data.name,
       ending: data.skip || data.todo ? "skipped" : failed,
       output: String(error?.cause?.stack ?? error?.cause ?? error?.message ?? ""),
     };
