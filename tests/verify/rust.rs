@@ -46,3 +46,15 @@ fn a_stale_lockfile_is_no_fail_and_a_missing_component_is_no_obstacle() {
         "pass",
     );
 }
+
+#[test]
+#[ignore = "needs git"]
+fn the_base_is_compared_although_its_dependencies_were_never_downloaded() {
+    let source = format!("{SOURCE}#[test] #[ignore] fn slow() {{}}");
+    let home = crate_with(&source).file(".gitignore", "target\nCargo.lock");
+    home.sh("printf '\\n[dependencies]\\nhex = \"99\"\\n' >> Cargo.toml");
+    let home = committed(home);
+
+    after(&home, "sed -i s/99/0.4/ Cargo.toml", "pass");
+    after(&home, "true", "evidence_unavailable");
+}

@@ -6,6 +6,7 @@ use super::cache::Cache;
 use super::held::Held;
 use super::plan_run::PlanRun;
 use super::plan_runner::{PlanOrder, PlanRunner};
+use super::read::read_text;
 use super::results::Ran;
 use super::snapshot::Listing;
 use super::version::Version;
@@ -22,6 +23,7 @@ use std::time::Duration;
 /// The base may hang, since that may be what the change mends.
 const SHORTEST_TIMEOUT: Duration = Duration::from_secs(30);
 const TIMEOUT_AS_A_MULTIPLE: u32 = 5;
+const NAME_DEPENDENCIES: [&str; 4] = ["Cargo.toml", "Cargo.lock", "go.mod", "go.sum"];
 
 pub struct Comparison<'a> {
     pub runner: &'a PlanRunner,
@@ -92,7 +94,7 @@ impl Comparison<'_> {
 
         let mut is_compared = false;
         if let Some(listing) = base {
-            match Box::pin(self.hold_to_the_run_of(listing)).await {
+            match Box::pin(self.hold_to_the_run_of(listing, &held.version)).await {
                 Ok((found, before)) => {
                     objections.extend(found);
                     is_compared = before.is_whole;
@@ -158,17 +160,21 @@ impl Comparison<'_> {
     }
 
     /// A sentence for each test that ran on the base and does not now.
-    async fn hold_to_the_run_of(&self, base: &Listing) -> io::Result<(Vec<String>, Before)> {
+    async fn hold_to_the_run_of(
+        &self,
+        base: &Listing,
+        held: &Version,
+    ) -> io::Result<(Vec<String>, Before)> {
         let remembered = disk::load(&self.memory_of(base)).ok().flatten();
         let before = match remembered {
             Some(before) => before,
-            None => self.run_the_base(base).await?,
+            None => self.run_the_base(base, held).await?,
         };
         if self.lost(&before.ran).is_empty() {
             return Ok((Vec::new(), before));
         }
         // The machine may have changed since, and some tests have a new name each time.
-        let again = self.run_the_base(base).await?;
+        let again = self.run_the_base(base, held).await?;
         Ok((self.lost_from_both(&before.ran, &again.ran), again))
     }
 
@@ -181,7 +187,7 @@ impl Comparison<'_> {
         }
     }
 
-    async fn run_the_base(&self, base: &Listing) -> io::Result<Before> {
+    async fn run_the_base(&self, base: &Listing, held: &Version) -> io::Result<Before> {
         let cache = Cache::of(&self.runner.settings.home);
         let mut version = self.order.version.clone();
         let not_kept = version.restore_all(&self.order.state.listing, base, &cache);
@@ -189,7 +195,18 @@ impl Comparison<'_> {
             return Err(io::Error::other(format!("no copy was kept of {}", some_of(not_kept))));
         }
         let timeout = SHORTEST_TIMEOUT.max(self.own_time * TIMEOUT_AS_A_MULTIPLE);
-        let run = self.run(&version, Some(timeout)).await?;
+        let mut run = self.run(&version, Some(timeout)).await?;
+        // A machine that has only built the change may lack the base's dependencies.
+        if run.unavailable.is_some() {
+            for path in &held.paths {
+                if NAME_DEPENDENCIES.iter().any(|name| path.ends_with(name))
+                    && let Some(text) = read_text(&held.files, path)
+                {
+                    version.write(&path.to_string_lossy(), &text, &cache)?;
+                }
+            }
+            run = self.run(&version, Some(timeout)).await?;
+        }
         if let Some(why) = &run.unavailable {
             return Err(io::Error::other(why.clone()));
         }

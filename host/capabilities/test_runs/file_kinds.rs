@@ -22,7 +22,7 @@ static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
             # Python.
             | conftest\.py | \.?pytest\.(ini|toml|py) | pluggy\.py | (site|user)customize\.py
             | entry_points\.txt | pyproject\.toml | setup\.(cfg|py) | tox\.ini | uv\.(lock|toml)
-            | \.python-version | pyvenv\.cfg | manage\.py | \.coveragerc
+            | \.python-version | pyvenv\.cfg | manage\.py | \.coveragerc | subharness_\w+\.py
             # Rust.
             | Cargo\.toml | build\.rs | rust-toolchain(\.toml)?
             # Go.

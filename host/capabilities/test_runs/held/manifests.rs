@@ -20,7 +20,7 @@ const IN_PACKAGE_JSON: [&str; 12] = [
     "tap",
 ];
 const IN_PYPROJECT: [&str; 3] = ["tool/pytest", "tool/coverage", "project/entry-points/pytest11"];
-const IN_CARGO_TOML: [&str; 18] = [
+const IN_CARGO_TOML: [&str; 17] = [
     "lib",
     "bin",
     "test",
@@ -28,7 +28,6 @@ const IN_CARGO_TOML: [&str; 18] = [
     "profile",
     "patch",
     "replace",
-    "dev-dependencies",
     "dev_dependencies",
     "features/default",
     "package/build",
@@ -107,7 +106,30 @@ fn in_toml(before: &str, now: &str, keys: &[&str]) -> Result<Option<String>, Not
     for key in keys {
         copy_key(&before, &mut held, key)?;
     }
+    for name in dev_dependencies_to_hold(&before, &now) {
+        copy_key(&before, &mut held, &format!("dev-dependencies/{name}"))?;
+    }
     Ok((held != now).then(|| held.to_string()))
+}
+
+/// Those that were removed, and those that may stand for other code. A new version is harmless.
+fn dev_dependencies_to_hold(before: &toml::Table, now: &toml::Table) -> Vec<String> {
+    let table_of = |manifest: &toml::Table| {
+        manifest
+            .get("dev-dependencies")
+            .and_then(toml::Value::as_table)
+            .cloned()
+            .unwrap_or_default()
+    };
+    let now = table_of(now);
+    let mut names: Vec<String> = table_of(before).into_iter().map(|(name, _)| name).collect();
+    names.retain(|name| !now.contains_key(name));
+    for (name, source) in now {
+        if ["path", "git", "package"].iter().any(|key| source.get(key).is_some()) {
+            names.push(name);
+        }
+    }
+    names
 }
 
 fn copy_key(from: &toml::Table, to: &mut toml::Table, key: &str) -> Result<(), NotInParts> {
@@ -160,7 +182,7 @@ mod tests {
         let manifests = [
             ("package.json", r#"{"version": "1", "scripts": {"test": "jest"}}"#),
             ("pyproject.toml", "[project]\nversion = '1'\n[tool.pytest]\naddopts = ['-q']"),
-            ("a/Cargo.toml", "[package]\nversion = '1'\n[dependencies]\nb = '1'\n[lib]"),
+            ("a/Cargo.toml", "[package]\nversion = '1'\n[dev-dependencies]\nb = '1'\n[lib]"),
             ("setup.cfg", "[metadata]\nversion = 1\n[tool:pytest]\naddopts = -q"),
             ("go.mod", "module a\nrequire b v1"),
             ("setup.py", "setup(version='1')"),
@@ -184,6 +206,10 @@ mod tests {
         assert_eq!(
             held("Cargo.toml", "[package]", "[package]\nversion = '2'\nautotests = false"),
             "[package]\nversion = \"2\"\n"
+        );
+        assert_eq!(
+            held("Cargo.toml", "[dev-dependencies]\na = '1'", "[dev-dependencies]\na.path = 'b'"),
+            "[dev-dependencies]\na = \"1\"\n"
         );
         assert_eq!(held("setup.cfg", "", "[a]\n[tool:pytest]\naddopts = -k a"), "[a]\n");
     }
