@@ -37,11 +37,11 @@ impl Cache {
         File::open(self.file(hash)).and_then(|file| file.set_modified(SystemTime::now())).is_ok()
     }
 
-    /// Gives the file that now holds these bytes.
-    pub fn keep(&self, bytes: &[u8]) -> Result<PathBuf> {
-        let file = self.file(&blake3::hash(bytes).to_hex());
-        disk::replace(&file, bytes, Durability::Unsynced)?;
-        Ok(file)
+    /// Gives the hash that they are kept under.
+    pub fn keep(&self, bytes: &[u8]) -> Result<String> {
+        let hash = blake3::hash(bytes).to_hex().to_string();
+        disk::replace(&self.file(&hash), bytes, Durability::Unsynced)?;
+        Ok(hash)
     }
 
     /// The bytes with this hash, and their file. A damaged one is removed.

@@ -31,11 +31,12 @@ pub struct Comparison<'a> {
     /// What the workspace's own run was given, and what it showed.
     pub order: PlanOrder<'a>,
     pub own: &'a PlanRun,
+    pub own_ran: Ran,
     pub own_time: Duration,
 }
 
 /// The tests that ran on some version.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Before {
     ran: Ran,
     /// Whether every file loaded and every runner ended.
@@ -77,9 +78,9 @@ impl Comparison<'_> {
         if is_lenient {
             objections.extend(held.edited.iter().cloned());
         } else if !held.version.is_own && !self.baseline.plan.is_empty() {
-            let (found, before) = Box::pin(self.hold_to_the_tests_of(&held.version)).await?;
+            let (found, ran) = Box::pin(self.hold_to_the_tests_of(&held.version)).await?;
             objections.extend(found);
-            ran_before = Some(before.ran);
+            ran_before = Some(ran);
         }
         objections.extend(held.objections.iter().cloned());
         for path in &held.may_hold_source {
@@ -109,9 +110,8 @@ impl Comparison<'_> {
             }
         }
         if let Some(before) = ran_before {
-            let now = self.own.results.ran();
             execution.findings.added_tests =
-                bounded(now.keys().filter(|name| !before.contains_key(*name)));
+                bounded(self.own_ran.keys().filter(|name| !before.contains_key(*name)));
         }
         if objections.is_empty() || is_lenient {
             objections.extend(self.stopped_running(seen_failing, is_compared));
@@ -129,9 +129,8 @@ impl Comparison<'_> {
                 stopped.push(format!("the test {name} no longer runs"));
             }
         }
-        let ran = self.own.results.ran();
         for name in seen_failing {
-            if !ran.contains_key(name) {
+            if !self.own_ran.contains_key(name) {
                 stopped.push(format!("the failing test {name} no longer runs"));
             }
         }
@@ -139,7 +138,7 @@ impl Comparison<'_> {
     }
 
     /// What stands against a pass, now that the base's tests have met the new source.
-    async fn hold_to_the_tests_of(&self, held: &Version) -> io::Result<(Vec<String>, Before)> {
+    async fn hold_to_the_tests_of(&self, held: &Version) -> io::Result<(Vec<String>, Ran)> {
         let run = self.run(held, None).await?;
         let mut objections = Vec::new();
         for name in run.results.failed_names() {
@@ -151,12 +150,12 @@ impl Comparison<'_> {
         {
             objections.push(format!("with the base's tests, {}", shorten(why, 1000)));
         }
-        let before = Before::of(&run);
-        if objections.is_empty() && !self.lost(&before.ran).is_empty() {
+        let ran = run.results.ran();
+        if objections.is_empty() && !self.lost(&ran).is_empty() {
             let again = self.run(held, None).await?;
-            objections = self.lost_from_both(&before.ran, &again.results.ran());
+            objections = self.lost_from_both(&ran, &again.results.ran());
         }
-        Ok((objections, before))
+        Ok((objections, ran))
     }
 
     /// A sentence for each test that ran on the base and does not now.
@@ -236,10 +235,9 @@ impl Comparison<'_> {
     }
 
     fn lost<'r>(&self, before: &'r Ran) -> Vec<&'r str> {
-        let now = self.own.results.ran();
         let mut lost = Vec::new();
         for (name, times) in before {
-            if now.get(name).is_none_or(|now| now < times) {
+            if self.own_ran.get(name).is_none_or(|now| now < times) {
                 lost.push(name.as_str());
             }
         }

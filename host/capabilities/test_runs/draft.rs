@@ -1,6 +1,6 @@
 //! Where tests run: a draft of the workspace that they may change, and that is thrown away.
 
-use super::file_kinds::{build_folder, installed_folder};
+use super::file_kinds::generated_folder;
 use super::read::work_path;
 use super::snapshot::Snapshot;
 use crate::capabilities::files::drafts::{Overlay, Stage};
@@ -29,7 +29,7 @@ pub enum DraftKind {
 }
 
 pub struct TestDraft {
-    pub kind: DraftKind,
+    kind: DraftKind,
     /// Where the tests see it.
     pub workspace: Arc<Workspace>,
     files: Overlay,
@@ -80,11 +80,11 @@ fn bulky_paths(snapshot: &Snapshot) -> BTreeSet<WorkPath> {
     let mut paths = BTreeSet::from([WorkPath::ROOT.child(".git")]);
     for item in &snapshot.ignored {
         let path = work_path(&item.path);
-        let folder = installed_folder(path.as_str()).or_else(|| build_folder(path.as_str()));
-        match folder {
-            Some(folder) => paths.insert(WorkPath::ROOT.child(folder)),
-            None => item.metadata.size > LARGEST_COPIED && paths.insert(path),
-        };
+        if let Some(folder) = generated_folder(path.as_str()) {
+            paths.insert(WorkPath::ROOT.child(folder));
+        } else if item.metadata.size > LARGEST_COPIED {
+            paths.insert(path);
+        }
     }
     paths
 }

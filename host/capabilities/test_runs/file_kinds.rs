@@ -1,6 +1,7 @@
 //! Telling tests, their configuration and installed packages from a workspace's other files.
 
 use regex::Regex;
+use std::path::Path;
 use std::sync::LazyLock;
 
 /// Installed packages, which count as ignored with or without an ignore file.
@@ -63,6 +64,10 @@ fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("a valid pattern")
 }
 
+pub fn file_name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
 pub fn extension(path: &str) -> &str {
     path.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
@@ -99,6 +104,11 @@ pub fn has_javascript_tests(source: &str) -> bool {
     JAVASCRIPT_TEST.is_match(source)
 }
 
+/// The folder of installed packages or build output that a path is in.
+pub fn generated_folder(path: &str) -> Option<&str> {
+    installed_folder(path).or_else(|| build_folder(path))
+}
+
 /// The outermost folder of installed packages that a path is in.
 pub fn installed_folder(path: &str) -> Option<&str> {
     let mut start = 0;
@@ -113,7 +123,7 @@ pub fn installed_folder(path: &str) -> Option<&str> {
 }
 
 /// The folder of Cargo's build output that a path is in. Only its first `target/` is considered.
-pub fn build_folder(path: &str) -> Option<&str> {
+fn build_folder(path: &str) -> Option<&str> {
     let start = path.find("target/")?;
     let is_whole_name = start == 0 || path[..start].ends_with('/');
     is_whole_name.then(|| &path[..start + "target".len()])

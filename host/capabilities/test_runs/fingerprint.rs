@@ -2,7 +2,7 @@
 //! what runs them.
 
 use super::file_kinds::{
-    build_folder, extension, has_javascript_tests, has_python_tests, installed_folder, is_code,
+    extension, generated_folder, has_javascript_tests, has_python_tests, installed_folder, is_code,
     is_found_by_a_runner, is_javascript, is_test_path, may_hold_tests,
 };
 use super::inline;
@@ -183,11 +183,6 @@ fn tests_in<'a>(path: &str, source: &'a str) -> Option<Cow<'a, str>> {
 fn is_read_though_ignored(item: &Item) -> bool {
     let path = item.path.to_string_lossy();
     is_found_by_a_runner(&path) && generated_folder(&path).is_none()
-}
-
-/// The folder of installed packages or build output that a path is in.
-fn generated_folder(path: &str) -> Option<&str> {
-    installed_folder(path).or_else(|| build_folder(path))
 }
 
 /// Ignored files are too many to read, so their stamps stand for them. A generated folder gets one

@@ -200,6 +200,7 @@ impl Tester {
                 baseline: &self.baseline,
                 order,
                 own: &run,
+                own_ran: run.results.ran(),
                 own_time,
             };
             let seen_failing = lock(&self.seen_failing).clone();

@@ -78,8 +78,7 @@ impl Version {
     }
 
     pub fn write(&mut self, path: &str, text: &str, cache: &Cache) -> io::Result<()> {
-        cache.keep(text.as_bytes()).map_err(io::Error::other)?;
-        let hash = blake3::hash(text.as_bytes()).to_hex().to_string();
+        let hash = cache.keep(text.as_bytes()).map_err(io::Error::other)?;
         self.restore(path, &FileState { kind: FileKind::Plain, hash }, cache)
     }
 }

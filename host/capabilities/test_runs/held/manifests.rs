@@ -1,6 +1,7 @@
 //! Project manifests, compared by the settings that affect tests and not by a version or a new
 //! dependency.
 
+use crate::capabilities::test_runs::file_kinds::file_name;
 use crate::rules::json;
 use serde_json::{Map, Value};
 use std::path::Path;
@@ -47,13 +48,9 @@ const IN_PARTS: [&str; 5] = ["package.json", "pyproject.toml", "Cargo.toml", "se
 #[derive(Debug, PartialEq)]
 pub struct NotInParts;
 
-fn name_of(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or_default()
-}
-
 /// One in a folder of tests is their material.
 pub fn is_one(path: &str) -> bool {
-    let name = name_of(path);
+    let name = file_name(Path::new(path));
     let is_material =
         Path::new(path).iter().any(|folder| folder == "fixtures" || folder == "testdata");
     (IN_PARTS.contains(&name) || NEVER_READ.contains(&name)) && !is_material
@@ -67,7 +64,7 @@ pub fn with_test_settings_of(
 ) -> Result<Option<String>, NotInParts> {
     let before = before.trim_start_matches('\u{feff}');
     let now = now.trim_start_matches('\u{feff}');
-    match name_of(path) {
+    match file_name(Path::new(path)) {
         "package.json" => in_package_json(before, now),
         "pyproject.toml" => in_toml(before, now, &IN_PYPROJECT),
         "Cargo.toml" => in_toml(before, now, &IN_CARGO_TOML),

@@ -4,7 +4,7 @@ use super::package_script::{TestScript, read_package};
 use super::python::{PYTHON_PROJECT_FILES, PythonFinder};
 use super::suite::{Runner, Suite};
 use crate::capabilities::files::drafts::Overlay;
-use crate::capabilities::test_runs::file_kinds::is_javascript;
+use crate::capabilities::test_runs::file_kinds::{file_name, is_javascript};
 use crate::capabilities::test_runs::read::read_text;
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -154,10 +154,6 @@ impl Finder<'_> {
             && is_javascript(&path)
             && read_text(self.files, file).is_some_and(|text| text.contains("node:test"))
     }
-}
-
-fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 /// A project inside a test folder is a fixture.

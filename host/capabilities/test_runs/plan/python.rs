@@ -2,6 +2,7 @@
 
 use super::suite::{Discovery, Runner, Suite};
 use crate::capabilities::files::drafts::Overlay;
+use crate::capabilities::test_runs::file_kinds::file_name;
 use crate::capabilities::test_runs::read::read_text;
 use regex::Regex;
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,7 +72,7 @@ impl<'a> PythonFinder<'a> {
             tests.insert(*project, Vec::new());
         }
         for path in self.paths {
-            if is_test_file(name_of(path)) && !self.is_a_stray_script(path) {
+            if is_test_file(file_name(path)) && !self.is_a_stray_script(path) {
                 let nearest = self.projects.iter().rfind(|project| path.starts_with(project));
                 tests.entry(nearest.copied().unwrap_or(Path::new(""))).or_default().push(*path);
             }
@@ -80,7 +81,7 @@ impl<'a> PythonFinder<'a> {
     }
 
     fn is_a_stray_script(&self, path: &Path) -> bool {
-        if !self.has_other_suites || name_of(path) == "conftest.py" {
+        if !self.has_other_suites || file_name(path) == "conftest.py" {
             return false;
         }
         let is_in = |names: &[&str]| path.iter().any(|name| names.iter().any(|one| name == *one));
@@ -100,9 +101,9 @@ impl<'a> PythonFinder<'a> {
             return pytest;
         }
         let mut found_by_pytest = tests.to_vec();
-        found_by_pytest.retain(|path| is_pytest_file(name_of(path)));
+        found_by_pytest.retain(|path| is_pytest_file(file_name(path)));
         let needs_pytest =
-            |path: &&Path| name_of(path) == "conftest.py" || self.matches(&NEEDS_PYTEST, path);
+            |path: &&Path| file_name(path) == "conftest.py" || self.matches(&NEEDS_PYTEST, path);
         if found_by_pytest.iter().any(needs_pytest) {
             return pytest;
         }
@@ -135,7 +136,7 @@ impl<'a> PythonFinder<'a> {
     /// Whether its manifests or its lists of requirements ask for pytest.
     fn mentions_pytest(&self, folder: &Path) -> bool {
         self.paths.iter().any(|path| {
-            let name = name_of(path);
+            let name = file_name(path);
             let may_ask = PYTHON_PROJECT_FILES.contains(&name) || name.contains("requirements");
             may_ask && path.parent() == Some(folder) && self.text(path).contains("pytest")
         })
@@ -150,7 +151,8 @@ impl<'a> PythonFinder<'a> {
                 *start == folder || !self.paths.contains(start.join("__init__.py").as_path())
             };
             let start = above.find(is_start).unwrap_or(folder);
-            let pattern = if name_of(path).starts_with("test") { "test*.py" } else { "*_test.py" };
+            let pattern =
+                if file_name(path).starts_with("test") { "test*.py" } else { "*_test.py" };
             let start = start.strip_prefix(folder).unwrap_or(start).to_owned();
             discoveries.insert(Discovery { start, pattern: pattern.into() });
         }
@@ -164,10 +166,6 @@ impl<'a> PythonFinder<'a> {
     fn text(&self, path: &Path) -> String {
         read_text(self.files, path).unwrap_or_default()
     }
-}
-
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 fn is_test_file(name: &str) -> bool {
