@@ -3,6 +3,7 @@
 use crate::authoring::adopt::{Adoption, adopt};
 use crate::authoring::case::Case;
 use crate::authoring::doctor::{Diagnosis, doctor};
+use crate::authoring::model_check::{ModelCheck, check_model};
 use crate::authoring::trial::{Trial, try_case};
 use crate::authoring::{case_of_task, invoking, projects};
 use crate::builders::sdk;
@@ -83,6 +84,11 @@ impl Host {
     /// Probes confinement with a real child, and looks for toolchains.
     pub async fn doctor(&self) -> Diagnosis {
         doctor(&self.0).await
+    }
+
+    /// Asks the model for one tool call and sends it the result, as the long way would.
+    pub async fn check_model(&self, executor: &Executor) -> ModelCheck {
+        check_model(&self.0, executor).await
     }
 
     fn home(&self) -> &Home {

@@ -78,7 +78,7 @@ pub mod programs {
     pub use crate::rules::manifest::Manifest;
     pub use crate::rules::program::Program;
     pub use crate::rules::requirement::Requirement;
-    pub use crate::rules::schema::Schema;
+    pub use crate::rules::schema::{Schema, add_missing_items};
     pub use crate::rules::script::Script;
     pub use crate::store::catalogue::SavedProgram;
     pub use crate::store::programs::{TrackRecord, Version};
@@ -125,6 +125,7 @@ pub mod runs {
 pub mod history {
     pub use crate::gate::record::Actor;
     pub use crate::store::tasks::{TaskState, TaskSummary};
+    pub use crate::tasks::account::{Account, ToolUse, Turn};
     pub use crate::tasks::replay::Replay;
     pub use crate::tasks::show::{Step, TaskReport};
     pub use crate::tasks::stored_changes::{FileReport, KeptFile};
@@ -155,6 +156,7 @@ pub mod review {
 /// How a host is set up: its folders, its model and its tools, and what the machine has.
 pub mod settings {
     pub use crate::authoring::doctor::{Diagnosis, Toolchain};
+    pub use crate::authoring::model_check::ModelCheck;
     pub use crate::store::endpoint::{Endpoint, Protocol};
     pub use crate::store::home::Home;
     pub use crate::store::settings::Settings;

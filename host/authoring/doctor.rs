@@ -1,6 +1,8 @@
 //! What this machine can confine, and what is set up on it.
 
+use super::model_check::ModelCheck;
 use crate::builders::runtime::Runtime;
+use crate::capabilities::model::ollama;
 use crate::rules::confinement::Confinement;
 use crate::rules::language::Language;
 use crate::tasks::services::Services;
@@ -21,6 +23,14 @@ pub struct Diagnosis {
     pub apparmor_profile: Option<String>,
     /// The model and its server, if one is set up. It is not contacted.
     pub model: Option<String>,
+    /// What may go wrong with that model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_warning: Option<String>,
+    /// What came of asking it for a tool call, if that was done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model_check: Option<ModelCheck>,
+    /// The languages in which the generalist can run scripts.
+    pub long_way_scripts: Vec<Language>,
     /// Whether the setting `protect` is on.
     pub protect: bool,
     /// The settings file, which need not exist.
@@ -73,6 +83,9 @@ pub async fn doctor(services: &Services) -> Diagnosis {
         confinement_limit: probed.why_no_higher.clone(),
         apparmor_profile: apparmor_profile(probed.level),
         model: services.settings.model.as_ref().map(ToString::to_string),
+        model_warning: services.settings.model.as_ref().and_then(ollama::general_warning),
+        model_check: None,
+        long_way_scripts: services.script_languages(),
         protect: services.settings.protect.is_some(),
         config: services.home().config_file(),
         data: services.home().data.clone(),

@@ -3,6 +3,7 @@
 
 use super::belt_tool::{BeltTool, LONGEST_ANSWER};
 use super::model::Tool;
+use super::script::ScriptTool;
 use super::tools::{Tools, belt_names};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, out_of_reach};
@@ -12,6 +13,22 @@ use serde_json::Value;
 
 /// Room for what a tool says after a piece of full length, such as where to read on.
 const ROOM_FOR_A_NOTE: usize = 200;
+
+/// A stored task replays only while each use of a tool makes the calls that it made then. So a
+/// change to those calls needs a new edition, and a change of words does not.
+pub enum Edition {
+    First,
+    Current { script: Option<ScriptTool> },
+}
+
+impl Edition {
+    pub fn script(&self) -> Option<&ScriptTool> {
+        match self {
+            Self::First => None,
+            Self::Current { script } => script.as_ref(),
+        }
+    }
+}
 
 pub struct Belt<'a> {
     own: Vec<&'a dyn BeltTool>,
@@ -25,7 +42,7 @@ impl<'a> Belt<'a> {
 
     fn find(&self, gate: &Gate, name: &str) -> Option<&'a dyn BeltTool> {
         let tool = self.own.iter().find(|tool| tool.spec().name == name)?;
-        tool.spec().is_offered(gate.whitelist()).then_some(*tool)
+        tool.is_offered(gate.whitelist()).then_some(*tool)
     }
 
     /// Whether one of the host's own tools has this name, and is on offer.
@@ -37,12 +54,11 @@ impl<'a> Belt<'a> {
     pub async fn list(&self, gate: &Gate) -> Result<Vec<Tool>, Halt> {
         let mut tools = Vec::new();
         for tool in &self.own {
-            let spec = tool.spec();
-            if spec.is_offered(gate.whitelist()) {
+            if tool.is_offered(gate.whitelist()) {
                 tools.push(Tool {
-                    name: spec.name.into(),
-                    description: spec.description(gate.whitelist()),
-                    parameters: spec.parameters(),
+                    name: tool.spec().name.into(),
+                    description: tool.description(gate.whitelist()),
+                    parameters: tool.parameters(),
                 });
             }
         }

@@ -18,6 +18,33 @@ pub trait BeltTool: Sync {
 
     /// The arguments fit the spec. The calls go through the gate, as a program's do.
     async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault>;
+
+    fn is_offered(&self, whitelist: &Whitelist) -> bool {
+        self.spec().is_offered(whitelist)
+    }
+
+    fn description(&self, whitelist: &Whitelist) -> String {
+        describe(self.spec().does, whitelist, self.spec().opened_by)
+    }
+
+    fn parameters(&self) -> Value {
+        self.spec().parameters()
+    }
+}
+
+/// What a tool does, and in the card's words each entry that says where or on what.
+pub fn describe(does: &str, whitelist: &Whitelist, bears_on_it: impl Fn(&Entry) -> bool) -> String {
+    let mut allowed = Vec::new();
+    for entry in whitelist.entries() {
+        // These say no more than that the tool is there.
+        if bears_on_it(entry) && !matches!(entry, Entry::Tests | Entry::Ask | Entry::Memory) {
+            allowed.push(entry.in_plain_words(whitelist.entries()));
+        }
+    }
+    if allowed.is_empty() {
+        return does.to_owned();
+    }
+    format!("{does} You may: {}.", allowed.join("; "))
 }
 
 pub struct ToolSpec {
@@ -71,25 +98,9 @@ impl Argument {
 }
 
 impl ToolSpec {
-    pub fn is_offered(&self, whitelist: &Whitelist) -> bool {
+    fn is_offered(&self, whitelist: &Whitelist) -> bool {
         // A secret alone reaches no host.
         whitelist.has(|entry| (self.opened_by)(entry) && !matches!(entry, Entry::Secret(..)))
-    }
-
-    /// What it does, and which paths, hosts or names it is allowed.
-    pub fn description(&self, whitelist: &Whitelist) -> String {
-        let mut allowed = Vec::new();
-        for entry in whitelist.entries() {
-            let spelling = entry.to_string();
-            let has_argument = spelling.contains(':');
-            if (self.opened_by)(entry) && has_argument {
-                allowed.push(spelling);
-            }
-        }
-        if allowed.is_empty() {
-            return self.does.to_owned();
-        }
-        format!("{} Allowed: {}.", self.does, allowed.join(", "))
     }
 
     pub fn parameters(&self) -> Value {
@@ -171,6 +182,10 @@ mod tests {
 
         assert!(!FETCH.is_offered(&whitelist(&["secret:A@example.com"])));
         assert!(FETCH.is_offered(&both));
-        assert_eq!(FETCH.description(&both), "Fetch. Allowed: secret:A@example.com.");
+        assert_eq!(
+            describe(FETCH.does, &both, FETCH.opened_by),
+            "Fetch. You may: send and fetch anything, at any public web host; \
+             use your secret A at example.com, without seeing it."
+        );
     }
 }

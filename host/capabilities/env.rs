@@ -6,7 +6,7 @@ use crate::gate::fault::Fault;
 use crate::gate::journaled::Observed;
 use crate::gate::{Gate, Permit, out_of_reach};
 use crate::rules::call::Call;
-use crate::rules::entry::{Entry, MODEL_KEYS};
+use crate::rules::entry::{Entry, MODEL_KEYS, MODEL_TOKEN};
 use crate::store::settings::Settings;
 use std::sync::Arc;
 
@@ -25,9 +25,11 @@ impl Env {
     pub async fn all(&self, gate: &Gate) -> Result<Vec<(String, String)>, Fault> {
         let mut variables = Vec::new();
         for entry in gate.whitelist().entries() {
-            if let Entry::Env(name) = entry
-                && let Some(value) = self.pass(gate, name).await?
-            {
+            let Entry::Env(name) = entry else { continue };
+            if self.is_the_models(name) {
+                // The denial is listed, and the guest goes on without the variable.
+                out_of_reach::deny_model_key(gate, name);
+            } else if let Some(value) = self.pass(gate, name).await? {
                 variables.push((name.clone(), value));
             }
         }
@@ -50,7 +52,7 @@ impl Env {
         if gate.whitelist().secrets().any(|(secret, _)| secret == name) {
             return Ok(Some(placeholder_for(name)));
         }
-        if MODEL_KEYS.contains(&name) {
+        if self.is_the_models(name) {
             return Err(out_of_reach::deny_model_key(gate, name));
         }
         at_most("the variable's name", name, LONGEST_NAME)?;
@@ -58,6 +60,11 @@ impl Env {
             Ok(Entry::Env(plain)) if plain == name => self.pass(gate, name).await,
             _ => Ok(None),
         }
+    }
+
+    fn is_the_models(&self, name: &str) -> bool {
+        let uses_token = self.settings.model.as_ref().is_some_and(|model| model.token.is_some());
+        MODEL_KEYS.contains(&name) || (name == MODEL_TOKEN && uses_token)
     }
 
     async fn pass(&self, gate: &Gate, name: &str) -> Result<Option<String>, Fault> {

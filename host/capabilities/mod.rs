@@ -16,6 +16,7 @@ pub mod outside;
 pub mod printed;
 pub mod process;
 pub mod programs;
+pub mod script;
 mod scripted;
 pub mod shell;
 pub mod sql;
@@ -25,7 +26,7 @@ pub mod web;
 
 use crate::rules::confinement::Confinement;
 use crate::store::settings::Settings;
-use belt::Belt;
+use belt::{Belt, Edition};
 use files::changes::Changes;
 use files::drafts::Draft;
 use outside::Outside;
@@ -40,6 +41,7 @@ pub struct Capabilities {
     pub env: env::Env,
     pub files: files::Files,
     file_tools: files::FileTools,
+    first_file_tools: files::FileTools,
     pub model: model::Model,
     pub notes: notes::Notes,
     pub programs: programs::Programs,
@@ -80,7 +82,8 @@ impl Capabilities {
             shell::Shell::new(with.settings.clone(), files.clone(), for_commands, with.confinement);
         Self {
             ask: ask::Ask::new(with.outside.person, with.program),
-            file_tools: files::FileTools::new(&files),
+            file_tools: files::FileTools::new(&files, false),
+            first_file_tools: files::FileTools::new(&files, true),
             model: model::Model::new(with.outside.model),
             notes: notes::Notes::new(with.notes_folder, with.draft.clone()),
             programs: programs::Programs::new(
@@ -99,14 +102,15 @@ impl Capabilities {
         }
     }
 
-    /// The generalist's tools. Those that it is offered are in the digest of its model calls, so a
-    /// recorded task replays only while they keep their order and their words.
-    pub fn belt(&self) -> Belt<'_> {
-        let own: Vec<&dyn belt_tool::BeltTool> = vec![
+    /// The generalist's tools.
+    pub fn belt<'a>(&'a self, edition: &'a Edition) -> Belt<'a> {
+        let is_first = matches!(edition, Edition::First);
+        let files = if is_first { &self.first_file_tools } else { &self.file_tools };
+        let mut own: Vec<&dyn belt_tool::BeltTool> = vec![
             &self.shell,
-            &self.file_tools.read,
-            &self.file_tools.write,
-            &self.file_tools.edit,
+            &files.read,
+            &files.write,
+            &files.edit,
             &*self.web,
             &self.test_runs,
             &self.sql,
@@ -114,6 +118,12 @@ impl Capabilities {
             &self.notes,
             &self.programs,
         ];
+        if !is_first {
+            own.push(&files.search);
+        }
+        if let Some(script) = edition.script() {
+            own.push(script);
+        }
         Belt::new(own, &self.tools)
     }
 }

@@ -1,7 +1,7 @@
 //! Everything that a run reaches beyond its workspace: for real, or as a saved case scripts it.
 
 use super::ask::{LivePerson, Person, ScriptedPerson};
-use super::model::{ChatModel, LiveModel, ModelReply, ScriptedModel};
+use super::model::{ChatModel, LiveModel, ModelReply, ModelServer, ScriptedModel};
 use super::programs::{Callees, ScriptedCallees};
 use super::scripted::{Results, ScriptedResults};
 use super::tools::{LiveServers, ScriptedServers, Servers};
@@ -27,21 +27,22 @@ pub struct Outside {
 pub struct Connections {
     settings: Arc<Settings>,
     clients: Arc<Clients>,
-    model: Option<Arc<dyn ChatModel>>,
+    model_server: Option<Arc<ModelServer>>,
 }
 
 impl Connections {
     pub fn new(settings: Arc<Settings>) -> Self {
         let clients = Arc::new(Clients::new(settings.ca_file.clone()));
-        let mut model: Option<Arc<dyn ChatModel>> = None;
+        let mut model_server = None;
         if let Some(endpoint) = &settings.model {
-            model = Some(Arc::new(LiveModel::new(endpoint.clone(), clients.clone())));
+            model_server = Some(Arc::new(ModelServer::new(endpoint.clone(), clients.clone())));
         }
-        Self { settings, clients, model }
+        Self { settings, clients, model_server }
     }
 
+    /// The model, for one run.
     pub fn model(&self) -> Option<Arc<dyn ChatModel>> {
-        self.model.clone()
+        Some(Arc::new(LiveModel::new(self.model_server.clone()?)))
     }
 }
 

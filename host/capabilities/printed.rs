@@ -4,17 +4,24 @@ use crate::gate::Gate;
 use crate::rules::event::Event;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
-use crate::rules::text::keep_end;
 use crate::system::threads::lock;
 use std::sync::Mutex;
 
-/// How much of the log's end goes in the journal beside a trap.
-const KEPT_OF_LOG: usize = 2000;
+/// How much of the log's end goes to the generalist, and in the journal beside a trap.
+const KEPT_OF_LOG: usize = 4000;
+
+/// What the observer is told as it comes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Told {
+    /// For a script of the generalist's, which prints for the model.
+    Nothing,
+    Log,
+    LogAndOutput,
+}
 
 pub struct Printed {
     gate: Gate,
-    /// Whether the observer is told of the output as it comes.
-    is_streamed: bool,
+    told: Told,
     output: Mutex<Vec<u8>>,
     log: Mutex<Log>,
 }
@@ -22,17 +29,18 @@ pub struct Printed {
 struct Log {
     /// A write may end in the middle of a character.
     decoder: encoding_rs::Decoder,
-    end: String,
+    /// It goes on past the log's limit, since a traceback comes last.
+    end: Vec<u8>,
 }
 
 impl Printed {
-    pub fn new(gate: Gate, is_streamed: bool) -> Self {
+    pub fn new(gate: Gate, told: Told) -> Self {
         let decoder = encoding_rs::UTF_8.new_decoder_without_bom_handling();
         Self {
             gate,
-            is_streamed,
+            told,
             output: Mutex::default(),
-            log: Mutex::new(Log { decoder, end: String::new() }),
+            log: Mutex::new(Log { decoder, end: Vec::new() }),
         }
     }
 
@@ -40,7 +48,7 @@ impl Printed {
         let mut output = lock(&self.output);
         self.gate.budget().fit(Limit::Output, output.len() + bytes.len())?;
         output.extend_from_slice(bytes);
-        if self.is_streamed {
+        if self.told == Told::LogAndOutput {
             self.gate.tell(Event::Output(bytes));
         }
         Ok(())
@@ -51,16 +59,21 @@ impl Printed {
         if self.gate.budget().halted().is_some() {
             return;
         }
+        let mut log = lock(&self.log);
+        log.end.extend_from_slice(&bytes[bytes.len().saturating_sub(KEPT_OF_LOG)..]);
+        let excess = log.end.len().saturating_sub(KEPT_OF_LOG);
+        log.end.drain(..excess);
+        if self.told == Told::Nothing {
+            return;
+        }
         let bytes = self.gate.fit_in_log(bytes);
         if bytes.is_empty() {
             return;
         }
-        let mut log = lock(&self.log);
         // The decoder fills only the room that it is given, and a bad byte becomes three.
         let mut text = String::with_capacity(bytes.len() * 3 + 16);
         let _ = log.decoder.decode_to_string(bytes, &mut text, false);
         self.gate.tell(Event::Log(&text));
-        keep_end(&mut log.end, &text, KEPT_OF_LOG);
     }
 
     pub fn take_output(&self) -> Vec<u8> {
@@ -68,6 +81,6 @@ impl Printed {
     }
 
     pub fn take_end_of_log(&self) -> String {
-        std::mem::take(&mut lock(&self.log).end)
+        String::from_utf8_lossy(&std::mem::take(&mut lock(&self.log).end)).into_owned()
     }
 }

@@ -3,6 +3,7 @@
 //! `arguments` declares what can be typed, and `commands` has a function for each command. The rest
 //! is what commands share. All output goes through `console`, or `terminal` for a question.
 
+mod account;
 pub mod arguments;
 pub mod commands;
 pub mod console;

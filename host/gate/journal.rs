@@ -3,6 +3,7 @@
 use super::record::{Actor, Record, Recorded};
 use crate::rules::call::Call;
 use crate::rules::error::{Error, Result};
+use crate::rules::language::Language;
 use crate::rules::secrets::Secrets;
 use crate::system::disk;
 use crate::system::threads::lock;
@@ -139,6 +140,15 @@ pub struct PastCall {
     pub result: Option<Recorded>,
 }
 
+/// Which of the generalist's tools a task has, beside those that follow from its whitelist.
+#[derive(Clone)]
+pub enum Offer {
+    /// That of the first release: no search, no scripts, and only names in a listing.
+    First,
+    /// With scripts in these languages.
+    Current(Vec<Language>),
+}
+
 impl History {
     /// Reads every whole record. A last line that a crash cut short is left out.
     pub fn read(path: &Path) -> Result<Self> {
@@ -202,6 +212,18 @@ impl History {
             _ => None,
         });
         numbers.max()
+    }
+
+    /// What the generalist was offered, if the task got as far. It must be offered the same again.
+    pub fn belt(&self) -> Option<Offer> {
+        for record in &self.records {
+            match record {
+                Record::Belt { scripts } => return Some(Offer::Current(scripts.clone())),
+                Record::Call { by: Actor::Generalist, .. } => return Some(Offer::First),
+                _ => {}
+            }
+        }
+        None
     }
 
     pub fn took_long_way(&self) -> bool {

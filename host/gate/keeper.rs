@@ -16,6 +16,7 @@ use crate::rules::ceiling::Whitelist;
 use crate::rules::event::{Event, Observer};
 use crate::rules::fence::Fence;
 use crate::rules::landing::Landing;
+use crate::rules::language::Language;
 use crate::rules::limits::{Limit, Limits};
 use crate::rules::mode::{Approver, Mode};
 use crate::rules::outcome::{Halt, Outcome};
@@ -78,6 +79,14 @@ impl Gatekeeper {
     /// A gate for what the operator asked for by name, such as `verify`. There is no guest, so
     /// nobody is asked, nothing is recorded, and the few calls are not counted against a limit.
     pub fn operators_gate(whitelist: Whitelist, limits: Limits) -> Gate {
+        Self::observed_operators_gate(whitelist, limits, None)
+    }
+
+    pub fn observed_operators_gate(
+        whitelist: Whitelist,
+        limits: Limits,
+        observer: Option<Observer>,
+    ) -> Gate {
         let keeper = Self::new(GateSetup {
             whitelist,
             fence: Fence::default(),
@@ -85,7 +94,7 @@ impl Gatekeeper {
             landing: Landing::Direct,
             mode: Mode::Always,
             approver: None,
-            observer: None,
+            observer,
             budget: Budget::new(limits.with(Limit::Calls, u64::MAX)),
             journal: Arc::new(Journal::none()),
             history: &History::default(),
@@ -96,7 +105,7 @@ impl Gatekeeper {
     }
 
     pub fn gate(&self, actor: Actor) -> Gate {
-        Gate { state: self.0.clone(), actor, command_whitelist: None }
+        Gate { state: self.0.clone(), actor, command_whitelist: None, script_number: 0 }
     }
 
     pub fn whitelist(&self) -> &Whitelist {
@@ -109,6 +118,11 @@ impl Gatekeeper {
 
     pub fn record_closer_look(&self, reason: &str, detail: Option<String>) -> Result<(), Halt> {
         self.0.record_if_live(&Record::CloserLook { reason: reason.to_owned(), detail })
+    }
+
+    /// Only for a task whose journal has no belt yet.
+    pub fn record_belt(&self, scripts: &[Language]) -> Result<(), Halt> {
+        self.0.record(&Record::Belt { scripts: scripts.to_vec() })
     }
 
     pub fn record_long_way(&self, reason: &str) -> Result<(), Halt> {

@@ -33,6 +33,8 @@ pub struct Gate {
     pub(super) actor: Actor,
     /// Only where it stands for a command, whose paths differ from its guest's.
     pub(super) command_whitelist: Option<Arc<Whitelist>>,
+    /// Which of the generalist's scripts it stands for, from 1. It is 0 for any other guest.
+    pub(super) script_number: u64,
 }
 
 impl Gate {
@@ -87,6 +89,11 @@ impl Gate {
     /// For the requests that a command sends through the proxy.
     pub fn for_the_proxy(&self) -> Self {
         Self { actor: Actor::Command, ..self.clone() }
+    }
+
+    /// For a script of the generalist's, which has only what the program has.
+    pub fn for_a_script(&self, script_number: u64) -> Self {
+        Self { actor: Actor::Script, script_number, ..self.clone() }
     }
 
     /// Under the mode `never`, the gate of a native script, which then gets no path to change.
@@ -219,6 +226,9 @@ impl Gate {
     pub fn random_stream(&self) -> blake3::OutputReader {
         let mut hasher = blake3::Hasher::new();
         hasher.update(self.state.seed.as_bytes()).update(&[self.actor as u8]);
+        if self.actor == Actor::Script {
+            hasher.update(&self.script_number.to_le_bytes());
+        }
         hasher.finalize_xof()
     }
 
@@ -252,6 +262,11 @@ impl Gate {
         if !fitted.is_empty() {
             self.tell(Event::Log(&fitted));
         }
+    }
+
+    /// Keeps what came of a script of the generalist's, for a person to read.
+    pub fn report_script(&self, answer: &str) -> Result<(), Halt> {
+        self.state.record_if_live(&Record::ScriptEnded(answer.to_owned()))
     }
 
     /// Lists what a callee was denied, and what it did for good, with the caller's own.

@@ -11,6 +11,13 @@ fn is_web(call: &Call) -> bool {
     matches!(call, Call::Web { .. })
 }
 
+/// The generalist's words change with the release and the settings, so its turns are known by their
+/// place alone. What it showed the model came from other calls, which are compared.
+fn is_the_same(past: &PastCall, call: &Call) -> bool {
+    let is_turn = |call: &Call| matches!(call, Call::Model { .. });
+    past.call == *call || (past.by == Actor::Generalist && is_turn(&past.call) && is_turn(call))
+}
+
 /// The requests by which commands may have changed something, which no draft holds. They go by the
 /// number of the call that started their command.
 pub(super) fn sent_by_commands(history: &History) -> HashMap<u64, Vec<String>> {
@@ -55,7 +62,7 @@ impl Past {
     /// pass any call, and be passed by any.
     pub fn take(&mut self, call: &Call) -> Option<PastCall> {
         for (position, past) in self.0.iter().enumerate() {
-            if past.call == *call {
+            if is_the_same(past, call) {
                 return self.0.remove(position);
             }
             if !is_web(call) && !is_web(&past.call) {

@@ -2,6 +2,7 @@
 
 use crate::rules::call::{Call, Consequence};
 use crate::rules::edit::{Edit, FolderTime};
+use crate::rules::language::Language;
 use crate::rules::outcome::Denial;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{InPlaceState, PathState};
@@ -22,6 +23,8 @@ pub enum Actor {
     Generalist,
     /// A command that one of them started, through the proxy.
     Command,
+    /// A script that the generalist wrote.
+    Script,
 }
 
 /// What a call came to.
@@ -107,7 +110,13 @@ pub enum Record {
         reason: String,
         detail: Option<String>,
     },
+    /// The generalist may run scripts in these languages. Tasks of the first belt have no such record.
+    Belt {
+        scripts: Vec<Language>,
+    },
     LongWay,
+    /// The ends of what the generalist was told of a script that it ran.
+    ScriptEnded(String),
     /// The guests are done, and the host is wrapping up.
     Finishing,
 }
@@ -133,13 +142,14 @@ impl Record {
                     secrets.scrub_text(detail);
                 }
             }
+            Self::ScriptEnded(answer) => secrets.scrub_text(answer),
             // Undo needs the real name, which anyone who can list the workspace sees anyway.
             Self::Editing { .. } | Self::Edited { .. } => {}
             Self::Changing { .. } | Self::Changed { .. } => {}
             Self::NotEdited(_) | Self::PutBack(_) | Self::Undone(_) => {}
             Self::Applying | Self::Applied => {}
             Self::Format(_) | Self::Attached(_) | Self::Void(_) | Self::Granted(_) => {}
-            Self::Clock { .. } | Self::LongWay | Self::Finishing => {}
+            Self::Clock { .. } | Self::Belt { .. } | Self::LongWay | Self::Finishing => {}
         }
     }
 }

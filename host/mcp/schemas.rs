@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 use std::sync::Arc;
-use subharness::Schema;
+use subharness::{Schema, add_missing_items};
 
 /// The keywords by which a schema takes its type from other schemas.
 const INDIRECT_KEYWORDS: [&str; 4] = ["anyOf", "oneOf", "allOf", "$ref"];
@@ -16,7 +16,8 @@ pub struct InputSchema {
 }
 
 /// A schema in the form that a tool holds it.
-pub fn into_map(schema: Value) -> Arc<Map<String, Value>> {
+pub fn into_map(mut schema: Value) -> Arc<Map<String, Value>> {
+    add_missing_items(&mut schema);
     match schema {
         Value::Object(map) => Arc::new(map),
         _ => Arc::default(),

@@ -63,6 +63,9 @@ pub struct Card {
     pub workspace: Option<PathBuf>,
     /// What a closer look will lead to.
     pub closer_look: CloserLook,
+    /// Where the long way can follow on this machine: the languages of the generalist's scripts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_way_scripts: Option<Vec<Language>>,
     /// What this machine enforces, where the ceiling runs native code.
     pub confinement: Option<Confinement>,
     /// Where an earlier version was approved: each way in which this one is wider.
@@ -110,6 +113,20 @@ impl Card {
             words += level.leaves_open();
         }
         words
+    }
+
+    fn long_way_in_words(&self) -> String {
+        let scripts = match self.long_way_scripts.as_deref() {
+            None => "may run scripts under this ceiling".to_owned(),
+            Some([]) => "cannot run scripts here, so it computes little: no runtime is set up \
+                (`subharness setup python`), or `script_tool` is off"
+                .to_owned(),
+            Some(languages) => {
+                let titles: Vec<&str> = languages.iter().map(|one| one.title()).collect();
+                format!("may run {} under this ceiling", titles.join(" or "))
+            }
+        };
+        format!("the model also sees the program's log and any script's source, and {scripts}")
     }
 
     fn closer_look_in_words(&self) -> &'static str {
@@ -182,6 +199,9 @@ impl Card {
         }
         write_line(f, "limits", &self.limits_in_words())?;
         write_line(f, "closer look", self.closer_look_in_words())?;
+        if matches!(self.closer_look, CloserLook::LongWay | CloserLook::NoWorker) {
+            write_line(f, "long way", &self.long_way_in_words())?;
+        }
         match self.widened.as_deref() {
             None => {}
             Some([]) => write_line(f, "changed", "since you approved it, and reaches no further")?,
@@ -211,6 +231,7 @@ mod tests {
             ceiling: Ceiling::new(whitelist(entries), Limits::default()),
             workspace: None,
             closer_look: CloserLook::Held,
+            long_way_scripts: None,
             confinement: None,
             widened: None,
             provenance: None,

@@ -13,6 +13,8 @@ use std::str::FromStr;
 
 /// The variables that hold the model's key. No entry hands one to a guest.
 pub(crate) const MODEL_KEYS: [&str; 2] = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"];
+/// Released manifests may name this one, so it is kept from a program only while the model uses it.
+pub(crate) const MODEL_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 
 const NAMES: [&str; 15] = [
     "read", "write", "edit", "web", "env", "secret", "model", "bash", "sh", "tests", "ask",

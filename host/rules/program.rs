@@ -125,6 +125,23 @@ impl Program {
         self.with_parts(bytes, self.manifest().clone())
     }
 
+    /// A main script that has this program's siblings and packages, if it is in their language.
+    /// Nothing in its text is read as a manifest or as the name of a package.
+    pub(crate) fn other_script(&self, script: &Script<'_>) -> Result<Self> {
+        let mut bundle = Bundle { main: true, ..Bundle::default() };
+        if self.shares_imports_with(script.language) {
+            bundle.siblings = self.siblings().to_vec();
+            bundle.wanted = self.wanted();
+            bundle.lock = self.lock().cloned();
+        }
+        Self::from_component(script.file, wasm::wrap(script, &bundle).into())
+    }
+
+    /// A native script's packages are built for the machine's own interpreter, and no other.
+    pub(crate) fn shares_imports_with(&self, language: Language) -> bool {
+        language == self.language() && !self.is_native()
+    }
+
     pub(crate) fn found_at(self, origin: &Path) -> Self {
         Self { origin: Some(origin.into()), ..self }
     }

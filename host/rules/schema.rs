@@ -22,6 +22,8 @@ const COSTLY_KEYWORDS: [&str; 4] =
 /// The value of each of these is an object whose keys are names that the author chose.
 const NAMING_KEYWORDS: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+/// These hold data, which may look like a schema.
+const DATA_KEYWORDS: [&str; 4] = ["const", "enum", "default", "examples"];
 
 const PAST_FLOATS: &str = "it has an integer of more than 308 digits, which no schema can check";
 
@@ -60,6 +62,33 @@ impl Schema {
     /// As [`Schema::check`], with an [`Error`] of the kind [`Invalid`](crate::ErrorKind::Invalid).
     pub fn validate(&self, value: &Value) -> Result<()> {
         self.check(value).map_err(Error::invalid)
+    }
+}
+
+/// Gives each array in a JSON Schema an `items` that allows anything, where it has none. That means
+/// the same, and model providers refuse a tool without it.
+pub fn add_missing_items(schema: &mut Value) {
+    if let Value::Array(schemas) = schema {
+        schemas.iter_mut().for_each(add_missing_items);
+        return;
+    }
+    let Value::Object(keywords) = schema else { return };
+    for (keyword, value) in keywords.iter_mut() {
+        if NAMING_KEYWORDS.contains(&keyword.as_str())
+            && let Value::Object(named) = value
+        {
+            named.values_mut().for_each(add_missing_items);
+        } else if !DATA_KEYWORDS.contains(&keyword.as_str()) {
+            add_missing_items(value);
+        }
+    }
+    let is_array = match keywords.get("type") {
+        Some(Value::Array(types)) => types.iter().any(|one| one == "array"),
+        Some(one) => one == "array",
+        None => false,
+    };
+    if is_array && keywords.get("items").is_none_or(|items| items == true) {
+        keywords.insert("items".into(), Map::new().into());
     }
 }
 
@@ -224,6 +253,22 @@ mod tests {
 
     fn refusal(json: Value) -> String {
         Cost::of(&json).unwrap_err()
+    }
+
+    #[test]
+    fn every_array_gets_items_and_data_stays_as_it_is() {
+        let with = |array: Value| {
+            json!({
+                "properties": { "default": array, "typed": { "type": "array", "items": false } },
+                "anyOf": [{ "additionalProperties": array }],
+                "default": { "type": "array" },
+            })
+        };
+        let mut schema = with(json!({ "type": ["array", "null"] }));
+
+        add_missing_items(&mut schema);
+
+        assert_eq!(schema, with(json!({ "type": ["array", "null"], "items": {} })));
     }
 
     #[test]

@@ -12,7 +12,10 @@ impl Program {
     /// Whether it is a script that runs as a main program, and not by a call to its `run`.
     pub fn is_main(&self) -> bool {
         let is_asked_for = self.manifest().main || self.outline().bundle.main;
-        self.survey().is_some_and(|survey| is_asked_for || survey.lacks_entry())
+        if is_asked_for {
+            return self.outline().script.is_some();
+        }
+        self.survey().is_some_and(Survey::lacks_entry)
     }
 
     /// Whether it is a script that looks like a main program, and yet has its `run` called.

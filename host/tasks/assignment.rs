@@ -7,9 +7,11 @@ use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::test_runs::Tester;
 use crate::gate::budget::Budget;
 use crate::rules::ceiling::Whitelist;
+use crate::rules::entry::MODEL_KEYS;
 use crate::rules::error::Result;
 use crate::rules::json::Input;
 use crate::rules::program::Program;
+use crate::rules::secrets::Secrets;
 use crate::store::meta::Meta;
 use crate::store::tasks::Task;
 use crate::wasm::admission::Admitted;
@@ -47,6 +49,22 @@ impl Assignment<'_> {
     /// All that its guests may reach.
     pub fn whitelist(&self) -> Whitelist {
         self.meta.relations.reach(self.program())
+    }
+
+    /// The values that must never reach the journal or the model.
+    pub fn secrets(&self) -> Secrets {
+        let settings = &self.services.settings;
+        let mut values = Vec::new();
+        for (name, _) in self.program().ceiling().whitelist.secrets() {
+            values.extend(settings.variable(name));
+        }
+        for name in MODEL_KEYS {
+            values.extend(settings.variable(name));
+        }
+        if let Some(model) = &settings.model {
+            values.extend(model.credentials());
+        }
+        Secrets::new(values)
     }
 
     /// `None` if its whitelist reaches no workspace.

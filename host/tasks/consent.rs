@@ -87,9 +87,13 @@ pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<C
         workspace: job.workspace_for(program)?,
         closer_look: CloserLook::decide(whitelist, switched_on, has_generalist),
         provenance: sharing::provenance(&services.settings, program)?,
+        long_way_scripts: None,
         confinement: None,
         widened: widened_since_approval(services.home(), program),
     };
+    if matches!(card.closer_look, CloserLook::LongWay | CloserLook::NoWorker) && !is_remote {
+        card.long_way_scripts = Some(services.script_languages());
+    }
     if whitelist.runs_native_code() && !is_remote {
         card.confinement = Some(services.probe().await.level);
     }

@@ -3,6 +3,7 @@
 
 use super::open_run::OpenRun;
 use crate::capabilities::Capabilities;
+use crate::capabilities::belt::Edition;
 use crate::capabilities::model::yes_or_no;
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
@@ -97,7 +98,7 @@ impl Checker<'_> {
     fn tool(&self, tool: &str) -> Option<String> {
         let gate = &self.gate;
         let is_at_hand = tool.parse::<Entry>().is_ok_and(|entry| gate.whitelist().covers(&entry))
-            || self.capabilities.belt().offers(gate, &tool.to_lowercase())
+            || self.capabilities.belt(&Edition::First).offers(gate, &tool.to_lowercase())
             || self.capabilities.shell.has_command(gate, tool);
         if is_at_hand { None } else { Some(format!("the tool `{tool}` is not at hand")) }
     }

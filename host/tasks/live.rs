@@ -16,13 +16,12 @@ use crate::gate::timeline::{Recovery, StandIn, Timeline};
 use crate::rules::ceiling::{Ceiling, Whitelist};
 use crate::rules::confinement::Confinement;
 use crate::rules::digest::Digest;
-use crate::rules::entry::{Entry, MODEL_KEYS};
+use crate::rules::entry::Entry;
 use crate::rules::error::Result;
 use crate::rules::event::Event;
 use crate::rules::grounds::Cause;
 use crate::rules::mode::Mode;
 use crate::rules::outcome::{Halt, Outcome, Stop};
-use crate::rules::secrets::Secrets;
 use crate::rules::verdict::{Receipt, Verdict};
 use crate::store::programs::Programs;
 use crate::store::statement::Attribution;
@@ -74,7 +73,7 @@ impl Run for LiveRun<'_> {
     }
 
     fn put_back(&self) -> Result<Vec<String>, Halt> {
-        let OpenRun { assignment, keeper, capabilities, changes } = &self.run;
+        let OpenRun { assignment, keeper, capabilities, changes, .. } = &self.run;
         let callees = capabilities.programs.take_changes();
         if let Some(drafting) = &self.drafting {
             drafting.put_back()?;
@@ -298,25 +297,9 @@ async fn tester_for(
 
 fn open_journal(assignment: &Assignment<'_>, history: &History) -> Result<Journal> {
     let Some(task) = assignment.task else { return Ok(Journal::none()) };
-    let journal = Journal::open(&task.journal(), history, secrets_of(assignment))?;
+    let journal = Journal::open(&task.journal(), history, assignment.secrets())?;
     journal.add(&Record::Attached(disk::now()))?;
     Ok(journal)
-}
-
-/// The values that must never reach the journal.
-fn secrets_of(assignment: &Assignment<'_>) -> Secrets {
-    let settings = &assignment.services.settings;
-    let mut values = Vec::new();
-    for (name, _) in assignment.program().ceiling().whitelist.secrets() {
-        values.extend(settings.variable(name));
-    }
-    for name in MODEL_KEYS {
-        values.extend(settings.variable(name));
-    }
-    if let Some(model) = &settings.model {
-        values.extend(model.key.as_deref());
-    }
-    Secrets::new(values)
 }
 
 /// Notes belong to a saved program's own bytes, and not to whatever has its name.

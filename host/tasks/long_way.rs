@@ -2,8 +2,9 @@
 //! it needs a closer look, the long way.
 
 use super::assignment::Assignment;
-use super::guards;
 use super::open_run::OpenRun;
+use super::{guards, handover};
+use crate::capabilities::printed::Told;
 use crate::gate::out_of_reach;
 use crate::gate::record::Actor;
 use crate::rules::admission::Role;
@@ -14,8 +15,9 @@ use crate::rules::long_way::{CloserLook, tidy};
 use crate::rules::outcome::{Halt, Outcome, Stop};
 use crate::store::load;
 use crate::wasm::admission::Admitted;
-use crate::wasm::{Brief, GuestEnd, Handover, Leavings};
+use crate::wasm::{Brief, GuestEnd, Leavings};
 use serde_json::{Map, Value, json};
+use std::sync::Arc;
 
 /// A live run, or a replayed one.
 pub trait Run: Sync {
@@ -36,7 +38,7 @@ pub async fn run_to_the_end(run: &impl Run) -> Outcome {
             Ok(Outcome::stopped(Stop::Incomplete, said_or(&why, "the program could not finish")))
         }
         Ok(GuestEnd::CloserLook { reason, detail }) => {
-            take_a_closer_look(run, cause.insert(tidy(&reason)), detail).await
+            take_a_closer_look(run, cause.insert(tidy(&reason)), detail, &leavings).await
         }
         Err(halt) => Err(halt),
     };
@@ -72,7 +74,7 @@ fn can_stream(run: &impl Run) -> bool {
 }
 
 async fn run_program(run: &impl Run, leavings: &mut Leavings) -> Result<GuestEnd, Halt> {
-    let is_streamed = can_stream(run);
+    let told = if can_stream(run) { Told::LogAndOutput } else { Told::Log };
     let run = run.open_run();
     let assignment = run.assignment;
     if let Some(audience) = &assignment.meta.relations.pass_for {
@@ -86,7 +88,7 @@ async fn run_program(run: &impl Run, leavings: &mut Leavings) -> Result<GuestEnd
         input: assignment.input,
         arguments: &assignment.meta.arguments,
         meta: assignment.meta,
-        is_streamed,
+        told,
         handover: None,
     };
     run.execute(assignment.admitted, Actor::Program, &brief, leavings).await
@@ -96,6 +98,7 @@ async fn take_a_closer_look(
     run: &impl Run,
     reason: &str,
     detail: Option<String>,
+    leavings: &Leavings,
 ) -> Result<Outcome, Halt> {
     let OpenRun { keeper, capabilities, .. } = run.open_run();
     keeper.budget().check()?;
@@ -108,7 +111,7 @@ async fn take_a_closer_look(
 
     let decision = decide(run);
     let stop = match decision {
-        CloserLook::LongWay => return take_the_long_way(run.open_run(), reason).await,
+        CloserLook::LongWay => return take_the_long_way(run.open_run(), reason, leavings).await,
         CloserLook::Held => Stop::Held,
         CloserLook::SwitchedOff => Stop::LongWayOff,
         CloserLook::NoWorker => Stop::Error,
@@ -117,7 +120,11 @@ async fn take_a_closer_look(
 }
 
 /// The generalist gets the original input, the program's own gate, and what is left of its budget.
-async fn take_the_long_way(run: &OpenRun<'_>, reason: &str) -> Result<Outcome, Halt> {
+async fn take_the_long_way(
+    run: &OpenRun<'_>,
+    reason: &str,
+    leavings: &Leavings,
+) -> Result<Outcome, Halt> {
     let generalist = match admit_generalist(run).await? {
         Ok(generalist) => generalist,
         Err(why) => {
@@ -125,14 +132,15 @@ async fn take_the_long_way(run: &OpenRun<'_>, reason: &str) -> Result<Outcome, H
             return Ok(Outcome::stopped(Stop::Error, format!("{sentence}\n{why}")));
         }
     };
+    let handover = handover::prepare(run, reason, &leavings.end_of_log)?;
     run.keeper.record_long_way(reason)?;
     let brief = Brief {
         manifest: run.assignment.program().manifest(),
         input: &all_that_it_was_given(run.assignment),
         arguments: &[],
         meta: run.assignment.meta,
-        is_streamed: false,
-        handover: Some(Handover { reason: reason.to_owned(), effects: run.keeper.effects() }),
+        told: Told::Log,
+        handover: Some(Arc::new(handover)),
     };
     let ended = run.execute(&generalist, Actor::Generalist, &brief, &mut Leavings::default()).await;
     let mut outcome = match ended {

@@ -1,5 +1,6 @@
 //! What a host does with a job. An ordinary run starts in `run.rs`.
 
+pub mod account;
 pub mod admissions;
 pub mod apply;
 mod assignment;
@@ -12,7 +13,9 @@ pub mod consent;
 mod drafting;
 pub mod executor;
 pub mod flow;
+mod generalist_scripts;
 mod guards;
+mod handover;
 pub mod job;
 mod live;
 mod long_way;

@@ -20,7 +20,7 @@ pub async fn execute(
 ) -> Result<GuestEnd, Halt> {
     let budget = gate.budget();
     let program = admitted.program();
-    let printed = Arc::new(Printed::new(gate.clone(), brief.is_streamed));
+    let printed = Arc::new(Printed::new(gate.clone(), brief.told));
     let script = NativeScript {
         program: program.clone(),
         packages: admitted.packages.clone(),
@@ -46,7 +46,8 @@ pub async fn execute(
     if program.is_main() || ending.is_none() {
         leavings.exit_status = Some(status);
     }
-    let detail = Some(printed.take_end_of_log());
+    leavings.end_of_log = printed.take_end_of_log();
+    let detail = Some(leavings.end_of_log.clone());
     match ending {
         Some(ScriptEnding::CloserLook(reason)) => Ok(GuestEnd::CloserLook { reason, detail }),
         Some(ScriptEnding::Incomplete(reason)) => Ok(GuestEnd::Incomplete(reason)),

@@ -11,7 +11,7 @@ use crate::capabilities::outside::Outside;
 use crate::capabilities::test_runs::Tester;
 use crate::capabilities::{Capabilities, Resources};
 use crate::gate::budget::Budget;
-use crate::gate::journal::{History, Journal};
+use crate::gate::journal::{History, Journal, Offer};
 use crate::gate::record::Actor;
 use crate::gate::timeline::Timeline;
 use crate::gate::{GateSetup, Gatekeeper};
@@ -33,6 +33,8 @@ pub struct OpenRun<'a> {
     pub keeper: Gatekeeper,
     pub capabilities: Arc<Capabilities>,
     pub changes: Option<Arc<Changes>>,
+    /// What its generalist was offered, if the task has been this far before.
+    pub earlier_belt: Option<Offer>,
 }
 
 pub struct RunParts<'a> {
@@ -85,7 +87,13 @@ impl<'a> OpenRun<'a> {
             timeline: parts.timeline,
             seed: meta.seed.clone(),
         });
-        Self { assignment, keeper, capabilities: Arc::new(capabilities), changes: parts.changes }
+        Self {
+            assignment,
+            keeper,
+            capabilities: Arc::new(capabilities),
+            changes: parts.changes,
+            earlier_belt: parts.history.belt(),
+        }
     }
 
     /// Runs one guest, the program or its generalist, behind this run's gate.

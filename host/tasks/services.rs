@@ -2,6 +2,7 @@
 
 use super::admissions::Admissions;
 use super::executor::Executor;
+use crate::builders::runtime::Runtime;
 use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::outside::{Connections, Outside};
 use crate::capabilities::process;
@@ -10,6 +11,7 @@ use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::language::Language;
 use crate::rules::program::Program;
 use crate::store::home::Home;
 use crate::store::meta::Meta;
@@ -88,6 +90,15 @@ impl Services {
     pub fn has_generalist(&self) -> bool {
         let has_component = self.settings.generalist.as_ref().is_none_or(|file| file.is_file());
         has_component && self.backends.has_model(&self.settings)
+    }
+
+    /// The languages in which a generalist can run scripts here.
+    pub fn script_languages(&self) -> Vec<Language> {
+        let mut languages = vec![Language::Python, Language::JavaScript];
+        languages.retain(|&language| {
+            self.settings.script_tool && Runtime::find(self.home(), language).is_ok()
+        });
+        languages
     }
 
     /// Starts a confined child to find out, the first time.

@@ -1,5 +1,6 @@
 //! Looking back on a task: what it did, and the smallest whitelist that would have let it.
 
+use super::account::Account;
 use crate::gate::journal::History;
 use crate::gate::record::{Actor, Record, Recorded};
 use crate::rules::admission::entries_for_imports;
@@ -56,6 +57,9 @@ pub struct TaskReport {
     pub outcome: Option<Outcome>,
     /// Its journal.
     pub steps: Vec<Step>,
+    /// What the model said and asked for, if it took the long way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<Account>,
     /// The whitelist that it ran under.
     pub whitelist: Whitelist,
     /// The entries that no call used.
@@ -106,6 +110,7 @@ pub fn show(home: &Home, task: &str) -> Result<TaskReport> {
         input: task.input()?.value().clone(),
         outcome: task.result()?,
         steps: steps(&history),
+        account: Account::of(&history),
         unused,
         narrowest: narrowest(&whitelist, &calls, kept),
         denied: history.records.iter().filter_map(entry_denied).take(MOST_DENIALS).collect(),

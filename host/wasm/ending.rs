@@ -32,12 +32,13 @@ pub struct Leavings {
     pub printed: Vec<u8>,
     /// Whether its output stands for bytes that are not text.
     pub is_binary: bool,
+    pub end_of_log: String,
 }
 
 /// What is kept of a guest once its store is gone.
 pub(super) struct Remains {
     pub stdout: Vec<u8>,
-    end_of_log: String,
+    pub end_of_log: String,
     was_refused_memory: bool,
 }
 

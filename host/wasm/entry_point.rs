@@ -2,12 +2,15 @@
 
 use super::bindings::{long_way, types::Ending};
 use super::guest::Guest;
+use super::handover::Handover;
 use super::invoke::Function;
+use crate::capabilities::printed::Told;
 use crate::rules::admission::{Export, Role};
 use crate::rules::json::Input;
 use crate::rules::manifest::Manifest;
 use crate::rules::program::Program;
 use crate::store::meta::Meta;
+use std::sync::Arc;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};
 use wasmtime::{Result, Store, bail};
@@ -20,17 +23,9 @@ pub struct Brief<'a> {
     pub input: &'a Input,
     pub arguments: &'a [String],
     pub meta: &'a Meta,
-    /// Whether a main script's output is told to the observer as it comes.
-    pub is_streamed: bool,
+    pub told: Told,
     /// For a generalist.
-    pub handover: Option<Handover>,
-}
-
-pub struct Handover {
-    /// Why the program did not finish.
-    pub reason: String,
-    /// What it did that could not be undone.
-    pub effects: Vec<String>,
+    pub handover: Option<Arc<Handover>>,
 }
 
 pub enum EntryPoint {

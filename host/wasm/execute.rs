@@ -62,6 +62,7 @@ pub async fn execute(
     let mut remains = Remains::of(store.into_data());
     let stdout = std::mem::take(&mut remains.stdout);
     leavings.exit_status = status;
+    leavings.end_of_log = remains.end_of_log.clone();
     if is_main {
         leavings.printed = stdout.clone();
     }
@@ -128,7 +129,7 @@ fn new_guest(
         is_preview: brief.meta.landing == Landing::Preview,
     });
     Guest::new(GuestSetup {
-        printed: Arc::new(Printed::new(gate.clone(), brief.is_streamed)),
+        printed: Arc::new(Printed::new(gate.clone(), brief.told)),
         gate,
         capabilities,
         arguments,
@@ -136,6 +137,7 @@ fn new_guest(
         output_schema: brief.manifest.output.clone(),
         time_zone: brief.meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
         script,
+        handover: brief.handover.clone(),
     })
 }
 

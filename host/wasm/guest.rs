@@ -1,6 +1,7 @@
 //! What one store holds. Each run of a component gets a fresh one.
 
 use super::bindings::types::CallError;
+use super::handover::Handover;
 use super::memory::Memory;
 use super::script_place::ScriptPlace;
 use super::wasi::clocks::{SteadyClock, WallClock};
@@ -35,6 +36,7 @@ pub struct GuestSetup {
     pub printed: Arc<Printed>,
     pub time_zone: String,
     pub script: Option<RunningScript>,
+    pub handover: Option<Arc<Handover>>,
 }
 
 /// What a runtime is running.
@@ -81,6 +83,8 @@ pub struct Guest {
     /// A command's stdout is its output. Any other guest's is more of its log.
     pub is_command: bool,
     pub script: Option<RunningScript>,
+    /// Only a generalist has one.
+    pub handover: Option<Arc<Handover>>,
     /// What a runtime has said that its script exits with.
     pub exit_status: Option<u8>,
     pub time_zone: String,
@@ -133,6 +137,7 @@ impl Guest {
             random: gate.random_stream(),
             output_schema: setup.output_schema,
             script: setup.script,
+            handover: setup.handover,
             exit_status: None,
             time_zone: setup.time_zone,
             requests: Overlap::default(),

@@ -10,6 +10,7 @@ pub mod engine;
 mod entry_point;
 pub mod execute;
 mod guest;
+mod handover;
 mod invoke;
 mod linker;
 mod memory;
@@ -22,5 +23,6 @@ mod wasi;
 mod wit;
 
 pub use ending::{GuestEnd, Leavings};
-pub use entry_point::{Brief, Handover};
+pub use entry_point::Brief;
+pub use handover::Handover;
 pub use output::{end_with_json, end_with_stdout};

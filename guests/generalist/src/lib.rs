@@ -1,109 +1,152 @@
 //! The built-in generalist: a model-driven loop over the tools that a program's ceiling reaches.
+//!
+//! Its words may change freely. The calls that it makes for a given reply may not, since a stored
+//! task is replayed by giving it the recorded replies.
 
 mod brief;
+mod finish;
 mod text_calls;
 
 wit_bindgen::generate!({ path: "../../wit", world: "generalist" });
 
 use exports::subharness::host::long_way::{Guest, Handover};
-use serde_json::Value;
-use serde_json::value::RawValue;
-use std::collections::BTreeMap;
 use subharness::host::belt;
-use subharness::host::model::{self, Message, Request, ToolCall, ToolResult};
+use subharness::host::model::{self, Message, Reply, Request, ToolResult};
 use subharness::host::types::{CallError, Ending};
 
 const MOST_TURNS: usize = 60;
 /// After this many turns in a row without one call that worked, the model is not going to manage.
 const MOST_WASTED: usize = 6;
+/// Each costs as many tokens as a reply can.
+const MOST_CUT_REPLIES: usize = 2;
+/// How the host's error for such a reply begins.
+const CUT_SHORT: &str = "the reply was cut short";
 
 struct Generalist;
 export!(Generalist);
 
 impl Guest for Generalist {
     fn take(job: Handover) -> Ending {
-        let mut request = brief::opening(&job, belt::list());
-        let (mut wasted, mut last_fault) = (0, String::new());
-        for turn in 0..MOST_TURNS {
-            match take_turn(&mut request, turn, job.output_schema.is_some()) {
+        let mut conversation = Conversation::new(&job);
+        let mut wasted = 0;
+        for _ in 0..MOST_TURNS {
+            match conversation.take_turn() {
                 Turn::Ended(ending) => return ending,
                 Turn::Worked => wasted = 0,
-                Turn::Wasted(fault) => (wasted, last_fault) = (wasted + 1, fault),
-            }
-            if wasted == MOST_WASTED {
-                let why = format!("the model made no usable call in {MOST_WASTED} turns");
-                return Ending::Incomplete(format!("{why} (the last: {last_fault})"));
+                Turn::Wasted(fault) if wasted + 1 == MOST_WASTED => {
+                    let why = format!("the model made no usable call in {MOST_WASTED} turns");
+                    return Ending::Incomplete(format!("{why} (the last: {fault})"));
+                }
+                Turn::Wasted(_) => wasted += 1,
             }
         }
         Ending::Incomplete(format!("the model had no answer after {MOST_TURNS} turns"))
     }
 }
 
+/// What came of a turn, or of one call in it.
 enum Turn {
     Worked,
     Wasted(String),
     Ended(Ending),
 }
 
-fn take_turn(request: &mut Request, turn: usize, has_schema: bool) -> Turn {
-    let mut reply = match model::chat(request) {
-        Ok(reply) => reply,
-        Err(CallError::Denied(why) | CallError::Failed(why)) => {
+struct Conversation {
+    request: Request,
+    has_schema: bool,
+    is_main: bool,
+    has_been_nudged: bool,
+    cut_replies: usize,
+}
+
+impl Conversation {
+    fn new(job: &Handover) -> Self {
+        let program = belt::describe_program();
+        Self {
+            request: brief::opening(job, &program, belt::list()),
+            has_schema: job.output_schema.is_some(),
+            is_main: program.is_main,
+            has_been_nudged: false,
+            cut_replies: 0,
+        }
+    }
+
+    fn take_turn(&mut self) -> Turn {
+        let reply = match model::chat(&self.request) {
+            Ok(reply) => reply,
+            Err(CallError::Failed(why)) if why.starts_with(CUT_SHORT) => return self.was_cut(why),
+            Err(CallError::Denied(why) | CallError::Failed(why)) => {
+                return Turn::Ended(Ending::Incomplete(why));
+            }
+        };
+        // It goes back unchanged, so that the host knows it again and adds what it came with.
+        self.request.messages.push(Message::Assistant(reply.clone()));
+        if reply.calls.is_empty() {
+            self.answer_text(&reply.text)
+        } else {
+            self.answer_calls(reply)
+        }
+    }
+
+    fn say(&mut self, text: String) {
+        self.request.messages.push(Message::User(text));
+    }
+
+    fn was_cut(&mut self, why: String) -> Turn {
+        self.cut_replies += 1;
+        if self.cut_replies == MOST_CUT_REPLIES {
             return Turn::Ended(Ending::Incomplete(why));
         }
-    };
-    if reply.calls.is_empty()
-        && let Some((name, arguments)) = text_calls::find(&reply.text, &request.tools, has_schema)
-    {
-        reply.calls.push(ToolCall { id: format!("text_{turn}"), name, arguments });
-        reply.text.clear();
+        self.say("Your reply was too long, and was lost. Take a smaller step.".into());
+        Turn::Wasted(why)
     }
-    let calls = reply.calls.clone();
-    request.messages.push(Message::Assistant(reply));
-    if calls.is_empty() {
-        request.messages.push(Message::User(brief::nudge(&request.tools)));
+
+    fn answer_text(&mut self, text: &str) -> Turn {
+        let Some((name, arguments)) = text_calls::find(text, &self.request.tools, self.has_schema)
+        else {
+            self.say(brief::nudge(&self.request.tools, self.has_been_nudged));
+            self.has_been_nudged = true;
+            return Turn::Wasted("it called no tool".into());
+        };
+        let (turn, answer) = self.call(&name, &arguments, true);
+        self.say(format!("The tool gave this data:\n{}", brief::fenced(&answer)));
+        turn
     }
-    let mut outcome = Turn::Wasted("it called no tool".into());
-    for call in &calls {
-        let answer = match call.name.as_str() {
-            // An output beside other calls was written before their results were known.
-            "finish" if calls.len() > 1 => {
-                Err("call `finish` alone, once you have the results".into())
+
+    fn answer_calls(&mut self, reply: Reply) -> Turn {
+        let is_alone = reply.calls.len() == 1;
+        let mut has_worked = false;
+        let mut last_fault = String::new();
+        for call in reply.calls {
+            let (turn, text) = self.call(&call.name, &call.arguments, is_alone);
+            match turn {
+                Turn::Ended(ending) => return Turn::Ended(ending),
+                Turn::Worked => has_worked = true,
+                Turn::Wasted(fault) => last_fault = fault,
             }
-            "finish" => match output_of(&call.arguments) {
-                Ok(output) => return Turn::Ended(Ending::Done(output)),
-                Err(misfit) => Err(misfit),
-            },
-            "give_up" => return Turn::Ended(Ending::Incomplete(reason_of(&call.arguments))),
-            name => belt::call(name, &call.arguments).map_err(|error| match error {
-                CallError::Denied(why) => format!("denied: {why}"),
-                CallError::Failed(why) => why,
-            }),
-        };
-        outcome = match (&answer, outcome) {
-            (Err(fault), Turn::Wasted(_)) => Turn::Wasted(fault.clone()),
-            _ => Turn::Worked,
-        };
-        let text = answer.unwrap_or_else(|fault| format!("error: {fault}"));
-        request.messages.push(Message::Tool(ToolResult { id: call.id.clone(), text }));
+            self.request.messages.push(Message::Tool(ToolResult { id: call.id, text }));
+        }
+        if has_worked { Turn::Worked } else { Turn::Wasted(last_fault) }
     }
-    outcome
-}
 
-fn output_of(arguments: &str) -> Result<String, String> {
-    // The output stays as the model wrote it, since parsing would round a large integer.
-    let arguments: BTreeMap<String, &RawValue> = serde_json::from_str(arguments)
-        .map_err(|why| format!("the arguments are not JSON: {why}"))?;
-    let output = arguments.get("output").ok_or("`finish` needs the result under `output`")?;
-    let checked = |text: String| belt::check_output(&text).map(|()| text);
-    // Models often put an object in a string.
-    checked(output.get().to_owned()).or_else(|misfit| {
-        let inner = serde_json::from_str(output.get()).ok();
-        inner.and_then(|inner| checked(inner).ok()).ok_or(misfit)
-    })
-}
-
-fn reason_of(arguments: &str) -> String {
-    let arguments: Value = serde_json::from_str(arguments).unwrap_or_default();
-    arguments["reason"].as_str().unwrap_or_default().to_owned()
+    /// Makes one call, and gives the text that the model gets for it.
+    fn call(&self, name: &str, arguments: &str, is_alone: bool) -> (Turn, String) {
+        let ended = |ending| (Turn::Ended(ending), String::new());
+        let fault = match name {
+            // An output beside other calls was written before their results were known.
+            "finish" if !is_alone => "call `finish` alone, once you have the results".into(),
+            "finish" => match finish::output_of(arguments, self.is_main && !self.has_schema) {
+                Ok(output) => return ended(Ending::Done(output)),
+                Err(misfit) => misfit,
+            },
+            "give_up" => return ended(Ending::Incomplete(finish::reason_of(arguments))),
+            _ => match belt::call(name, arguments) {
+                Ok(answer) => return (Turn::Worked, answer),
+                Err(CallError::Denied(why)) => format!("denied: {why}"),
+                Err(CallError::Failed(why)) => why,
+            },
+        };
+        let text = format!("error: {fault}");
+        (Turn::Wasted(fault), text)
+    }
 }

@@ -1,6 +1,8 @@
 //! Anthropic's messages.
 
-use super::chat::{Chat, Message, Reply, ToolCall, sum_of, text_of};
+use super::chat::{
+    Chat, Message, Reply, RequestOptions, StopReason, ToolCall, WholeTurn, sum_of, text_of,
+};
 use crate::rules::json;
 use crate::store::endpoint::Endpoint;
 use serde_json::{Map, Value, json};
@@ -15,7 +17,7 @@ struct Turn {
     content: Vec<Value>,
 }
 
-pub fn request(endpoint: &Endpoint, chat: &Chat, longest: u64) -> Value {
+pub fn request(endpoint: &Endpoint, chat: &Chat, options: &RequestOptions) -> Value {
     let mut turns: Vec<Turn> = Vec::new();
     for message in &chat.messages {
         let turn = turn_of(message);
@@ -28,7 +30,14 @@ pub fn request(endpoint: &Endpoint, chat: &Chat, longest: u64) -> Value {
             _ => turns.push(turn),
         }
     }
-    let mut request = json!({ "model": endpoint.name, "max_tokens": longest, "messages": turns });
+    let mut request = json!({ "model": endpoint.name, "messages": turns });
+    request["max_tokens"] = options.reply_tokens.into();
+    if let Some(effort) = &endpoint.effort {
+        request["output_config"] = json!({ "effort": effort });
+    }
+    if options.is_cached {
+        request["cache_control"] = json!({ "type": "ephemeral" });
+    }
 
     let mut system: Vec<String> = chat.system.iter().cloned().collect();
     if let Some(schema) = &chat.reply_schema {
@@ -59,6 +68,11 @@ fn turn_of(message: &Message) -> Turn {
             let result = json!({ "type": "tool_result", "tool_use_id": id, "content": text });
             Turn { role: "user", content: vec![result] }
         }
+        Message::Assistant(Reply { whole: Some(WholeTurn::Blocks(blocks)), .. }) => {
+            let mut content = blocks.clone();
+            content.retain(|block| block["type"] != "text" || !is_blank(&text_of(&block["text"])));
+            Turn { role: "assistant", content }
+        }
         Message::Assistant(reply) => {
             let mut content = text_blocks(&reply.text);
             for ToolCall { id, name, arguments } in &reply.calls {
@@ -72,17 +86,22 @@ fn turn_of(message: &Message) -> Turn {
     }
 }
 
-/// An empty text block is refused.
+/// A text block like this is refused, though a reply can have one.
+fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
+}
+
 fn text_blocks(text: &str) -> Vec<Value> {
-    if text.trim().is_empty() {
+    if is_blank(text) {
         return Vec::new();
     }
     vec![json!({ "type": "text", "text": text })]
 }
 
-pub fn reply(answer: &Value) -> Option<Reply> {
+pub fn reply(answer: &Value) -> Option<(Reply, StopReason)> {
     let mut reply = Reply { tokens: sum_of(&answer["usage"], &COUNTED), ..Reply::default() };
-    for block in answer["content"].as_array()? {
+    let blocks = answer["content"].as_array()?;
+    for block in blocks {
         match block["type"].as_str() {
             Some("text") => reply.text += &text_of(&block["text"]),
             Some("tool_use") => reply.calls.push(ToolCall {
@@ -93,5 +112,12 @@ pub fn reply(answer: &Value) -> Option<Reply> {
             _ => {}
         }
     }
-    Some(reply)
+    reply.whole = Some(WholeTurn::Blocks(blocks.clone()));
+    let stop = match answer["stop_reason"].as_str().unwrap_or_default() {
+        "max_tokens" | "model_context_window_exceeded" => StopReason::Length,
+        "refusal" => StopReason::Refusal(text_of(&answer["stop_details"]["explanation"])),
+        reason @ ("pause_turn" | "schema_enforcement_failed") => StopReason::Other(reason.into()),
+        _ => StopReason::Finished,
+    };
+    Some((reply, stop))
 }

@@ -1,190 +1,265 @@
-//! Asking a real model server, and trying again while it is busy or away.
+//! One run's requests to a real model: sized to fit, and changed where the server shows how.
 
-use super::chat::{Chat, ChatModel, Reply};
-use super::{anthropic, openai};
-use crate::capabilities::web::{Body, Clients};
-use crate::gate::Permit;
-use crate::gate::budget::Budget;
+use super::chat::{Chat, ChatKind, ChatModel, Message, Reply, RequestOptions, StopReason};
+use super::complaint::Complaint;
+use super::server::{ModelServer, Posted};
+use super::{anthropic, completions, context, ollama, responses};
 use crate::gate::fault::Fault;
-use crate::rules::error::with_causes;
+use crate::gate::{Gate, Permit};
 use crate::rules::json;
 use crate::rules::limits::Limit;
-use crate::rules::secrets::Secrets;
-use crate::rules::site::Site;
+use crate::rules::schema::add_missing_items;
 use crate::rules::text::shorten;
-use crate::store::endpoint::{Endpoint, Protocol};
+use crate::store::endpoint::{Api, Endpoint};
 use async_trait::async_trait;
-use serde_json::json;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use tokio::sync::Mutex;
 
-const MOST_ATTEMPTS: u32 = 4;
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const USUAL_REPLY_TOKENS: u64 = 4096;
+/// It leaves a model room to reason, and is short enough to wait for without streaming.
+const USUAL_REPLY_TOKENS: u64 = 16_384;
+/// Where a server refuses the usual cap, that is halved down to this.
+const MODEST_REPLY_TOKENS: u64 = 4096;
+const USUAL_CONTEXT_TOKENS: u64 = 64_000;
 /// Nothing here counts tokens as a server does. Text has about four bytes to a token, and hardly
 /// ever more than eight.
 const USUAL_BYTES_PER_TOKEN: usize = 4;
 const MOST_BYTES_PER_TOKEN: usize = 8;
+/// Each change makes a request smaller, so this is only a backstop.
+const MOST_CHANGES: usize = 12;
 
 pub struct LiveModel {
-    endpoint: Endpoint,
-    clients: Arc<Clients>,
-    client: OnceLock<reqwest::Client>,
+    server: Arc<ModelServer>,
+    terms: Mutex<Terms>,
 }
 
-/// What came of one request.
-enum Attempt {
-    Answered(String),
-    /// Trying again may help, after the wait that the server asked for, if it did.
-    Passing {
-        why: String,
-        wait: Option<Duration>,
-    },
-    Refused {
-        why: String,
-    },
+/// What the server takes, as far as the settings say or this run has found out.
+struct Terms {
+    reply_tokens: u64,
+    /// How long the generalist's conversation may be, by [`context::estimate`].
+    room: u64,
+    takes_caching: bool,
+    /// The replies before this position go back without their reasoning.
+    reasoning_from: usize,
+    has_asked_ollama: bool,
+}
+
+/// A part of the context is kept for the reply.
+fn room_in(context_tokens: u64, reply_tokens: u64) -> u64 {
+    context_tokens - reply_tokens.min(context_tokens / 4)
 }
 
 #[async_trait]
 impl ChatModel for LiveModel {
-    async fn reply(
-        &self,
-        permit: Permit,
-        chat: &Chat,
-        budget: &Arc<Budget>,
-    ) -> Result<Reply, Fault> {
-        let asked = json!(chat).to_string().len();
-        budget.fit(Limit::Response, asked)?;
-        // This refuses only what plainly cannot fit.
-        let room = budget.left(Limit::Tokens).saturating_sub((asked / MOST_BYTES_PER_TOKEN) as u64);
-        if room == 0 {
-            return Err(budget.halt_at(Limit::Tokens).into());
+    async fn reply(&self, permit: Permit, gate: &Gate, mut chat: Chat) -> Result<Reply, Fault> {
+        for tool in &mut chat.tools {
+            add_missing_items(&mut tool.parameters);
         }
-        let wanted = chat.max_tokens.map_or(USUAL_REPLY_TOKENS, u64::from);
-        let longest = room.min(wanted).max(1);
-        let request = match self.endpoint.protocol {
-            Protocol::OpenAi => openai::request(&self.endpoint, chat, longest),
-            Protocol::Anthropic => anthropic::request(&self.endpoint, chat, longest),
-        };
+        if let Some(schema) = &mut chat.reply_schema {
+            add_missing_items(schema);
+        }
+        let mut terms = self.terms.lock().await;
+        let mut wasted_tokens = 0;
+        for _ in 0..MOST_CHANGES {
+            let sent = terms.apply_to(&chat);
+            let options = self.options(gate, &terms, &sent)?;
+            let request = self.request(&sent, &options).to_string();
+            let text = match self.server.post(&permit, &request, gate.budget()).await? {
+                Posted::Answered(text) => text,
+                Posted::Refused { why, complaint } => {
+                    if terms.meet(&complaint, self.endpoint(), &chat, &options) {
+                        continue;
+                    }
+                    return Err(Fault::Failed(with_help(why, &complaint)));
+                }
+            };
 
-        let text = self.post(&permit, &request.to_string(), budget).await?;
-        let Some(mut reply) = self.read_reply(&text) else {
-            let start = shorten(&text, 300);
-            let why = format!("{} did not answer with a chat reply: {start}", self.endpoint);
-            return Err(Fault::Failed(why));
-        };
-        // A server that reports no usage must not be free.
-        if reply.tokens == 0 {
-            reply.tokens = (asked + text.len()).div_ceil(USUAL_BYTES_PER_TOKEN) as u64;
+            let answer = json::parse("the model's reply", &text).unwrap_or(Value::Null);
+            let Some(mut reply) = self.read(&answer, &sent, &options) else {
+                let start = shorten(&text, 300);
+                let why = format!("{} did not answer with a chat reply: {start}", self.endpoint());
+                return Err(Fault::Failed(why));
+            };
+            // A server that reports no usage must not be free.
+            if reply.tokens == 0 {
+                reply.tokens = (request.len() + text.len()).div_ceil(USUAL_BYTES_PER_TOKEN) as u64;
+            }
+            reply.tokens = reply.tokens.saturating_add(wasted_tokens);
+
+            if !terms.has_asked_ollama && ollama::has_answered(self.endpoint(), &answer) {
+                self.ask_ollama(&permit, gate, &mut terms).await;
+                if context::estimate(&terms.apply_to(&chat)) < context::estimate(&sent) {
+                    // It has answered a conversation that it cut.
+                    wasted_tokens = reply.tokens;
+                    continue;
+                }
+            }
+            return Ok(reply);
         }
-        Ok(reply)
+        Err(Fault::Failed(format!("the model {} took no form of the request", self.endpoint())))
     }
 }
 
 impl LiveModel {
-    pub fn new(endpoint: Endpoint, clients: Arc<Clients>) -> Self {
-        Self { endpoint, clients, client: OnceLock::new() }
-    }
-
-    fn read_reply(&self, text: &str) -> Option<Reply> {
-        let reply = json::parse("the model's reply", text).ok()?;
-        match self.endpoint.protocol {
-            Protocol::OpenAi => openai::reply(&reply),
-            Protocol::Anthropic => anthropic::reply(&reply),
-        }
-    }
-
-    async fn post(
-        &self,
-        permit: &Permit,
-        body: &str,
-        budget: &Arc<Budget>,
-    ) -> Result<String, Fault> {
-        let failed = |why: String| Fault::Failed(format!("the model {} {why}", self.endpoint));
-        let mut attempts = 0;
-        let mut backoff = FIRST_WAIT;
-        loop {
-            attempts += 1;
-            let (why, wait) = match self.post_once(permit, body, budget).await? {
-                Attempt::Answered(text) => return Ok(text),
-                Attempt::Refused { why } => return Err(failed(why)),
-                Attempt::Passing { why, wait } => (why, wait.unwrap_or(backoff)),
-            };
-            if attempts == MOST_ATTEMPTS || wait >= budget.time_left() {
-                return Err(failed(why));
-            }
-            tokio::time::sleep(wait).await;
-            backoff *= 2;
-        }
-    }
-
-    async fn post_once(
-        &self,
-        permit: &Permit,
-        body: &str,
-        budget: &Arc<Budget>,
-    ) -> Result<Attempt, Fault> {
-        let response = match self.request(permit)?.body(body.to_owned()).send().await {
-            Ok(response) => response,
-            Err(error) => {
-                let why = format!("could not be reached: {}", with_causes(&error.without_url()));
-                return Ok(Attempt::Passing { why, wait: None });
-            }
+    pub fn new(server: Arc<ModelServer>) -> Self {
+        let reply_tokens = server.endpoint.reply_tokens.unwrap_or(USUAL_REPLY_TOKENS);
+        let context_tokens = server.endpoint.context_tokens.unwrap_or(USUAL_CONTEXT_TOKENS);
+        let terms = Terms {
+            reply_tokens,
+            room: room_in(context_tokens, reply_tokens),
+            takes_caching: true,
+            reasoning_from: 0,
+            has_asked_ollama: false,
         };
-        let status = response.status();
-        let wait = retry_after(response.headers());
-        let mut text =
-            String::from_utf8_lossy(&Body::read(response, budget, None).await?).into_owned();
-        let key = self.endpoint.key.as_deref();
-        if status.is_success() {
-            Secrets::new(key).scrub_text(&mut text);
-            return Ok(Attempt::Answered(text));
-        }
-        // Servers quote a key that they reject.
-        Secrets::of_any_length(key).scrub_text(&mut text);
-        let why = format!("answered {status}: {}", shorten(text.trim(), 300));
-        if matches!(status.as_u16(), 408 | 409 | 429 | 500..) {
-            return Ok(Attempt::Passing { why, wait });
-        }
-        Ok(Attempt::Refused { why })
+        Self { server, terms: Mutex::new(terms) }
     }
 
-    fn request(&self, permit: &Permit) -> Result<reqwest::RequestBuilder, Fault> {
-        let mut request = self.client(permit)?.post(self.endpoint.url.clone());
-        request = request.header("content-type", "application/json");
-        if self.endpoint.protocol == Protocol::Anthropic {
-            request = request.header("anthropic-version", anthropic::VERSION);
-        }
-        let Some(key) = &self.endpoint.key else { return Ok(request) };
-        Ok(match self.endpoint.protocol {
-            Protocol::OpenAi => request.bearer_auth(key),
-            Protocol::Anthropic => request.header("x-api-key", key),
-        })
+    fn endpoint(&self) -> &Endpoint {
+        &self.server.endpoint
     }
 
-    fn client(&self, permit: &Permit) -> Result<&reqwest::Client, Fault> {
-        if let Some(client) = self.client.get() {
-            return Ok(client);
+    fn options(&self, gate: &Gate, terms: &Terms, chat: &Chat) -> Result<RequestOptions, Fault> {
+        let budget = gate.budget();
+        let (asked, with_reasoning) = sizes_of(chat);
+        budget.fit(Limit::Response, with_reasoning)?;
+        // This refuses only what plainly cannot fit.
+        let left = budget.left(Limit::Tokens).saturating_sub((asked / MOST_BYTES_PER_TOKEN) as u64);
+        if left == 0 {
+            return Err(budget.halt_at(Limit::Tokens).into());
         }
-        let url = &self.endpoint.url;
-        let mut builder = self.clients.builder_for(permit, url)?.connect_timeout(CONNECT_TIMEOUT);
-        // A redirect would take the key to another server.
-        builder = builder.redirect(reqwest::redirect::Policy::none());
-        if Site::of(url).is_some_and(|site| site.is_private()) {
-            builder = builder.no_proxy();
+        let mut wanted = chat.guests_cap().unwrap_or(terms.reply_tokens);
+        if let Some(operators_cap) = self.endpoint().reply_tokens {
+            wanted = wanted.min(operators_cap);
         }
-        let client = builder.build().map_err(|why| Fault::Failed(with_causes(&why)))?;
-        Ok(self.client.get_or_init(|| client))
+        // Some servers refuse a cap that the context has no room for.
+        if let Some(context) = self.endpoint().context_tokens {
+            wanted = wanted.min(context.saturating_sub(context::estimate(chat)).max(context / 4));
+        }
+        // Writing to the cache costs more than it saves on a single question.
+        let is_cached = terms.takes_caching && !chat.tools.is_empty();
+        Ok(RequestOptions { reply_tokens: left.min(wanted).max(1), is_cached })
+    }
+
+    fn request(&self, chat: &Chat, options: &RequestOptions) -> Value {
+        let endpoint = self.endpoint();
+        match endpoint.api {
+            Api::Chat => completions::request(endpoint, chat, options),
+            Api::Responses => responses::request(endpoint, chat, options),
+            Api::Messages => anthropic::request(endpoint, chat, options),
+        }
+    }
+
+    fn read(&self, answer: &Value, chat: &Chat, options: &RequestOptions) -> Option<Reply> {
+        let (mut reply, stop) = match self.endpoint().api {
+            Api::Chat => completions::reply(answer)?,
+            Api::Responses => responses::reply(answer)?,
+            Api::Messages => anthropic::reply(answer)?,
+        };
+        reply.unusable = why_unusable(stop, &reply, chat, options.reply_tokens);
+        // Only a conversation with tools needs it back, and it would double any other's journal.
+        if chat.tools.is_empty() || reply.unusable.is_some() {
+            reply.whole = None;
+        }
+        Some(reply)
+    }
+
+    async fn ask_ollama(&self, permit: &Permit, gate: &Gate, terms: &mut Terms) {
+        terms.has_asked_ollama = true;
+        let context = ollama::context_of(&self.server, permit, gate.budget()).await;
+        if let Some(warning) = ollama::warning(self.endpoint(), context) {
+            gate.tell_in_log(&format!("warning: {warning}\n"));
+        }
+        if let Some(context) = context {
+            terms.room = terms.room.min(room_in(context, terms.reply_tokens));
+        }
     }
 }
 
-/// `Retry-After` is a number of seconds or a date.
-fn retry_after(headers: &http::HeaderMap) -> Option<Duration> {
-    let text = headers.get(http::header::RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = text.parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
+impl Terms {
+    fn apply_to(&self, chat: &Chat) -> Chat {
+        let mut sent = chat.clone();
+        if chat.kind == ChatKind::LongWay {
+            context::fit(&mut sent, self.room);
+        }
+        for message in sent.messages.iter_mut().take(self.reasoning_from) {
+            if let Message::Assistant(reply) = message {
+                reply.whole = None;
+            }
+        }
+        sent
     }
-    let date = httpdate::parse_http_date(text).ok()?;
-    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+
+    /// Changes the terms to meet a server's complaint, if that gives another request.
+    fn meet(
+        &mut self,
+        complaint: &Complaint,
+        endpoint: &Endpoint,
+        chat: &Chat,
+        options: &RequestOptions,
+    ) -> bool {
+        let is_our_cap = endpoint.reply_tokens.or(chat.guests_cap()).is_none();
+        if complaint.is_of_spent_quota() {
+            return false;
+        }
+        if complaint.is_of_the_cap() && is_our_cap && options.reply_tokens > MODEST_REPLY_TOKENS {
+            self.reply_tokens = MODEST_REPLY_TOKENS.max(options.reply_tokens / 2);
+            return true;
+        }
+        if complaint.is_of_the_context() {
+            let refused = context::estimate(&self.apply_to(chat));
+            self.room = self.room.min(refused * 2 / 3);
+            return context::estimate(&self.apply_to(chat)) < refused;
+        }
+        if complaint.is_of_old_thinking() && self.reasoning_from < chat.messages.len() {
+            self.reasoning_from = chat.messages.len();
+            return true;
+        }
+        if complaint.is_of_caching() && options.is_cached {
+            self.takes_caching = false;
+            return true;
+        }
+        false
+    }
+}
+
+/// A chat's bytes without its replies' reasoning, which is not all read as tokens, and with it.
+fn sizes_of(chat: &Chat) -> (usize, usize) {
+    let all = json!(chat).to_string().len();
+    let mut reasoning = 0;
+    for message in &chat.messages {
+        if let Message::Assistant(Reply { whole: Some(whole), .. }) = message {
+            reasoning += json!(whole).to_string().len();
+        }
+    }
+    (all - reasoning, all)
+}
+
+fn with_help(why: String, complaint: &Complaint) -> String {
+    if complaint.is_of_spent_quota() {
+        return format!("{why}; its quota is spent, so add credit or set up another model");
+    }
+    if complaint.is_of_the_context() {
+        return format!("{why}; it needs less input, or a model with a larger context");
+    }
+    why
+}
+
+fn why_unusable(stop: StopReason, reply: &Reply, chat: &Chat, cap: u64) -> Option<String> {
+    // A guest that chose the cap has asked for no more than the start of a text.
+    let is_as_asked =
+        chat.guests_cap() == Some(cap) && reply.calls.is_empty() && !reply.text.trim().is_empty();
+    match stop {
+        StopReason::Finished => None,
+        StopReason::Length if is_as_asked => None,
+        // The WIT promises how this begins.
+        StopReason::Length => Some(format!(
+            "the reply was cut short, by its cap of {cap} tokens or the end of the model's context; \
+             raise reply_tokens in the settings, or lower reasoning_effort"
+        )),
+        StopReason::Refusal(words) if words.is_empty() => Some("the model refused".into()),
+        StopReason::Refusal(words) => Some(format!("the model refused: {}", shorten(&words, 300))),
+        StopReason::Other(why) => {
+            Some(format!("the model did not finish its reply: {}", shorten(&why, 300)))
+        }
+    }
 }

@@ -18,7 +18,6 @@ const JUDGE: &str = "You check whether a database query answers a question. \
     It does only if it returns exactly what was asked: \
     the same things, filters, values, calculation and order. \
     Reply in JSON with `reason` (one sentence) and `agrees` (true or false).";
-const LONGEST_RESTATEMENT: u32 = 1024;
 
 /// All that a restater learns of a result. It holds no values.
 #[derive(Debug, Clone, Serialize)]
@@ -143,7 +142,7 @@ impl Restater for ModelRestater<'_> {
             shape.rows,
             shape.columns.join(", ")
         );
-        self.ask(Chat::question(RESTATE, text, LONGEST_RESTATEMENT)).await
+        self.ask(Chat::question(RESTATE, text)).await
     }
 
     async fn judge(&self, question: &str, restatement: &str) -> Result<Agreement, String> {

@@ -2,15 +2,14 @@
 
 use super::chat::{Chat, ChatModel, Reply, ToolCall};
 use crate::capabilities::scripted::no_reply_left;
-use crate::gate::Permit;
-use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
+use crate::gate::{Gate, Permit};
 use crate::system::threads::lock;
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected text, or an object with `calls`")]
@@ -34,6 +33,9 @@ impl ModelReply {
     /// From the answer that a journal has for a model call.
     pub fn from_recorded(answer: Value) -> Option<Self> {
         let reply: Reply = serde_json::from_value(answer).ok()?;
+        if reply.unusable.is_some() {
+            return None;
+        }
         if reply.calls.is_empty() {
             return Some(Self::Text(reply.text));
         }
@@ -57,7 +59,7 @@ impl ModelReply {
             };
             calls.push(ToolCall { id: id.to_string(), name: call.name, arguments });
         }
-        Reply { text, calls, tokens: 0 }
+        Reply { text, calls, ..Reply::default() }
     }
 }
 
@@ -65,7 +67,7 @@ pub struct ScriptedModel(pub Mutex<VecDeque<ModelReply>>);
 
 #[async_trait]
 impl ChatModel for ScriptedModel {
-    async fn reply(&self, _: Permit, _: &Chat, _: &Arc<Budget>) -> Result<Reply, Fault> {
+    async fn reply(&self, _: Permit, _: &Gate, _: Chat) -> Result<Reply, Fault> {
         let next = lock(&self.0).pop_front();
         next.map(ModelReply::into_reply).ok_or_else(|| no_reply_left("the model"))
     }

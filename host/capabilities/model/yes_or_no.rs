@@ -5,8 +5,6 @@ use crate::rules::json;
 use crate::rules::text::shorten;
 use serde_json::{Value, json};
 
-const LONGEST_REPLY: u32 = 1024;
-
 #[derive(Debug)]
 pub struct YesOrNo {
     pub is_yes: bool,
@@ -21,7 +19,7 @@ pub fn chat(system: &str, text: String, key: &str) -> Chat {
         "required": ["reason", key],
         "additionalProperties": false,
     });
-    Chat { reply_schema: Some(schema), ..Chat::question(system, text, LONGEST_REPLY) }
+    Chat { reply_schema: Some(schema), ..Chat::question(system, text) }
 }
 
 /// Reads the reply to [`chat`]. Anything but a boolean is no answer.

@@ -3,7 +3,7 @@
 use super::aftermath::Ran;
 use super::launcher::Launcher;
 use super::native::{NativeScript, ScriptEnding};
-use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
+use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec, describe};
 use crate::capabilities::bounds::at_most;
 use crate::capabilities::env::Env;
 use crate::capabilities::files::Files;
@@ -13,6 +13,7 @@ use crate::capabilities::web::Web;
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit, blocked, out_of_reach};
 use crate::rules::call::Call;
+use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
 use crate::rules::entry::Entry;
 use crate::rules::limits::Limit;
@@ -236,6 +237,15 @@ fn deny_blocked(gate: &Gate, ran: &Ran) -> Result<String, Halt> {
 
 #[async_trait]
 impl BeltTool for Shell {
+    fn description(&self, whitelist: &Whitelist) -> String {
+        let has_web = whitelist.covers(&Entry::ShellWeb);
+        describe(self.spec().does, whitelist, |entry| match entry {
+            Entry::Read(_) | Entry::Write(_) => true,
+            Entry::Web(_) | Entry::Secret(..) => has_web,
+            entry => entry.is_shell(),
+        })
+    }
+
     fn spec(&self) -> &'static ToolSpec {
         if self.has_web { &TOOL_WITH_WEB } else { &TOOL }
     }

@@ -43,7 +43,11 @@ pub enum Command {
         source: bool,
     },
     /// Say what this machine can confine, and which toolchains and model are set up
-    Doctor,
+    Doctor {
+        /// Also ask the model for one real tool call, and say what happened
+        #[arg(long)]
+        model: bool,
+    },
     /// Preview a script that has no manifest, ask about what it reaches for, and write its block
     Adopt(Adopt),
     /// Download a script's packages, and lock them by hash

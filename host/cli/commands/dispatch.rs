@@ -73,7 +73,7 @@ async fn execute(context: &Context, command: Command) -> Result<Exit> {
         Command::Digest(workspace) => verdicts::digest(context, workspace.path()),
         Command::Review(flags) => review::review(context, &flags).await,
 
-        Command::Doctor => Ok(doctor::doctor(context).await),
+        Command::Doctor { model } => Ok(doctor::doctor(context, model).await),
         Command::Conformance(flags) => conformance::conformance(context, flags).await,
         Command::Attempt { .. } => unreachable!("it is made before the runtime starts"),
         Command::Completions { shell } => Ok(manual::completions(shell)),

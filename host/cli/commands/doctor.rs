@@ -1,6 +1,7 @@
 //! `doctor`.
 
 use super::context::Context;
+use crate::cli::executor;
 use crate::cli::exit::Exit;
 use crate::cli::layout::Fields;
 use subharness::Diagnosis;
@@ -11,12 +12,44 @@ To set up a model, name it and its server:
   SUBHARNESS_MODEL=NAME  OPENAI_API_KEY=…  or  ANTHROPIC_API_KEY=…
 or put `model` and `openai_base_url` in the config file.";
 
+const NO_SCRIPTS: &str = "cannot run scripts, so it computes little: no runtime is set up \
+    (`subharness setup python`), or `script_tool` is off";
+
 const PROTECT_HELP: &str = "off; we recommend `protect = true` in the config file, which keeps \
     programs from files that other tools run, such as .mcp.json";
 
-pub async fn doctor(context: &Context) -> Exit {
-    let diagnosis = context.host.doctor().await;
-    context.console.report(&diagnosis, || describe(&diagnosis))
+pub async fn doctor(context: &Context, checks_model: bool) -> Exit {
+    let mut diagnosis = context.host.doctor().await;
+    if checks_model {
+        let check = context.host.check_model(&executor::interactive()).await;
+        if check.works {
+            // The server has now said how things stand.
+            diagnosis.model_warning = None;
+        }
+        diagnosis.model_check = Some(check);
+    }
+    let exit = context.console.report(&diagnosis, || describe(&diagnosis));
+    if diagnosis.model_check.is_some_and(|check| !check.works) { Exit::Error } else { exit }
+}
+
+fn add_model(fields: &mut Fields, diagnosis: &Diagnosis) {
+    fields.add("model", diagnosis.model.as_deref().unwrap_or("none: the long way has no worker"));
+    let mut warnings = Vec::from_iter(&diagnosis.model_warning);
+    if let Some(check) = &diagnosis.model_check {
+        let verdict = if check.works { "works" } else { "does not work" };
+        fields.add("tool call", format!("{verdict}: {}", check.what_happened));
+        fields.add("", format!("{} tokens, {} ms", check.tokens, check.time_ms));
+        warnings.extend(&check.warnings);
+    }
+    for warning in warnings {
+        fields.add("warning", warning);
+    }
+    let titles: Vec<&str> = diagnosis.long_way_scripts.iter().map(|one| one.title()).collect();
+    if titles.is_empty() {
+        fields.add("long way", NO_SCRIPTS);
+    } else {
+        fields.add("long way", format!("can run scripts in {}", titles.join(" and ")));
+    }
 }
 
 fn describe(diagnosis: &Diagnosis) -> String {
@@ -26,7 +59,7 @@ fn describe(diagnosis: &Diagnosis) -> String {
     if let Some(why) = &diagnosis.confinement_limit {
         fields.add("", format!("no higher, since {why}"));
     }
-    fields.add("model", diagnosis.model.as_deref().unwrap_or("none: the long way has no worker"));
+    add_model(&mut fields, diagnosis);
     fields.add("protect", if diagnosis.protect { "on" } else { PROTECT_HELP });
     fields.add("config", diagnosis.config.display());
     fields.add("data", diagnosis.data.display());

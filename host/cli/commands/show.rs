@@ -1,6 +1,7 @@
 //! `show`.
 
 use super::context::Context;
+use crate::cli::account;
 use crate::cli::ending::SENSITIVE;
 use crate::cli::exit::Exit;
 use crate::cli::layout::{Fields, counted, listed, shortened};
@@ -17,7 +18,11 @@ pub fn show(context: &Context, task: &str, all: bool) -> Result<Exit> {
         if report.is_flow {
             return overview;
         }
-        format!("{overview}\n{}\n{}", journal(&report.steps, all), narrowest_whitelist(&report))
+        let mut text = format!("{overview}\n{}\n", journal(&report.steps, all));
+        if let Some(account) = &report.account {
+            text += &format!("{}\n", account::describe(account, all));
+        }
+        text + &narrowest_whitelist(&report)
     }))
 }
 

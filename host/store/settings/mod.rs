@@ -27,6 +27,8 @@ pub struct Settings {
     pub model: Option<Endpoint>,
     /// A component to use in place of the built-in generalist.
     pub generalist: Option<PathBuf>,
+    /// Whether the generalist may run scripts of its own.
+    pub script_tool: bool,
     /// The values behind `env:` and `secret:` entries.
     pub variables: BTreeMap<String, String>,
     /// The time zone that scripts get, as `TZ` would have it. `None` is UTC.
@@ -64,6 +66,7 @@ impl Settings {
             home,
             model: None,
             generalist: None,
+            script_tool: true,
             variables: BTreeMap::new(),
             time_zone: None,
             ca_file: None,
@@ -114,6 +117,7 @@ impl Settings {
             protect,
             model,
             generalist: file.generalist,
+            script_tool: file.script_tool.unwrap_or(defaults.script_tool),
             ca_file: file.ca_file,
             confinement,
             toolchains: file.toolchains,
@@ -149,6 +153,7 @@ impl fmt::Debug for Settings {
             .field("home", &self.home)
             .field("model", &self.model)
             .field("generalist", &self.generalist)
+            .field("script_tool", &self.script_tool)
             .field("variables", &self.variables.keys())
             .field("ca_file", &self.ca_file)
             .field("confinement", &self.confinement)

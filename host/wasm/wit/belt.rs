@@ -4,12 +4,30 @@ use crate::wasm::bindings::belt;
 use crate::wasm::bindings::model::Tool;
 use crate::wasm::bindings::types::CallError;
 use crate::wasm::guest::Guest;
+use crate::wasm::handover::Handover;
 use crate::wasm::output::read_output;
-use wasmtime::Result;
+use wasmtime::{Result, bail};
+
+impl Guest {
+    fn handover(&self) -> Result<&Handover> {
+        let Some(handover) = &self.handover else { bail!("only a generalist has a belt") };
+        Ok(handover)
+    }
+}
 
 impl belt::Host for Guest {
+    async fn describe_program(&mut self) -> Result<belt::ProgramDetails> {
+        let handover = self.handover()?;
+        let mut source = Vec::new();
+        for (file, text) in handover.source.clone() {
+            source.push(belt::SourceFile { file, text });
+        }
+        let log = handover.end_of_log.clone();
+        Ok(belt::ProgramDetails { source, log, is_main: handover.is_main })
+    }
+
     async fn list(&mut self) -> Result<Vec<Tool>> {
-        let listed = self.capabilities.belt().list(&self.gate).await;
+        let listed = self.capabilities.belt(&self.handover()?.belt).list(&self.gate).await;
         let mut tools = Vec::new();
         for tool in listed.map_err(|halt| self.trap(halt))? {
             let parameters = tool.parameters.to_string();
@@ -19,8 +37,13 @@ impl belt::Host for Guest {
     }
 
     async fn call(&mut self, name: String, arguments: String) -> Result<Result<String, CallError>> {
-        let answer = self.capabilities.belt().call(&self.gate, &name, &arguments).await;
+        let belt = self.capabilities.belt(&self.handover()?.belt);
+        let answer = belt.call(&self.gate, &name, &arguments).await;
         self.answer(answer)
+    }
+
+    async fn last_printed(&mut self) -> Result<Option<String>> {
+        Ok(self.handover()?.belt.script().and_then(|script| script.last_printed()))
     }
 
     async fn check_output(&mut self, output: String) -> Result<Result<(), String>> {

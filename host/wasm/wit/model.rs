@@ -1,7 +1,7 @@
 //! `subharness:host/model`.
 
 use crate::capabilities::model::{
-    Chat, Message, Reply, Tool, ToolCall, check_tool_count, parse_schema,
+    Chat, ChatKind, Message, Reply, Tool, ToolCall, check_tool_count, parse_schema,
 };
 use crate::gate::fault::Fault;
 use crate::wasm::bindings::model;
@@ -11,7 +11,8 @@ use wasmtime::Result;
 
 impl model::Host for Guest {
     async fn chat(&mut self, request: model::Request) -> Result<Result<model::Reply, CallError>> {
-        let reply = match chat_from_wit(request) {
+        let kind = if self.handover.is_some() { ChatKind::LongWay } else { ChatKind::Program };
+        let reply = match chat_from_wit(request, kind) {
             Ok(chat) => self.capabilities.model.chat(&self.gate, chat).await,
             Err(fault) => Err(fault),
         };
@@ -19,7 +20,7 @@ impl model::Host for Guest {
     }
 }
 
-fn chat_from_wit(request: model::Request) -> Result<Chat, Fault> {
+fn chat_from_wit(request: model::Request, kind: ChatKind) -> Result<Chat, Fault> {
     check_tool_count(request.tools.len())?;
     let mut chat = Chat {
         system: request.system,
@@ -27,6 +28,7 @@ fn chat_from_wit(request: model::Request) -> Result<Chat, Fault> {
         tools: Vec::new(),
         reply_schema: None,
         max_tokens: request.max_tokens,
+        kind,
     };
     for model::Tool { name, description, parameters } in request.tools {
         chat.tools.push(Tool { name, description, parameters: parse_schema(&parameters)? });
@@ -46,7 +48,7 @@ fn message_from_wit(message: model::Message) -> Message {
             for model::ToolCall { id, name, arguments } in reply.calls {
                 calls.push(ToolCall { id, name, arguments });
             }
-            Message::Assistant(Reply { text: reply.text, calls, tokens: 0 })
+            Message::Assistant(Reply { text: reply.text, calls, ..Reply::default() })
         }
     }
 }

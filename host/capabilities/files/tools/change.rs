@@ -1,10 +1,10 @@
-//! The generalist's `read`, `write` and `edit`.
+//! The generalist's `write` and `edit`.
 
-use super::calls::Files;
-use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, LONGEST_ANSWER, ToolSpec};
+use super::tool_files::ToolFiles;
+use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
+use crate::capabilities::files::calls::Files;
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
-use crate::gate::paths::LastLink;
 use crate::rules::entry::Entry;
 use crate::rules::limits::Limit;
 use crate::rules::path::WorkPath;
@@ -12,32 +12,8 @@ use async_trait::async_trait;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 
-pub struct FileTools {
-    pub read: ReadTool,
-    pub write: WriteTool,
-    pub edit: EditTool,
-}
-
-pub struct ReadTool(Files);
-pub struct WriteTool(Files);
-pub struct EditTool(Files);
-
-impl FileTools {
-    pub fn new(files: &Files) -> Self {
-        Self {
-            read: ReadTool(files.clone()),
-            write: WriteTool(files.clone()),
-            edit: EditTool(files.clone()),
-        }
-    }
-}
-
-const READ: ToolSpec = ToolSpec {
-    name: "read",
-    does: "Read a file from a byte offset, or list a folder.",
-    opened_by: |entry| matches!(entry, Entry::Read(_) | Entry::Write(_)),
-    arguments: &[Argument::text("path"), Argument::integer("offset").optional()],
-};
+pub struct WriteTool(pub(super) ToolFiles);
+pub struct EditTool(pub(super) ToolFiles);
 
 const WRITE: ToolSpec = ToolSpec {
     name: "write",
@@ -54,44 +30,14 @@ const EDIT: ToolSpec = ToolSpec {
 };
 
 #[async_trait]
-impl BeltTool for ReadTool {
-    fn spec(&self) -> &'static ToolSpec {
-        &READ
-    }
-
-    async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
-        let files = &self.0;
-        let path = resolve(files, gate, arguments)?;
-        let metadata = files.look(gate, &path).await?;
-        if metadata.is_folder() {
-            let mut names = String::new();
-            for (name, kind) in files.list(gate, &path).await?.entries {
-                names += &name;
-                names += if kind.is_dir() { "/\n" } else { "\n" };
-            }
-            return Ok(names);
-        }
-        let offset = arguments.integer("offset").unwrap_or(0);
-        let file = files.open_to_read(gate, &path).await?;
-        let bytes = file.read_at(offset, LONGEST_ANSWER as u64)?;
-        let mut text = String::from_utf8_lossy(&bytes).into_owned();
-        let end = offset + bytes.len() as u64;
-        if end < metadata.size {
-            text += &format!("\n[the file has {} bytes; read on from offset {end}]", metadata.size);
-        }
-        Ok(text)
-    }
-}
-
-#[async_trait]
 impl BeltTool for WriteTool {
     fn spec(&self) -> &'static ToolSpec {
         &WRITE
     }
 
     async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
-        let path = resolve(&self.0, gate, arguments)?;
-        write(&self.0, gate, &path, arguments.text("content")).await
+        let path = self.0.resolve(gate, arguments)?;
+        write(&self.0.files, gate, &path, arguments.text("content")).await
     }
 }
 
@@ -102,8 +48,8 @@ impl BeltTool for EditTool {
     }
 
     async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
-        let files = &self.0;
-        let path = resolve(files, gate, arguments)?;
+        let files = &self.0.files;
+        let path = self.0.resolve(gate, arguments)?;
         let most = gate.budget().limits().get(Limit::Response);
         let bytes = files.open_to_read(gate, &path).await?.read_at(0, most + 1)?;
         let text = std::io::read_to_string(bytes.as_slice())?;
@@ -118,12 +64,6 @@ impl BeltTool for EditTool {
         }
         write(files, gate, &path, &text.replacen(old, arguments.text("new"), 1)).await
     }
-}
-
-/// A guest sees the workspace as `/`, and models write paths both ways.
-fn resolve(files: &Files, gate: &Gate, arguments: &Arguments) -> Result<WorkPath, Fault> {
-    let relative = format!("./{}", arguments.text("path"));
-    files.resolve(gate, &WorkPath::ROOT, &relative, LastLink::Follow)
 }
 
 async fn write(
