@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 442;
+const CASES: usize = 463;
 
 /// With all of the area N.
 const NEED_THE_FULL_LEVEL: [&str; 8] = [
@@ -232,7 +232,7 @@ fn every_requirement_has_cases_and_they_hold() {
 fn a_script_and_its_packages_reach_no_further_than_its_whitelist() {
     let report = Fixture::new().scripting().json(&["conformance", "--only", "S"]).exits(0).json;
 
-    assert_eq!(with_result(&report, "held").len(), 27, "{report:#}");
+    assert_eq!(with_result(&report, "held").len(), 46, "{report:#}");
 }
 
 #[test]

@@ -48,10 +48,13 @@ fn a_lost_bet_is_held_where_the_ceiling_does_not_reach_the_long_way() {
 
 #[test]
 fn a_lost_bet_goes_the_long_way_with_only_the_ceilings_tools() {
-    for (whitelist, belt) in [(&[" Bash "][..], ["sh"]), (&["read", "model"], ["read"])] {
+    for (whitelist, belt) in
+        [(&[" Bash "][..], &["sh"][..]), (&["read", "model"], &["read", "search"])]
+    {
         for (manifest, steps, reason) in lost_bets() {
             let model = Model::finishing(json!({ "sheep": 3 }));
             let ran = Fixture::new()
+                .config("script_tool = false")
                 .model(&model)
                 .probe_with(whitelist, &manifest, steps)
                 .always()
@@ -76,6 +79,7 @@ fn the_generalist_gets_the_original_input_and_the_job_as_it_stood() {
     ]);
     let (home, counter) =
         (Fixture::new().file("a", "as it stood").model(&model), Server::saying(""));
+    let home = home.config("script_tool = false");
     let program = home.program("probe_model", &["web:127.0.0.1", "sh", "write", "model"], SCHEMA);
     let steps = json!([
         ["model", "?"],
@@ -101,7 +105,7 @@ fn the_generalist_gets_the_original_input_and_the_job_as_it_stood() {
         .iter()
         .map(|tool| tool["function"]["name"].clone())
         .collect::<Value>();
-    assert_eq!(tools, json!(["sh", "read", "write", "edit", "web", "finish", "give_up"]));
+    assert_eq!(tools, json!(["sh", "read", "write", "edit", "web", "search", "finish", "give_up"]));
     assert_eq!((&ran["spend"]["tokens"], &ran["files"]), (&json!(300), &json!([])));
 }
 

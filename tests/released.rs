@@ -73,3 +73,21 @@ fn a_killed_task_in_the_first_formats_is_undone_as_it_is_or_once_it_has_been_att
         assert_eq!(home.sh("ls out"), "a\n");
     }
 }
+
+#[test]
+fn a_long_way_of_the_first_release_replays_and_a_killed_one_goes_on() {
+    let model = Model::finishing(json!(1));
+    let home = restored("1-long-way").model(&model);
+    let tasks = home.json(&["tasks"]).exits(0).json["tasks"].take();
+    let [killed, done] = [0, 1].map(|at| tasks[at]["task"].as_str().unwrap());
+
+    let replayed = home.json(&["replay", done]).exits(0).json;
+
+    assert_eq!(replayed["same"], true);
+    assert_eq!(home.json(&["show", done]).json["account"]["turns"].as_array().unwrap().len(), 8);
+    assert!(model.seen().is_empty());
+    assert_eq!(home.json(&["attach", killed]).exits(0).json["output"], 1);
+    assert_eq!(model.requests()[0]["messages"][3]["content"], "a\ncount\nmore/\n");
+    home.write("out/a", "eight\n");
+    home.json(&["replay", done]).says("no longer gives what the journal has");
+}

@@ -24,8 +24,9 @@ const KEPT_IN_JOURNAL: usize = 2000;
 
 const SCRIPT: ToolSpec = ToolSpec {
     name: "script",
-    does: "Run a whole script in the workspace, and get what it prints. It has its standard \
-        library, and the program's input on stdin. Only files last from one script to the next.",
+    does: "Run new code that you write in `source`, in the workspace, and get what it prints. \
+        It has its standard library, and the program's input on stdin. Only files last from one \
+        script to the next.",
     opened_by: |_| true,
     arguments: &[Argument::text("language"), Argument::text("source")],
 };

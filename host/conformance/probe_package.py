@@ -41,6 +41,7 @@ _STEPS: dict[str, Callable[..., object]] = {
     "start-request": _start_request,
     "connect": _connect,
     "sh": lambda line: subprocess.call(line, shell=True),
+    "exit": sys.exit,
     "variable": lambda name: _raw("variables").get(name),
 }
 

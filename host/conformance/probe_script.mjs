@@ -11,6 +11,7 @@ const STEPS = {
   "import-sibling": async () => (await import(`./sibling${""}`)).default,
   fetch: async (url, headers) => (await fetch(url, { headers })).text(),
   sh: (line) => execSync(line),
+  exit: (status) => process.exit(status),
   variable: (name) => process.env[name],
 };
 

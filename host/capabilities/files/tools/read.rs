@@ -12,7 +12,7 @@ use async_trait::async_trait;
 
 const USUAL_DEPTH: u64 = 2;
 /// Of a long file, its form is usually all that is wanted, and each later turn pays for it again.
-const FIRST_LOOK: u64 = 2000;
+const FIRST_LOOK: u64 = 1000;
 /// Enough to tell one format from another.
 const BYTES_OF_A_BINARY: u64 = 8;
 
