@@ -3,7 +3,6 @@
 use crate::authoring::adopt::{Adoption, adopt};
 use crate::authoring::case::Case;
 use crate::authoring::doctor::{Diagnosis, doctor};
-use crate::authoring::model_check::{ModelCheck, check_model};
 use crate::authoring::trial::{Trial, try_case};
 use crate::authoring::{case_of_task, invoking, projects};
 use crate::builders::sdk;
@@ -35,6 +34,7 @@ use crate::tasks::backends::LiveBackends;
 use crate::tasks::consent::{self, Approved, Terms};
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
+use crate::tasks::model_check::{ModelCheck, check_model};
 #[cfg(feature = "worker")]
 use crate::tasks::remote::{self, OpenQuestion, WorkerTerms, sender::Sender};
 use crate::tasks::replay::{Replay, replay};

@@ -156,11 +156,11 @@ pub mod review {
 /// How a host is set up: its folders, its model and its tools, and what the machine has.
 pub mod settings {
     pub use crate::authoring::doctor::{Diagnosis, Toolchain};
-    pub use crate::authoring::model_check::ModelCheck;
     pub use crate::store::endpoint::{Endpoint, Protocol};
     pub use crate::store::home::Home;
     pub use crate::store::settings::Settings;
     pub use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
+    pub use crate::tasks::model_check::ModelCheck;
 }
 
 /// Saved cases, which run a program against scripted replies.

@@ -30,7 +30,7 @@ pub struct DriftedJob {
     pub name: String,
     #[serde(default)]
     pub kind: Kind,
-    program: String,
+    pub program: String,
     #[serde(default)]
     pub look: Vec<(String, Value)>,
     pub language: Option<String>,

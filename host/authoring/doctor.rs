@@ -1,10 +1,10 @@
 //! What this machine can confine, and what is set up on it.
 
-use super::model_check::ModelCheck;
 use crate::builders::runtime::Runtime;
 use crate::capabilities::model::ollama;
 use crate::rules::confinement::Confinement;
 use crate::rules::language::Language;
+use crate::tasks::model_check::ModelCheck;
 use crate::tasks::services::Services;
 use serde::Serialize;
 use std::path::{Path, PathBuf};

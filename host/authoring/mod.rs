@@ -5,6 +5,5 @@ pub mod case;
 pub mod case_of_task;
 pub mod doctor;
 pub mod invoking;
-pub mod model_check;
 pub mod projects;
 pub mod trial;

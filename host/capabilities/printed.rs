@@ -46,7 +46,9 @@ impl Printed {
 
     pub fn add_output(&self, bytes: &[u8]) -> Result<(), Halt> {
         let mut output = lock(&self.output);
-        self.gate.budget().fit(Limit::Output, output.len() + bytes.len())?;
+        // What a script prints for the model is a tool's response, and not the run's output.
+        let limit = if self.told == Told::Nothing { Limit::Response } else { Limit::Output };
+        self.gate.budget().fit(limit, output.len() + bytes.len())?;
         output.extend_from_slice(bytes);
         if self.told == Told::LogAndOutput {
             self.gate.tell(Event::Output(bytes));

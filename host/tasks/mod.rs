@@ -19,6 +19,7 @@ mod handover;
 pub mod job;
 mod live;
 mod long_way;
+pub mod model_check;
 mod native;
 mod open_run;
 pub mod packages;

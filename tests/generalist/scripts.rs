@@ -182,3 +182,15 @@ fn the_card_and_doctor_say_whether_the_long_way_has_scripts() {
         assert_eq!(model.belt().contains(&"script".into()), languages != json!([]));
     }
 }
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn what_a_script_prints_is_bounded_as_a_response_and_not_as_the_output() {
+    let model = calling(&[python("print('x' * 5000)"), python("while True: print('x' * 5000)")]);
+    let home = losing(&model, &["model"], "limits = { output = '1KiB', response = '1MiB' }");
+
+    let ran = run(&home).run().exits(3);
+
+    assert_eq!(model.told(1).len(), 5001);
+    assert_eq!(ran.json["limit"], "response");
+}

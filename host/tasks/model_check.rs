@@ -1,6 +1,8 @@
 //! `doctor --model`: one real tool call, and its result sent back. Many servers fail only at that
 //! second request.
 
+use super::executor::Executor;
+use super::services::Services;
 use crate::capabilities::model::{Chat, Message, Model, Reply, Tool};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Gatekeeper};
@@ -10,8 +12,6 @@ use crate::rules::limits::{Limit, Limits};
 use crate::rules::outcome::Halt;
 use crate::rules::text::shorten;
 use crate::system::threads::lock;
-use crate::tasks::executor::Executor;
-use crate::tasks::services::Services;
 use serde::Serialize;
 use serde_json::json;
 use std::sync::{Arc, Mutex};
@@ -19,8 +19,6 @@ use std::sync::{Arc, Mutex};
 /// A local model may have to be loaded first.
 const TIME_MS: u64 = 180_000;
 const TOKENS: u64 = 40_000;
-/// A long way has several turns, each longer than these two.
-const SLOW_MS: u64 = 6000;
 const TOOL: &str = "count_rows";
 
 /// What came of asking the model for a tool call.
@@ -64,14 +62,7 @@ pub async fn check_model(services: &Services, executor: &Executor) -> ModelCheck
         what_happened = format!("over {}, {what_happened}", endpoint.api);
     }
     let spend = gate.budget().spend();
-    let mut warnings = lock(&logged).clone();
-    if works && spend.time_ms > SLOW_MS {
-        let usual = Limit::Time.show(Limits::default().get(Limit::Time));
-        warnings.push(format!(
-            "at this speed a long way needs more than the default time limit of {usual}; \
-             raise `time` under [limits] in each manifest"
-        ));
-    }
+    let warnings = lock(&logged).clone();
     ModelCheck { works, what_happened, warnings, tokens: spend.tokens, time_ms: spend.time_ms }
 }
 
