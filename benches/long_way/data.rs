@@ -173,8 +173,8 @@ fn of_tickets(job: &str, dice: &mut Dice) -> Option<Drawn> {
     };
     let is_there = !job.starts_with("no such");
     let wanted = first + if is_there { dice.below(count) } else { count };
-    let mut drawn = Drawn::default();
-    drawn.input = Some(json!({ "ticket": format!("T-{wanted}") }));
+    let input = Some(json!({ "ticket": format!("T-{wanted}") }));
+    let mut drawn = Drawn { input, ..Drawn::default() };
     for number in first..first + count {
         let owner = format!("team-{}", dice.below(1000));
         let text = format!("ticket: T-{number}\nstate: open\n{owners_field}: {owner}\n");

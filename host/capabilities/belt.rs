@@ -88,7 +88,7 @@ impl<'a> Belt<'a> {
         let Some(tool) = self.find(gate, name) else {
             return Err(out_of_reach::deny_unknown_tool(gate, name));
         };
-        let arguments = tool.spec().read_arguments(arguments)?;
+        let arguments = tool.read_arguments(arguments)?;
         let answer = tool.use_tool(gate, &arguments).await?;
         Ok(shorten_middle(&answer, LONGEST_ANSWER + ROOM_FOR_A_NOTE).into())
     }

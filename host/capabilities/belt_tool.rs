@@ -30,6 +30,10 @@ pub trait BeltTool: Sync {
     fn parameters(&self) -> Value {
         self.spec().parameters()
     }
+
+    fn read_arguments(&self, text: &str) -> Result<Arguments, Fault> {
+        self.spec().read_arguments(text)
+    }
 }
 
 /// What a tool does, and in the card's words each entry that says where or on what.

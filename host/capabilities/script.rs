@@ -86,6 +86,10 @@ impl ScriptTool {
         };
         let source = arguments.text("source");
         at_most("the script", source, LONGEST_SOURCE)?;
+        // Small models name the program's file here.
+        if !source.trim().contains(char::is_whitespace) && Language::of_script(source).is_some() {
+            return Err(Fault::failed("`source` is the code itself, and not a file's name"));
+        }
         Ok(Script { language, file, source })
     }
 }
@@ -119,8 +123,13 @@ impl BeltTool for ScriptTool {
         parameters
     }
 
-    async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
+    /// Even an attempt that never runs outdates what the one before printed.
+    fn read_arguments(&self, text: &str) -> Result<Arguments, Fault> {
         *lock(&self.last_printed) = None;
+        SCRIPT.read_arguments(text)
+    }
+
+    async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
         let script = self.script_of(arguments)?;
         let number = self.count.fetch_add(1, Relaxed) + 1;
         let end = self.runner.run(gate.for_a_script(number), script).await?;
@@ -150,7 +159,7 @@ fn in_words(end: &ScriptEnd) -> String {
         add(format!("[the end of its stderr]\n{}", end.end_of_log));
     }
     if let Some(fault) = &end.fault {
-        add(format!("[the script failed, and what it had changed stays changed: {fault}]"));
+        add(format!("[the script failed, and the changes that it had finished stay: {fault}]"));
     }
     text
 }

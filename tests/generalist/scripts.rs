@@ -62,6 +62,7 @@ fn each_script_starts_fresh_with_the_programs_arguments_and_stdin() {
         python(random),
         python("x = bytearray(1 << 30)"),
         python("pass"),
+        python("job.py"),
     ]);
     let home = losing(&model, &["model", "read:data"], "").file("data/a", "");
 
@@ -77,6 +78,7 @@ fn each_script_starts_fresh_with_the_programs_arguments_and_stdin() {
     assert_ne!(model.told(8), model.told(9));
     assert!(model.told(10).contains("MemoryError"), "{}", model.told(10));
     assert_eq!(model.told(11), "[it printed nothing]");
+    assert!(model.told(12).contains("not a file's name"), "{}", model.told(12));
     assert!(!ran.stderr.contains("NameError"), "a script's stderr is for the model");
     home.json(&["replay", "last"]).exits(0);
 }
@@ -118,6 +120,10 @@ fn what_a_script_printed_can_be_the_output_only_if_it_ended_well_and_fits() {
         finish(),
         script("print([1]); exit(1)"),
         finish(),
+        script("print([2])"),
+        calls("finish", json!({ "printed": true, "output": [0] })),
+        calls("script", json!({ "code": "print([3])" })),
+        finish(),
         script("print('one')"),
         finish(),
         script("print(list(range(9000)))"),
@@ -129,8 +135,10 @@ fn what_a_script_printed_can_be_the_output_only_if_it_ended_well_and_fits() {
 
     assert_eq!(ran.json["output"], Value::from_iter(0..9000));
     assert!(model.told(1).contains("needs a script") && model.told(3).contains("needs a script"));
-    assert!(model.told(5).contains("not usable JSON"), "{}", model.told(5));
-    assert!(model.told(6).contains("bytes left out"));
+    assert!(model.told(5).contains("only one of the two"), "{}", model.told(5));
+    assert!(model.told(7).contains("needs a script"), "{}", model.told(7));
+    assert!(model.told(9).contains("not usable JSON"), "{}", model.told(9));
+    assert!(model.told(10).contains("bytes left out"));
 }
 
 #[test]

@@ -202,3 +202,53 @@ fn a_call_that_is_written_as_text_stays_as_written_and_may_have_pythons_quotes()
     assert_eq!(model.requests()[1]["messages"][2], says(written));
     assert_eq!(model.told(1), "The tool gave this data:\n````\n```seven\n````\n");
 }
+
+#[test]
+fn a_written_call_keeps_its_backslashes_and_an_output_beside_another_call_is_a_guess() {
+    let model = Model::replying([
+        says(r"{'name': 'search', 'arguments': {'pattern': '^\d\\d$'}}"),
+        says(
+            r#"{"name": "read", "arguments": {"path": } {"name": "finish", "arguments": {"output": 1}}"#,
+        ),
+        says(r#"{"name": "finish", "arguments": {"output": {"arguments": 42}}}"#),
+    ]);
+    let home = Fixture::new().file("a", "dd\n42\n").model(&model);
+
+    let ran = home.probe(&["read", "model"], json!([["trap"]])).exits(0);
+
+    assert!(model.told(1).contains("a:2: 42"), "{}", model.told(1));
+    assert!(model.told(2).contains("call `finish` alone"), "{}", model.told(2));
+    assert_eq!(ran.json["output"], json!({ "arguments": 42 }));
+}
+
+#[test]
+fn a_call_that_was_only_thought_of_is_not_made_and_a_written_number_is_never_changed() {
+    let huge = "123456789012345678901234567890";
+    let finish =
+        |output: &str| format!(r#"{{"name": "finish", "arguments": {{"output": {output}}}}}"#);
+    let model = Model::replying([
+        says(format!("<think>I could say {}</think>Hm.", finish("0"))),
+        says(finish("NaN")),
+        says(finish(huge).replace('"', "'")),
+        says(finish(huge)),
+    ]);
+
+    let ran = Fixture::new().model(&model).probe(&["read", "model"], json!([["trap"]])).exits(0);
+
+    assert_eq!(ran.json["output"].to_string(), huge);
+    assert_eq!(model.seen().len(), 4);
+}
+
+#[test]
+fn a_programs_refused_request_takes_no_room_from_its_generalist() {
+    let model = Model(Server::new(|_, earlier| match earlier {
+        0 => Reply(400, Vec::new(), "context_length_exceeded".into()),
+        1 => Model::reply(&calls("read", json!({ "path": "a" }))),
+        _ => Model::reply(&calls("finish", json!({ "output": 1 }))),
+    }));
+    let home = Fixture::new().file("a", "words ".repeat(1000)).model(&model);
+
+    home.probe(&["read", "model"], json!([["model", "hi"], ["trap"]])).exits(0);
+
+    assert_eq!(model.told(2), "words ".repeat(1000));
+}

@@ -125,3 +125,17 @@ fn every_array_in_an_mcp_tool_has_items() {
     assert!(tools.to_string().contains("\"names\""));
     assert_eq!(check_arrays(&tools), Ok(()), "{tools}");
 }
+
+#[test]
+fn a_turn_of_claudes_that_is_only_thinking_is_not_sent_back() {
+    let model = Model(Server::new(|_, earlier| {
+        let thinking = json!({ "type": "thinking", "thinking": "Hm.", "signature": "s" });
+        let input = json!({ "output": [] });
+        let finish = json!({ "type": "tool_use", "id": "1", "name": "finish", "input": input });
+        Reply::ok(json!({ "content": [if earlier == 0 { thinking } else { finish }] }))
+    }));
+
+    lose_the_bet(&with_files(Provider::Claude, &model)).run().exits(0);
+
+    assert!(!model.seen()[1].body.contains("assistant"));
+}

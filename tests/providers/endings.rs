@@ -34,6 +34,7 @@ fn a_reply_that_was_cut_or_refused_is_an_error_and_its_tokens_are_spent() {
     for (provider, answer, words) in [
         (Gemini, choice(says("The total is 12"), "length"), "cut short"),
         (Gemini, choice(says(""), "length"), "raise reply_tokens"),
+        (Gemini, choice(says(" "), "stop"), "said nothing"),
         (Gemini, choice(json!(null), "content_filter: SAFETY"), "refused: content_filter: SAFETY"),
         (Gemini, choice(json!({ "refusal": "Not that." }), "stop"), "refused: Not that."),
         (Gemini, choice(json!({ "content": [refusal()] }), "stop"), "refused: Not that."),

@@ -111,6 +111,17 @@ fn ollamas_small_context_is_warned_of_and_the_long_way_keeps_inside_it() {
 }
 
 #[test]
+fn a_request_that_ollama_must_have_cut_is_never_answered_in_silence() {
+    let model = ollama(16_384);
+    let home = Fixture::new().model(&model);
+    let ask = |digits: usize| home.probe(&["model"], json!([["model", "1".repeat(digits)]]));
+
+    assert_eq!(ask(15_000).stderr, "");
+    ask(20_000).says("warning: a request of about");
+    assert!(ask(40_000).did()[0]["error"].to_string().contains("too long for Ollama"));
+}
+
+#[test]
 fn doctor_warns_of_ollamas_port_without_asking_it() {
     let home =
         Fixture::new().config("model = 'a'\nopenai_base_url = 'http://ollama.invalid:11434'");

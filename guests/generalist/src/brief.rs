@@ -108,7 +108,7 @@ fn output_schema(job: &Handover, program: &ProgramDetails) -> Value {
     json!({ "description": "The result, as any JSON value." })
 }
 
-/// Some chat templates drop the tools, so a model that called none is shown them as text, once.
+/// Some chat templates drop the tools, so a model that called none is shown them as text.
 pub fn nudge(tools: &[Tool], has_been_shown: bool) -> String {
     let mut text = "That was not a tool call. ".to_owned();
     if !has_been_shown {

@@ -55,7 +55,7 @@ struct Conversation {
     request: Request,
     has_schema: bool,
     is_main: bool,
-    has_been_nudged: bool,
+    was_just_nudged: bool,
     cut_replies: usize,
 }
 
@@ -66,7 +66,7 @@ impl Conversation {
             request: brief::opening(job, &program, belt::list()),
             has_schema: job.output_schema.is_some(),
             is_main: program.is_main,
-            has_been_nudged: false,
+            was_just_nudged: false,
             cut_replies: 0,
         }
     }
@@ -97,19 +97,27 @@ impl Conversation {
         if self.cut_replies == MOST_CUT_REPLIES {
             return Turn::Ended(Ending::Incomplete(why));
         }
-        self.say("Your reply was too long, and was lost. Take a smaller step.".into());
+        // Some servers refuse a user's message straight after a result.
+        if let Some(Message::User(text) | Message::Tool(ToolResult { text, .. })) =
+            self.request.messages.last_mut()
+        {
+            *text += "\n[Your reply to this was too long, and was lost. Take a smaller step.]";
+        }
         Turn::Wasted(why)
     }
 
     fn answer_text(&mut self, text: &str) -> Turn {
-        let Some((name, arguments)) = text_calls::find(text, &self.request.tools, self.has_schema)
-        else {
-            self.say(brief::nudge(&self.request.tools, self.has_been_nudged));
-            self.has_been_nudged = true;
+        let Some(call) = text_calls::find(text, &self.request.tools, self.has_schema) else {
+            self.say(brief::nudge(&self.request.tools, self.was_just_nudged));
+            self.was_just_nudged = true;
             return Turn::Wasted("it called no tool".into());
         };
-        let (turn, answer) = self.call(&name, &arguments, true);
-        self.say(format!("The tool gave this data:\n{}", brief::fenced(&answer)));
+        let (turn, answer) = self.call(&call.name, &call.arguments, call.is_alone);
+        let mut text = format!("The tool gave this data:\n{}", brief::fenced(&answer));
+        if !call.is_alone {
+            text += "Only that one call was made. Write one call in a reply, as valid JSON.";
+        }
+        self.say(text);
         turn
     }
 
@@ -130,7 +138,9 @@ impl Conversation {
     }
 
     /// Makes one call, and gives the text that the model gets for it.
-    fn call(&self, name: &str, arguments: &str, is_alone: bool) -> (Turn, String) {
+    fn call(&mut self, name: &str, arguments: &str, is_alone: bool) -> (Turn, String) {
+        // The list may give way to later results, so the next nudge has it again.
+        self.was_just_nudged = false;
         let ended = |ending| (Turn::Ended(ending), String::new());
         let fault = match name {
             // An output beside other calls was written before their results were known.

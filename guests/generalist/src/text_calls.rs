@@ -2,45 +2,88 @@
 
 use crate::subharness::host::model::Tool;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
 
 const NAME_KEYS: [&str; 3] = ["name", "tool", "function"];
 const ARGUMENT_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
 const MOST_OBJECTS_TRIED: usize = 20;
+/// What may follow a backslash in JSON5 with the meaning that it has in Python.
+const KNOWN_ESCAPES: &str = "\\'\"/bfnrtux";
+/// An integer with more digits may not fit in 64 bits.
+const MOST_EXACT_DIGITS: usize = 18;
 
-/// The name and arguments of the call that a reply spells out, if it does.
-pub fn find(text: &str, tools: &[Tool], has_schema: bool) -> Option<(String, String)> {
-    // The first belt has neither tool, and its stored tasks took only JSON for a call.
-    let is_lenient = tools.iter().any(|tool| tool.name == "search" || tool.name == "script");
+/// Its values stay as the model wrote them, since parsing would round a large integer.
+type Object = BTreeMap<String, Box<RawValue>>;
+
+pub struct TextCall {
+    pub name: String,
+    pub arguments: String,
+    /// Whether the reply spells out no other call, well formed or not.
+    pub is_alone: bool,
+}
+
+/// The first call that a reply spells out, if it does.
+pub fn find(mut text: &str, tools: &[Tool], has_schema: bool) -> Option<TextCall> {
+    // The first belt has neither tool, and its stored tasks must be read as they were then.
+    let is_first_belt = !tools.iter().any(|tool| tool.name == "search" || tool.name == "script");
+    // A call that it only thought of is not one that it made.
+    if !is_first_belt && let Some((_, after)) = text.split_once("</think>") {
+        text = after;
+    }
     for (start, _) in text.match_indices('{').take(MOST_OBJECTS_TRIED) {
-        if let Some(call) = object_at(&text[start..], is_lenient).and_then(call_in) {
-            return Some(call);
+        let rest = &text[start..];
+        let mut object = Object::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok();
+        if object.is_none() && !is_first_belt {
+            object = python_literal(rest);
+        }
+        if let Some((name, arguments)) = object.and_then(call_in) {
+            let is_alone = is_first_belt || calls_in(text) <= calls_in(&arguments) + 1;
+            return Some(TextCall { name, arguments, is_alone });
         }
     }
-    if has_schema { bare_output(text, tools) } else { None }
+    let output = bare_output(text, tools).filter(|_| has_schema)?;
+    let arguments = format!("{{\"output\": {output}}}");
+    Some(TextCall { name: "finish".into(), arguments, is_alone: true })
 }
 
-/// Some chat templates show the tools with Python's quotes, and their models answer in kind.
-fn object_at(text: &str, is_lenient: bool) -> Option<Value> {
-    match Value::deserialize(&mut serde_json::Deserializer::from_str(text)) {
-        Ok(object) => Some(object),
-        Err(_) if is_lenient => Value::deserialize(&mut json5::Deserializer::from_str(text)).ok(),
-        Err(_) => None,
-    }
+fn calls_in(text: &str) -> usize {
+    text.matches("\"arguments\"").count() + text.matches("'arguments'").count()
 }
 
-fn call_in(object: Value) -> Option<(String, String)> {
-    let name = NAME_KEYS.iter().find_map(|key| object[key].as_str())?.to_owned();
-    match ARGUMENT_KEYS.iter().find_map(|key| object.get(key))? {
-        Value::String(arguments) => Some((name, arguments.clone())),
-        arguments => Some((name, arguments.to_string())),
+/// Some chat templates show the tools with Python's quotes, and their models answer in kind. A
+/// text that might not come through unchanged is not read.
+fn python_literal(text: &str) -> Option<Object> {
+    let longest_number = text.split(|c: char| !c.is_ascii_digit()).map(str::len).max()?;
+    if longest_number > MOST_EXACT_DIGITS || text.contains("NaN") || text.contains("Infinity") {
+        return None;
     }
+    // Python keeps the backslash of `\d`, which JSON5 would drop.
+    let mut escaped = String::new();
+    let mut follows_backslash = false;
+    for character in text.chars() {
+        if follows_backslash && !KNOWN_ESCAPES.contains(character) {
+            escaped.push('\\');
+        }
+        follows_backslash = character == '\\' && !follows_backslash;
+        escaped.push(character);
+    }
+    let value = Value::deserialize(&mut json5::Deserializer::from_str(&escaped)).ok()?;
+    serde_json::from_str(&value.to_string()).ok()
+}
+
+fn call_in(object: Object) -> Option<(String, String)> {
+    let as_string = |value: &RawValue| serde_json::from_str::<String>(value.get()).ok();
+    let name = NAME_KEYS.iter().find_map(|key| as_string(object.get(*key)?))?;
+    let arguments = ARGUMENT_KEYS.iter().find_map(|key| object.get(*key))?;
+    Some((name, as_string(arguments).unwrap_or_else(|| arguments.get().to_owned())))
 }
 
 /// A reply that is nothing but JSON counts as `finish`, unless it could be a piece of a call.
-fn bare_output(text: &str, tools: &[Tool]) -> Option<(String, String)> {
-    let output: Value =
-        serde_json::from_str(text.trim().trim_start_matches("```json").trim_matches('`')).ok()?;
+fn bare_output<'a>(text: &'a str, tools: &[Tool]) -> Option<&'a str> {
+    let json = text.trim().trim_start_matches("```json").trim_matches('`');
+    let output: Value = serde_json::from_str(json).ok()?;
     let object = output.as_object()?;
     let is_argument_of = |tool: &Tool, key: &String| {
         let parameters: Value = serde_json::from_str(&tool.parameters).unwrap_or_default();
@@ -52,6 +95,5 @@ fn bare_output(text: &str, tools: &[Tool]) -> Option<(String, String)> {
     let is_call_like = tools
         .iter()
         .any(|tool| names_a_tool(tool) || object.keys().all(|key| is_argument_of(tool, key)));
-    (!is_call_like && !object.contains_key("error"))
-        .then(|| ("finish".into(), json!({ "output": output }).to_string()))
+    (!is_call_like && !object.contains_key("error")).then_some(json)
 }

@@ -71,6 +71,10 @@ fn turn_of(message: &Message) -> Turn {
         Message::Assistant(Reply { whole: Some(WholeTurn::Blocks(blocks)), .. }) => {
             let mut content = blocks.clone();
             content.retain(|block| block["type"] != "text" || !is_blank(&text_of(&block["text"])));
+            // Thinking that led to nothing is refused too.
+            while content.last().is_some_and(|last| text_of(&last["type"]).ends_with("thinking")) {
+                content.pop();
+            }
             Turn { role: "assistant", content }
         }
         Message::Assistant(reply) => {

@@ -42,6 +42,7 @@ struct Terms {
     /// The replies before this position go back without their reasoning.
     reasoning_from: usize,
     has_asked_ollama: bool,
+    ollamas_context: Option<u64>,
 }
 
 /// A part of the context is kept for the reply.
@@ -59,6 +60,10 @@ impl ChatModel for LiveModel {
             add_missing_items(schema);
         }
         let mut terms = self.terms.lock().await;
+        if chat.messages.len() < terms.reasoning_from {
+            // This is another conversation.
+            terms.reasoning_from = 0;
+        }
         let mut wasted_tokens = 0;
         for _ in 0..MOST_CHANGES {
             let sent = terms.apply_to(&chat);
@@ -94,6 +99,9 @@ impl ChatModel for LiveModel {
                     continue;
                 }
             }
+            if let Some(context) = terms.ollamas_context {
+                ollama::check_it_fitted(gate, &sent, context, &mut reply);
+            }
             return Ok(reply);
         }
         Err(Fault::Failed(format!("the model {} took no form of the request", self.endpoint())))
@@ -110,6 +118,7 @@ impl LiveModel {
             takes_caching: true,
             reasoning_from: 0,
             has_asked_ollama: false,
+            ollamas_context: None,
         };
         Self { server, terms: Mutex::new(terms) }
     }
@@ -169,6 +178,7 @@ impl LiveModel {
         if let Some(warning) = ollama::warning(self.endpoint(), context) {
             gate.tell_in_log(&format!("warning: {warning}\n"));
         }
+        terms.ollamas_context = context;
         if let Some(context) = context {
             terms.room = terms.room.min(room_in(context, terms.reply_tokens));
         }
@@ -205,7 +215,7 @@ impl Terms {
             self.reply_tokens = MODEST_REPLY_TOKENS.max(options.reply_tokens / 2);
             return true;
         }
-        if complaint.is_of_the_context() {
+        if complaint.is_of_the_context() && chat.kind == ChatKind::LongWay {
             let refused = context::estimate(&self.apply_to(chat));
             self.room = self.room.min(refused * 2 / 3);
             return context::estimate(&self.apply_to(chat)) < refused;
@@ -245,10 +255,14 @@ fn with_help(why: String, complaint: &Complaint) -> String {
 }
 
 fn why_unusable(stop: StopReason, reply: &Reply, chat: &Chat, cap: u64) -> Option<String> {
+    let has_text = !reply.text.trim().is_empty();
     // A guest that chose the cap has asked for no more than the start of a text.
-    let is_as_asked =
-        chat.guests_cap() == Some(cap) && reply.calls.is_empty() && !reply.text.trim().is_empty();
+    let is_as_asked = chat.guests_cap() == Some(cap) && reply.calls.is_empty() && has_text;
     match stop {
+        // Beside tools, saying nothing is how some models end their turn.
+        StopReason::Finished if chat.tools.is_empty() && reply.calls.is_empty() && !has_text => {
+            Some("the model said nothing".into())
+        }
         StopReason::Finished => None,
         StopReason::Length if is_as_asked => None,
         // The WIT promises how this begins.

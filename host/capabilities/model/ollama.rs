@@ -1,10 +1,11 @@
 //! Ollama's context is small by default, no request over this protocol can widen it, and a
 //! conversation that does not fit is cut with no error.
 
-use super::chat::items_of;
+use super::chat::{Chat, Reply, items_of};
+use super::context::estimate;
 use super::server::ModelServer;
-use crate::gate::Permit;
 use crate::gate::budget::Budget;
+use crate::gate::{Gate, Permit};
 use crate::store::endpoint::Endpoint;
 use serde_json::Value;
 use std::sync::Arc;
@@ -37,6 +38,20 @@ pub(super) fn warning(endpoint: &Endpoint, context: Option<u64>) -> Option<Strin
             endpoint.name
         )),
         None => endpoint.context_tokens.is_none().then(warning_of_the_default),
+    }
+}
+
+/// The estimate errs high, so a reply is refused only where that is far past the context.
+pub(super) fn check_it_fitted(gate: &Gate, sent: &Chat, context: u64, reply: &mut Reply) {
+    let tokens = estimate(sent);
+    let why = format!(
+        "a request of about {tokens} tokens is too long for Ollama's context of {context}; \
+         raise its OLLAMA_CONTEXT_LENGTH"
+    );
+    if tokens / 2 > context {
+        reply.unusable = Some(why);
+    } else if tokens > context {
+        gate.tell_in_log(&format!("warning: {why}\n"));
     }
 }
 
