@@ -101,6 +101,7 @@ pub(crate) fn shorten_middle(text: &str, most: usize) -> Cow<'_, str> {
 }
 
 /// Appends to a log, and keeps at most its last `most` bytes, in whole characters.
+#[cfg(any(test, feature = "worker"))]
 pub fn keep_end(log: &mut String, more: &str, most: usize) {
     log.push_str(more);
     let start = log.ceil_char_boundary(log.len().saturating_sub(most));

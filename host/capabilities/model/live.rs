@@ -1,8 +1,9 @@
 //! One run's requests to a real model: sized to fit, and changed where the server shows how.
 
-use super::chat::{Chat, ChatKind, ChatModel, Message, Reply, RequestOptions, StopReason};
+use super::chat::{Chat, ChatModel, Message, Reply, RequestOptions, StopReason};
 use super::complaint::Complaint;
 use super::server::{ModelServer, Posted};
+use super::terms::Terms;
 use super::{anthropic, completions, context, ollama, responses};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
@@ -16,11 +17,6 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
-/// It leaves a model room to reason, and is short enough to wait for without streaming.
-const USUAL_REPLY_TOKENS: u64 = 16_384;
-/// Where a server refuses the usual cap, that is halved down to this.
-const MODEST_REPLY_TOKENS: u64 = 4096;
-const USUAL_CONTEXT_TOKENS: u64 = 64_000;
 /// Nothing here counts tokens as a server does. Text has about four bytes to a token, and hardly
 /// ever more than eight.
 const USUAL_BYTES_PER_TOKEN: usize = 4;
@@ -33,23 +29,6 @@ pub struct LiveModel {
     terms: Mutex<Terms>,
 }
 
-/// What the server takes, as far as the settings say or this run has found out.
-struct Terms {
-    reply_tokens: u64,
-    /// How long the generalist's conversation may be, by [`context::estimate`].
-    room: u64,
-    takes_caching: bool,
-    /// The replies before this position go back without their reasoning.
-    reasoning_from: usize,
-    has_asked_ollama: bool,
-    ollamas_context: Option<u64>,
-}
-
-/// A part of the context is kept for the reply.
-fn room_in(context_tokens: u64, reply_tokens: u64) -> u64 {
-    context_tokens - reply_tokens.min(context_tokens / 4)
-}
-
 #[async_trait]
 impl ChatModel for LiveModel {
     async fn reply(&self, permit: Permit, gate: &Gate, mut chat: Chat) -> Result<Reply, Fault> {
@@ -60,10 +39,7 @@ impl ChatModel for LiveModel {
             add_missing_items(schema);
         }
         let mut terms = self.terms.lock().await;
-        if chat.messages.len() < terms.reasoning_from {
-            // This is another conversation.
-            terms.reasoning_from = 0;
-        }
+        terms.begin(&chat);
         let mut wasted_tokens = 0;
         for _ in 0..MOST_CHANGES {
             let sent = terms.apply_to(&chat);
@@ -110,17 +86,7 @@ impl ChatModel for LiveModel {
 
 impl LiveModel {
     pub fn new(server: Arc<ModelServer>) -> Self {
-        let reply_tokens = server.endpoint.reply_tokens.unwrap_or(USUAL_REPLY_TOKENS);
-        let context_tokens = server.endpoint.context_tokens.unwrap_or(USUAL_CONTEXT_TOKENS);
-        let terms = Terms {
-            reply_tokens,
-            room: room_in(context_tokens, reply_tokens),
-            takes_caching: true,
-            reasoning_from: 0,
-            has_asked_ollama: false,
-            ollamas_context: None,
-        };
-        Self { server, terms: Mutex::new(terms) }
+        Self { terms: Mutex::new(Terms::new(&server.endpoint)), server }
     }
 
     fn endpoint(&self) -> &Endpoint {
@@ -180,55 +146,8 @@ impl LiveModel {
         }
         terms.ollamas_context = context;
         if let Some(context) = context {
-            terms.room = terms.room.min(room_in(context, terms.reply_tokens));
+            terms.keep_inside(context);
         }
-    }
-}
-
-impl Terms {
-    fn apply_to(&self, chat: &Chat) -> Chat {
-        let mut sent = chat.clone();
-        if chat.kind == ChatKind::LongWay {
-            context::fit(&mut sent, self.room);
-        }
-        for message in sent.messages.iter_mut().take(self.reasoning_from) {
-            if let Message::Assistant(reply) = message {
-                reply.whole = None;
-            }
-        }
-        sent
-    }
-
-    /// Changes the terms to meet a server's complaint, if that gives another request.
-    fn meet(
-        &mut self,
-        complaint: &Complaint,
-        endpoint: &Endpoint,
-        chat: &Chat,
-        options: &RequestOptions,
-    ) -> bool {
-        let is_our_cap = endpoint.reply_tokens.or(chat.guests_cap()).is_none();
-        if complaint.is_of_spent_quota() {
-            return false;
-        }
-        if complaint.is_of_the_cap() && is_our_cap && options.reply_tokens > MODEST_REPLY_TOKENS {
-            self.reply_tokens = MODEST_REPLY_TOKENS.max(options.reply_tokens / 2);
-            return true;
-        }
-        if complaint.is_of_the_context() && chat.kind == ChatKind::LongWay {
-            let refused = context::estimate(&self.apply_to(chat));
-            self.room = self.room.min(refused * 2 / 3);
-            return context::estimate(&self.apply_to(chat)) < refused;
-        }
-        if complaint.is_of_old_thinking() && self.reasoning_from < chat.messages.len() {
-            self.reasoning_from = chat.messages.len();
-            return true;
-        }
-        if complaint.is_of_caching() && options.is_cached {
-            self.takes_caching = false;
-            return true;
-        }
-        false
     }
 }
 

@@ -13,6 +13,7 @@ mod responses;
 pub mod review;
 mod scripted;
 mod server;
+mod terms;
 pub mod yes_or_no;
 
 pub use calls::Model;
