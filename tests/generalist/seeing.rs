@@ -56,6 +56,17 @@ fn a_listing_has_sizes_and_depth_and_says_what_it_leaves_out() {
 }
 
 #[test]
+fn a_missing_file_leads_the_model_to_a_listing() {
+    let home = Fixture::new().file("data/new.csv", "1");
+    let steps = [("read", json!({ "path": "data/old.csv" })), ("read", json!({ "path": "." }))];
+
+    let told = answers(home, &["read:data"], &steps);
+
+    assert_eq!(told[0], "error: there is no data/old.csv; read `.` to list what there is");
+    assert_eq!(told[1], "data/\ndata/new.csv (1 bytes)\n");
+}
+
+#[test]
 fn a_binary_file_is_a_notice_and_text_is_read_as_people_save_it() {
     let utf16: Vec<u8> = "\u{feff}café\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let home = Fixture::new().file("a.gz", b"\x1f\x8b\x08\x00secret").file("wide", utf16);

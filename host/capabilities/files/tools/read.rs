@@ -9,6 +9,7 @@ use crate::gate::fault::Fault;
 use crate::rules::entry::Entry;
 use crate::rules::path::WorkPath;
 use async_trait::async_trait;
+use rustix::io::Errno;
 
 const USUAL_DEPTH: u64 = 2;
 /// Of a long file, its form is usually all that is wanted, and each later turn pays for it again.
@@ -40,7 +41,10 @@ impl BeltTool for ReadTool {
         let files = &self.0.files;
         let path = self.0.resolve(gate, arguments)?;
         let offset = arguments.integer("offset").unwrap_or(0);
-        let metadata = files.look(gate, &path).await?;
+        let metadata = match files.look(gate, &path).await {
+            Err(Fault::Os(Errno::NOENT)) => return Err(no_such_path(&path)),
+            looked => looked?,
+        };
         if !metadata.is_folder() {
             return read_file(files, gate, &path, offset, metadata.size).await;
         }
@@ -50,6 +54,10 @@ impl BeltTool for ReadTool {
         let depth = arguments.integer("depth").unwrap_or(USUAL_DEPTH);
         listing::with_sizes(files, gate, &path, offset, depth).await
     }
+}
+
+fn no_such_path(path: &WorkPath) -> Fault {
+    Fault::Failed(format!("there is no {path}; read `.` to list what there is"))
 }
 
 async fn read_file(
