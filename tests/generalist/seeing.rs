@@ -58,12 +58,16 @@ fn a_listing_has_sizes_and_depth_and_says_what_it_leaves_out() {
 #[test]
 fn a_missing_file_leads_the_model_to_a_listing() {
     let home = Fixture::new().file("data/new.csv", "1");
-    let steps = [("read", json!({ "path": "data/old.csv" })), ("read", json!({ "path": "." }))];
+    let steps =
+        [("read", json!({ "path": "data/old.csv" })), ("read", json!({ "path": "data/a/b" }))];
 
     let told = answers(home, &["read:data"], &steps);
 
-    assert_eq!(told[0], "error: there is no data/old.csv; read `.` to list what there is");
-    assert_eq!(told[1], "data/\ndata/new.csv (1 bytes)\n");
+    assert_eq!(
+        told[0],
+        "error: there is no data/old.csv. Its folder has:\ndata/new.csv (1 bytes)\n"
+    );
+    assert!(told[1].starts_with("error: "), "{}", told[1]);
 }
 
 #[test]
@@ -211,7 +215,26 @@ fn a_call_that_is_written_as_text_stays_as_written_and_may_have_pythons_quotes()
     home.probe(&["read", "model"], json!([["trap"]])).exits(0);
 
     assert_eq!(model.requests()[1]["messages"][2], says(written));
-    assert_eq!(model.told(1), "The tool gave this data:\n````\n```seven\n````\n");
+    assert_eq!(model.told(1), "`read` gave this data:\n````\n```seven\n````\n");
+}
+
+#[test]
+fn of_a_written_plan_only_the_first_call_and_the_looks_straight_after_it_are_made() {
+    let plan = r#"{"name": "search", "arguments": {"pattern": "cents"}}
+        {"name": "read", "arguments": {"path": "a"}}
+        {"name": "write", "arguments": {"path": "a", "content": "a guess"}}
+        {"name": "read", "arguments": {"path": "b"}}
+        {"name": "give_up", "arguments": {"reason": "a guess"}}"#;
+    let model = Model::replying([says(plan), calls("finish", json!({ "output": 1 }))]);
+    let home = Fixture::new().file("a", "seven").file("b", "eight").model(&model);
+
+    let ran = home.probe(&["write", "model"], json!([["trap"]])).exits(0);
+
+    let told = model.told(1);
+    assert!(told.starts_with("`search` gave") && told.contains("names are not searched"), "{told}");
+    assert!(told.contains("`read` gave this data:\n```\nseven\n```\nNo other call"), "{told}");
+    assert_eq!(ran.json["output"], 1);
+    assert_eq!(home.read("a"), "seven");
 }
 
 #[test]

@@ -51,6 +51,13 @@ enum Turn {
     Ended(Ending),
 }
 
+impl Turn {
+    /// A turn has worked if any of its calls has. Otherwise its fault is the last call's.
+    fn or(self, next_call: Self) -> Self {
+        if matches!(self, Self::Worked) { self } else { next_call }
+    }
+}
+
 struct Conversation {
     request: Request,
     has_schema: bool,
@@ -107,15 +114,23 @@ impl Conversation {
     }
 
     fn answer_text(&mut self, text: &str) -> Turn {
-        let Some(call) = text_calls::find(text, &self.request.tools, self.has_schema) else {
+        let Some(calls) = text_calls::find(text, &self.request.tools, self.has_schema) else {
             self.say(brief::nudge(&self.request.tools, self.was_just_nudged));
             self.was_just_nudged = true;
             return Turn::Wasted("it called no tool".into());
         };
-        let (turn, answer) = self.call(&call.name, &call.arguments, call.is_alone);
-        let mut text = format!("The tool gave this data:\n{}", brief::fenced(&answer));
-        if !call.is_alone {
-            text += "Only that one call was made. Write one call in a reply, as valid JSON.";
+        let mut turn = Turn::Wasted(String::new());
+        let mut text = String::new();
+        for call in &calls.to_make {
+            let (outcome, answer) = self.call(&call.name, &call.arguments, calls.is_alone);
+            if matches!(outcome, Turn::Ended(_)) {
+                return outcome;
+            }
+            turn = turn.or(outcome);
+            text += &format!("`{}` gave this data:\n{}", call.name, brief::fenced(&answer));
+        }
+        if !calls.is_alone {
+            text += "No other call was made. Go on from this data, with one call, as valid JSON.";
         }
         self.say(text);
         turn
@@ -123,18 +138,16 @@ impl Conversation {
 
     fn answer_calls(&mut self, reply: Reply) -> Turn {
         let is_alone = reply.calls.len() == 1;
-        let mut has_worked = false;
-        let mut last_fault = String::new();
+        let mut turn = Turn::Wasted(String::new());
         for call in reply.calls {
-            let (turn, text) = self.call(&call.name, &call.arguments, is_alone);
-            match turn {
-                Turn::Ended(ending) => return Turn::Ended(ending),
-                Turn::Worked => has_worked = true,
-                Turn::Wasted(fault) => last_fault = fault,
+            let (outcome, text) = self.call(&call.name, &call.arguments, is_alone);
+            if matches!(outcome, Turn::Ended(_)) {
+                return outcome;
             }
+            turn = turn.or(outcome);
             self.request.messages.push(Message::Tool(ToolResult { id: call.id, text }));
         }
-        if has_worked { Turn::Worked } else { Turn::Wasted(last_fault) }
+        turn
     }
 
     /// Makes one call, and gives the text that the model gets for it.

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 
 const NAME_KEYS: [&str; 3] = ["name", "tool", "function"];
 const ARGUMENT_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
+/// These change nothing, so it does no harm that they were written before any result was known.
+const LOOKS: [&str; 2] = ["read", "search"];
 const MOST_OBJECTS_TRIED: usize = 20;
 /// What may follow a backslash in JSON5 with the meaning that it has in Python.
 const KNOWN_ESCAPES: &str = "\\'\"/bfnrtux";
@@ -17,35 +19,51 @@ const MOST_EXACT_DIGITS: usize = 18;
 /// Its values stay as the model wrote them, since parsing would round a large integer.
 type Object = BTreeMap<String, Box<RawValue>>;
 
+#[derive(PartialEq)]
 pub struct TextCall {
     pub name: String,
     pub arguments: String,
-    /// Whether the reply spells out no other call, well formed or not.
+}
+
+pub struct TextCalls {
+    /// The first call, and the looks that come straight after it.
+    pub to_make: Vec<TextCall>,
+    /// Whether the reply spells out only one call, well formed or not.
     pub is_alone: bool,
 }
 
-/// The first call that a reply spells out, if it does.
-pub fn find(mut text: &str, tools: &[Tool], has_schema: bool) -> Option<TextCall> {
+/// `None` if the reply spells out no call.
+pub fn find(mut text: &str, tools: &[Tool], has_schema: bool) -> Option<TextCalls> {
     // The first belt has neither tool, and its stored tasks must be read as they were then.
     let is_first_belt = !tools.iter().any(|tool| tool.name == "search" || tool.name == "script");
     // A call that it only thought of is not one that it made.
     if !is_first_belt && let Some((_, after)) = text.split_once("</think>") {
         text = after;
     }
+    let mut to_make = Vec::new();
     for (start, _) in text.match_indices('{').take(MOST_OBJECTS_TRIED) {
         let rest = &text[start..];
         let mut object = Object::deserialize(&mut serde_json::Deserializer::from_str(rest)).ok();
         if object.is_none() && !is_first_belt {
             object = python_literal(rest);
         }
-        if let Some((name, arguments)) = object.and_then(call_in) {
-            let is_alone = is_first_belt || calls_in(text) <= calls_in(&arguments) + 1;
-            return Some(TextCall { name, arguments, is_alone });
+        let Some(call) = object.and_then(call_in) else { continue };
+        if to_make.is_empty() {
+            if is_first_belt || calls_in(text) <= calls_in(&call.arguments) + 1 {
+                return Some(TextCalls { to_make: vec![call], is_alone: true });
+            }
+        } else if !LOOKS.contains(&call.name.as_str()) || to_make.contains(&call) {
+            break;
         }
+        to_make.push(call);
+    }
+    if !to_make.is_empty() {
+        return Some(TextCalls { to_make, is_alone: false });
     }
     let output = bare_output(text, tools).filter(|_| has_schema)?;
     let arguments = format!("{{\"output\": {output}}}");
-    Some(TextCall { name: "finish".into(), arguments, is_alone: true })
+    let finish = TextCall { name: "finish".into(), arguments };
+    Some(TextCalls { to_make: vec![finish], is_alone: true })
 }
 
 fn calls_in(text: &str) -> usize {
@@ -73,11 +91,12 @@ fn python_literal(text: &str) -> Option<Object> {
     serde_json::from_str(&value.to_string()).ok()
 }
 
-fn call_in(object: Object) -> Option<(String, String)> {
+fn call_in(object: Object) -> Option<TextCall> {
     let as_string = |value: &RawValue| serde_json::from_str::<String>(value.get()).ok();
     let name = NAME_KEYS.iter().find_map(|key| as_string(object.get(*key)?))?;
     let arguments = ARGUMENT_KEYS.iter().find_map(|key| object.get(*key))?;
-    Some((name, as_string(arguments).unwrap_or_else(|| arguments.get().to_owned())))
+    let arguments = as_string(arguments).unwrap_or_else(|| arguments.get().to_owned());
+    Some(TextCall { name, arguments })
 }
 
 /// A reply that is nothing but JSON counts as `finish`, unless it could be a piece of a call.

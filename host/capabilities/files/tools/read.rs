@@ -42,7 +42,9 @@ impl BeltTool for ReadTool {
         let path = self.0.resolve(gate, arguments)?;
         let offset = arguments.integer("offset").unwrap_or(0);
         let metadata = match files.look(gate, &path).await {
-            Err(Fault::Os(Errno::NOENT)) => return Err(no_such_path(&path)),
+            Err(Fault::Os(Errno::NOENT)) if !self.0.is_first_edition => {
+                return Err(no_such_path(files, gate, &path).await);
+            }
             looked => looked?,
         };
         if !metadata.is_folder() {
@@ -56,8 +58,14 @@ impl BeltTool for ReadTool {
     }
 }
 
-fn no_such_path(path: &WorkPath) -> Fault {
-    Fault::Failed(format!("there is no {path}; read `.` to list what there is"))
+/// What has drifted is often beside where it was.
+async fn no_such_path(files: &Files, gate: &Gate, path: &WorkPath) -> Fault {
+    let folder = path.parent().unwrap_or(WorkPath::ROOT);
+    match listing::with_sizes(files, gate, &folder, 0, 1).await {
+        Ok(listed) => Fault::Failed(format!("there is no {path}. Its folder has:\n{listed}")),
+        Err(halt @ Fault::Halt(_)) => halt,
+        Err(_) => Fault::Failed(format!("there is no {path}; read `.` to list what there is")),
+    }
 }
 
 async fn read_file(

@@ -160,6 +160,9 @@ impl Found {
         for line in &self.shown {
             text += &format!("{line}\n");
         }
+        if self.lines == 0 {
+            text += "[names are not searched; `read` lists a folder, or shows a file]\n";
+        }
         if self.shown.len() < self.lines {
             text += &format!("[only the first {MOST_LINES_SHOWN} lines are shown]\n");
         }
