@@ -100,14 +100,6 @@ pub(crate) fn shorten_middle(text: &str, most: usize) -> Cow<'_, str> {
     format!("{head}\n[… {left_out} bytes left out …]\n{tail}").into()
 }
 
-/// Appends to a log, and keeps at most its last `most` bytes, in whole characters.
-#[cfg(any(test, feature = "worker"))]
-pub fn keep_end(log: &mut String, more: &str, most: usize) {
-    log.push_str(more);
-    let start = log.ceil_char_boundary(log.len().saturating_sub(most));
-    log.drain(..start);
-}
-
 /// The first few items of a list, and how many more there are.
 pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
@@ -192,16 +184,6 @@ mod tests {
         assert_eq!(shorten("éé", 3), "é…");
         assert_eq!(shorten_middle("ééé", 6), "ééé");
         assert_eq!(shorten_middle("éééééé", 6), "é\n[… 8 bytes left out …]\né");
-    }
-
-    #[test]
-    fn a_log_keeps_its_end_in_whole_characters() {
-        let mut log = String::from("a");
-
-        keep_end(&mut log, "é", 3);
-        assert_eq!(log, "aé");
-        keep_end(&mut log, "bc", 3);
-        assert_eq!(log, "bc");
     }
 
     #[test]

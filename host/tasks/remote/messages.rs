@@ -6,7 +6,6 @@ use crate::rules::limits::Limits;
 use crate::rules::mode::Mode;
 use crate::rules::outcome::{Outcome, Stop};
 use crate::rules::program::Program;
-use crate::rules::text::keep_end;
 use crate::system::disk;
 use serde::{Deserialize, Serialize};
 use serde_with::base64::Base64;
@@ -77,7 +76,9 @@ pub enum Attached {
 }
 
 pub fn add_to_log(log: &mut String, text: &str) {
-    keep_end(log, text, LONGEST_LOG);
+    log.push_str(text);
+    let start = log.ceil_char_boundary(log.len().saturating_sub(LONGEST_LOG));
+    log.drain(..start);
 }
 
 /// An [`Error`], on its way back to the sender.
@@ -151,5 +152,21 @@ impl Ended {
         );
         let Outcome { spend, worker, .. } = self.outcome;
         Outcome { spend, worker, ..Outcome::stopped(Stop::Error, why) }.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_keeps_its_end_in_whole_characters() {
+        let filler = "b".repeat(LONGEST_LOG - 2);
+        let mut log = String::from("aé");
+
+        add_to_log(&mut log, &filler);
+        assert_eq!(log, format!("é{filler}"));
+        add_to_log(&mut log, "c");
+        assert_eq!(log, format!("{filler}c"));
     }
 }
