@@ -164,9 +164,9 @@ fn a_program_calls_one_tool_of_a_published_server_and_is_denied_the_others() {
         calls("mcp1_files_read_text_file", json!({ "path": file })),
         calls("finish", json!({ "output": 1 })),
     ]);
-    let home = home
-        .config(&format!("[mcp.files]\ncommand = 'node'\nargs = {}", json!([server, served])))
-        .model(&model);
+    let table = format!("[mcp.files]\ncommand = 'node'\nargs = {}", json!([server, served]));
+    // Whether a runtime is set up depends on the tests that have run before this one.
+    let home = home.config(&format!("script_tool = false\n{table}")).model(&model);
     let read = json!(["tool", "files", "read_text_file", { "path": file }]);
     let write = json!(["tool", "files", "write_file", { "path": new, "content": "x" }]);
 
