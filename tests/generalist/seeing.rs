@@ -67,7 +67,7 @@ fn a_missing_file_leads_the_model_to_a_listing() {
         told[0],
         "error: there is no data/old.csv. Its folder has:\ndata/new.csv (1 bytes)\n"
     );
-    assert!(told[1].starts_with("error: "), "{}", told[1]);
+    assert_eq!(told[1], "error: there is no data/a/b; read `.` to list what there is");
 }
 
 #[test]
