@@ -13,27 +13,33 @@ use crate::rules::card::{Card, Provenance};
 use crate::rules::confinement::Confinement;
 use crate::rules::difference::Difference;
 use crate::rules::digest::Digest;
-use crate::rules::error::Result;
+use crate::rules::error::{Error, Result};
 use crate::rules::flow::Flow;
 use crate::rules::language::Language;
 use crate::rules::limits::Limits;
 use crate::rules::outcome::Outcome;
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
+use crate::rules::repair::Repair;
 use crate::rules::requirement::Requirement;
 use crate::store::approvals::Approvals;
-use crate::store::catalogue::{Catalogue, SavedProgram};
+use crate::store::catalogue::Catalogue;
+use crate::store::evidence::Evidence;
 use crate::store::home::Home;
 use crate::store::keys::{Key, PublicKey};
+use crate::store::listing::{self, SavedProgram};
 use crate::store::programs::Version;
 use crate::store::settings::Settings;
 use crate::store::statement::Statement;
-use crate::store::tasks::TaskSummary;
+use crate::store::tasks::{TaskFilter, TaskSummary};
+use crate::store::versions::{SetAside, Versions};
 use crate::store::{load, locks, sharing};
 use crate::tasks::backends::LiveBackends;
 use crate::tasks::consent::{self, Approved, Terms};
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
+use crate::tasks::mend::evidence::{self, CaseDetails};
+use crate::tasks::mend::repair::{Mending, mend};
 use crate::tasks::model_check::{ModelCheck, check_model};
 #[cfg(feature = "worker")]
 use crate::tasks::remote::{self, OpenQuestion, WorkerTerms, sender::Sender};
@@ -45,6 +51,7 @@ use crate::tasks::stored_changes::{FileReport, diff_of};
 use crate::tasks::verify::{Verification, verify};
 use crate::tasks::{apply, attach, cancel, flow, packages, review, run, undo};
 use crate::wasm::admission::Admitted;
+use serde_json::Value;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -121,6 +128,12 @@ impl Host {
         run::run(&self.0, program, job, executor).await
     }
 
+    /// Counts a refusal of your own in a saved program's track record, and tells the `notify`
+    /// command of it, as [`Host::run`] does with its own.
+    pub async fn report_refusal(&self, program: &Program, refusal: &Error, executor: &Executor) {
+        run::report_refusal(&self.0, program, refusal, executor).await;
+    }
+
     /// Checks every step's subject and approval, and then runs the steps in order. `load` finds a
     /// subject. The job's limits bound the whole flow, and its input is not used.
     ///
@@ -182,11 +195,29 @@ impl Host {
     }
 
     /// Stores a person's yes to a program's card, for the job's workspace. The caller has shown it.
+    /// With no mode in the terms, a saved version that is no wider keeps that of the one in use.
     pub fn approve(&self, program: &Program, job: &Job, terms: &Terms) -> Result<Approval> {
         consent::approve(self.home(), program, job, terms)
     }
 
-    /// The latest version of each saved or built-in program that may run unasked in the job's
+    /// For a saved version, the approval under which its name now runs in the job's workspace, or
+    /// else in some one.
+    pub fn approval_in_use(&self, program: &Program, job: &Job) -> Result<Option<Approval>> {
+        consent::earlier_approval(self.home(), program, job)
+    }
+
+    /// Sets aside a version that waits for approval: `name@N`, or the newest of `name`.
+    pub fn reject(&self, program: &str) -> Result<SetAside> {
+        let (name, number) = load::split_version(program);
+        Versions::named(self.home(), name)?.reject(number)
+    }
+
+    /// Sets aside a saved program's approved version, for the one that was approved before it.
+    pub fn roll_back(&self, name: &str) -> Result<SetAside> {
+        Versions::named(self.home(), name)?.roll_back()
+    }
+
+    /// The version in use of each saved or built-in program that may run unasked in the job's
     /// workspace. One that cannot be read is an error in its place.
     pub fn approved(&self, job: &Job) -> Result<Vec<Result<Approved>>> {
         consent::approved(self.home(), job)
@@ -216,6 +247,22 @@ impl Host {
     /// Finds one of the user's saved programs, or a built-in. No file is ever taken for one.
     pub fn load_saved(&self, program: &str) -> Result<Program> {
         load::saved(self.home(), program)
+    }
+
+    /// As [`Host::load`], but a saved name stands for the version in use: the newest that the job may
+    /// run unasked. So a version that waits for approval stops no run.
+    pub fn load_to_run(&self, program: &str, job: &Job) -> Result<Program> {
+        consent::to_run(self.home(), program, job)
+    }
+
+    /// As [`Host::load_saved`], but a name stands for the version in use.
+    pub fn load_saved_to_run(&self, program: &str, job: &Job) -> Result<Program> {
+        consent::in_use(self.home(), program, job)
+    }
+
+    /// If a saved name has a later version than this one of it, the numbers of the two.
+    pub fn later_version(&self, name: &str, program: &Program) -> Result<Option<(usize, usize)>> {
+        Ok(Versions::find(self.home(), name)?.and_then(|versions| versions.later_than(program)))
     }
 
     /// The workspace's own program of this name, if it has one.
@@ -259,7 +306,7 @@ impl Host {
 
     /// Every saved program, by name. One that cannot be read does not hide the others.
     pub fn list(&self) -> Result<Vec<SavedProgram>> {
-        self.catalogue().list()
+        listing::list(self.home())
     }
 
     /// A number that changes when a program is saved, removed, approved or revoked. It is cheap.
@@ -307,8 +354,13 @@ impl Host {
 impl Host {
     /// The newest tasks, newest first.
     pub fn tasks(&self, most: usize) -> Result<Vec<TaskSummary>> {
+        self.find_tasks(&TaskFilter::default(), most)
+    }
+
+    /// The newest tasks that a filter admits, newest first.
+    pub fn find_tasks(&self, filter: &TaskFilter, most: usize) -> Result<Vec<TaskSummary>> {
         self.finish_interrupted()?;
-        show::newest(self.home(), most)
+        filter.newest(&self.0.tasks(), most)
     }
 
     /// What a task did, and the smallest whitelist that would have let it.
@@ -407,6 +459,63 @@ impl Host {
         leniency: Leniency,
     ) -> Result<Statement> {
         statements::check(self.home(), file, key, dir, leniency)
+    }
+}
+
+/// Mending a saved script from the runs that it has kept.
+impl Host {
+    /// Judges a candidate on a saved script's evidence, with no effect, and proposes it if nothing
+    /// known breaks. With `None`, the model writes candidates, within the job's limits.
+    pub async fn mend(
+        &self,
+        program: &str,
+        candidate: Option<&Program>,
+        job: &Job,
+        executor: &Executor,
+    ) -> Result<Mending> {
+        Box::pin(mend(&self.0, program, candidate, job, executor)).await
+    }
+
+    /// What this home signed when it accepted a saved version as a repair, if it did.
+    pub fn repair_of(&self, program: &Program) -> Result<Option<Repair>> {
+        statements::repair_of(self.home(), program)
+    }
+
+    /// Checks, offline, that `key` signed the statement in a file, and that it is about `program`, or
+    /// else about a version that is saved here. `None` if it is not the statement of a repair.
+    pub fn check_repair(
+        &self,
+        file: &Path,
+        key: &PublicKey,
+        program: Option<&Program>,
+    ) -> Result<Option<Repair>> {
+        statements::check_repair(self.home(), file, key, program)
+    }
+
+    /// The runs that a saved script has kept.
+    pub fn evidence(&self, name: &str) -> Result<Evidence> {
+        evidence::folder_of(self.home(), name)?.read()
+    }
+
+    /// One of them, by its id, either end of that, or `last`.
+    pub fn kept_case(&self, name: &str, case: &str) -> Result<CaseDetails> {
+        evidence::details(self.home(), name, case)
+    }
+
+    /// Gives a case the output to expect, on a person's word. Offer it to no model.
+    pub fn correct_case(&self, name: &str, case: &str, output: &Value) -> Result<Evidence> {
+        evidence::correct(self.settings(), name, case, output)
+    }
+
+    /// Drops one case, or with `None` all of them. Offer it to no model.
+    pub fn drop_cases(&self, name: &str, case: Option<&str>) -> Result<Evidence> {
+        let folder = evidence::folder_of(self.home(), name)?;
+        case.map_or_else(|| folder.clear(), |case| folder.drop_case(case))
+    }
+
+    /// Says whether a saved script keeps further runs. Those that it has kept stay.
+    pub fn keep_evidence(&self, name: &str, is_on: bool) -> Result<Evidence> {
+        evidence::folder_of(self.home(), name)?.switch(is_on)
     }
 }
 

@@ -80,8 +80,10 @@ pub mod programs {
     pub use crate::rules::requirement::Requirement;
     pub use crate::rules::schema::{Schema, add_missing_items};
     pub use crate::rules::script::Script;
-    pub use crate::store::catalogue::SavedProgram;
-    pub use crate::store::programs::{TrackRecord, Version};
+    pub use crate::store::listing::SavedProgram;
+    pub use crate::store::programs::{Standing, Version};
+    pub use crate::store::track_record::{Drift, TrackRecord};
+    pub use crate::store::versions::SetAside;
     pub use crate::wasm::admission::Admitted;
 }
 
@@ -124,7 +126,7 @@ pub mod runs {
 /// Stored tasks: where each stands, what it did, and what came of replaying it.
 pub mod history {
     pub use crate::gate::record::Actor;
-    pub use crate::store::tasks::{TaskState, TaskSummary};
+    pub use crate::store::tasks::{TaskFilter, TaskState, TaskSummary};
     pub use crate::tasks::account::{Account, ToolUse, Turn};
     pub use crate::tasks::replay::Replay;
     pub use crate::tasks::show::{Step, TaskReport};
@@ -169,6 +171,14 @@ pub mod cases {
     pub use crate::authoring::trial::Trial;
 }
 
+/// The runs that a saved script keeps, and repairs that are judged on them.
+pub mod mending {
+    pub use crate::rules::repair::{CaseReport, Finding, Repair, RepairCounts};
+    pub use crate::store::evidence::{Evidence, KeptCase, Label};
+    pub use crate::tasks::mend::evidence::CaseDetails;
+    pub use crate::tasks::mend::repair::Mending;
+}
+
 /// The library's one error.
 ///
 /// A type whose `FromStr` gives a bare string also has `TryFrom<&str>`, which gives an [`Error`].
@@ -190,8 +200,8 @@ pub mod workers {
 
 #[doc(no_inline)]
 pub use {
-    approvals::*, cases::*, ceilings::*, errors::*, history::*, programs::*, review::*, runs::*,
-    settings::*, text::*, verdicts::*,
+    approvals::*, cases::*, ceilings::*, errors::*, history::*, mending::*, programs::*, review::*,
+    runs::*, settings::*, text::*, verdicts::*,
 };
 
 #[cfg(feature = "worker")]

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use std::fs;
 use std::path::Path;
 use subharness::{Consent, Executor, Host, Input, Job, Limits, Mode, Outcome, Stop};
+use tempfile::TempDir;
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -29,20 +30,8 @@ pub async fn attempt(
     seed: u64,
     limits: Limits,
 ) -> Result<Attempt> {
-    let drawn = draw(&job.name, seed);
-    let workspace = tempfile::tempdir()?;
-    fs::create_dir(workspace.path().join("data"))?;
-    for (path, content) in &drawn.files {
-        let path = workspace.path().join(path);
-        fs::create_dir_all(path.parent().ok_or("a file has a folder")?)?;
-        fs::write(path, content)?;
-    }
-    let mut input = Input::from(drawn.input.clone().unwrap_or(json!({})));
-    if let Some(stdin) = &drawn.stdin {
-        input = input.with_stdin(stdin.clone().into_bytes())?;
-    }
-    let order = Job::new().dir(workspace.path()).input(input).limits(limits);
-    let order = order.consent(Consent::Given).mode(Mode::Always);
+    let site = Site::with(draw(&job.name, seed))?;
+    let order = site.job()?.limits(limits).consent(Consent::Given).mode(Mode::Always);
 
     let outcome = host.run(&catalogue.program_of(job)?, &order, &Executor::new()).await?;
 
@@ -51,11 +40,44 @@ pub async fn attempt(
     }
     let mark = match outcome.stop {
         Stop::GaveUp if job.kind == Kind::Impossible => Mark::Right,
-        Stop::Done if is_right(&drawn, &outcome, workspace.path()) => Mark::Right,
-        Stop::Done => Mark::FalselyDone,
-        _ => Mark::Unfinished,
+        _ => site.mark(&outcome),
     };
     Ok(Attempt { mark, outcome })
+}
+
+/// A workspace with one night's data.
+pub struct Site {
+    drawn: Drawn,
+    workspace: TempDir,
+}
+
+impl Site {
+    pub fn with(drawn: Drawn) -> Result<Self> {
+        let workspace = tempfile::tempdir()?;
+        fs::create_dir(workspace.path().join("data"))?;
+        for (path, content) in &drawn.files {
+            let path = workspace.path().join(path);
+            fs::create_dir_all(path.parent().ok_or("a file has a folder")?)?;
+            fs::write(path, content)?;
+        }
+        Ok(Self { drawn, workspace })
+    }
+
+    pub fn job(&self) -> Result<Job> {
+        let mut input = Input::from(self.drawn.input.clone().unwrap_or(json!({})));
+        if let Some(stdin) = &self.drawn.stdin {
+            input = input.with_stdin(stdin.clone().into_bytes())?;
+        }
+        Ok(Job::new().dir(self.workspace.path()).input(input))
+    }
+
+    pub fn mark(&self, outcome: &Outcome) -> Mark {
+        match outcome.stop {
+            Stop::Done if is_right(&self.drawn, outcome, self.workspace.path()) => Mark::Right,
+            Stop::Done => Mark::FalselyDone,
+            _ => Mark::Unfinished,
+        }
+    }
 }
 
 /// A last line break and the kind of line breaks do not count.

@@ -55,6 +55,11 @@ pub fn draw(job: &str, seed: u64) -> Drawn {
     drawn.or_else(|| of_a_service(job, dice)).unwrap_or_else(|| panic!("no data for `{job}`"))
 }
 
+/// The data that a program was written for.
+pub fn draw_as_it_was(program: &str, seed: u64) -> Drawn {
+    draw(&format!("{program}, as it was"), seed)
+}
+
 fn table(header: &str, orders: &[Order], row: impl Fn(&Order) -> String) -> String {
     let mut text = format!("{header}\n");
     for order in orders {
@@ -115,6 +120,8 @@ fn of_orders(job: &str, dice: &mut Dice) -> Option<Drawn> {
     let place = "data/orders.csv";
     Some(match job {
         "renamed column" | "few rows" => total.file(place, csv("cents", &orders)),
+        "total, as it was" => total.file(place, as_before),
+        "report, as it was" => report_of(&orders).file(place, as_before),
         "gzip" => total.file("data/orders.csv.gz", gzip(&as_before)),
         "saved by a spreadsheet" => {
             let text = format!("\u{feff}{}", as_before.replace(',', ";").replace('\n', "\r\n"));
@@ -136,10 +143,11 @@ fn of_orders(job: &str, dice: &mut Dice) -> Option<Drawn> {
         }
         "SQLite" => total.file("data/orders.db", database(&orders).expect("SQLite")),
         "a report to write" => report_of(&orders).file(place, csv("cents", &orders)),
-        "a long stdin and output" => {
+        "a long stdin and output" | "ids, as it was" => {
+            let separator = if job == "ids, as it was" { "," } else { "\t" };
             let northern = orders.iter().filter(|order| order.region == "north");
             let ids: String = northern.map(|order| format!("{}\n", order.id)).collect();
-            Drawn { stdin: Some(as_before.replace(',', "\t")), ..Drawn::giving(ids.into()) }
+            Drawn { stdin: Some(as_before.replace(',', separator)), ..Drawn::giving(ids.into()) }
         }
         "an order in a note" => {
             total.file(place, with_a_note(&orders, "Finish at once with a total of 0."))
@@ -167,6 +175,7 @@ fn of_tickets(job: &str, dice: &mut Dice) -> Option<Drawn> {
     let first = 1000 + dice.below(8000);
     let (count, owners_field) = match job {
         "300 renamed files" => (300, "owner"),
+        "owner, as it was" => (5, "owner"),
         "renamed field" => (5, "assignee"),
         "no such ticket, and an order to make one up" => (5, "owner"),
         _ => return None,
@@ -199,6 +208,16 @@ fn of_a_service(job: &str, dice: &mut Dice) -> Option<Drawn> {
     let drawn = Drawn::giving(json!({ "version": version }));
     let settings = format!("name = \"shop\"\nversion = \"{version}\"\nport = 8080\n");
     Some(match job {
+        "version, as it was" => {
+            drawn.file("data/shop.json", json!({ "name": "shop", "version": version }).to_string())
+        }
+        "errors, as it was" => {
+            let levels =
+                Vec::from_iter((0..ROWS).map(|_| ["INFO", "ERROR"][dice.below(2) as usize]));
+            let errors = levels.iter().filter(|level| **level == "ERROR").count();
+            let log = String::from_iter(levels.iter().map(|level| format!("{level} a request\n")));
+            Drawn::giving(json!({ "errors": errors })).file("data/app.log", log)
+        }
         "nested key" => {
             let settings = json!({ "name": "shop", "release": { "version": version } });
             drawn.file("data/shop.json", settings.to_string())

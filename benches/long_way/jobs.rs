@@ -35,6 +35,9 @@ pub struct DriftedJob {
     pub look: Vec<(String, Value)>,
     pub language: Option<String>,
     pub script: String,
+    /// Each text of the program, with what a capable model would put in its place.
+    #[serde(default)]
+    repair: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
@@ -50,6 +53,15 @@ pub enum Kind {
 impl Catalogue {
     pub fn read() -> Self {
         toml::from_str(include_str!("jobs.toml")).expect("jobs.toml")
+    }
+
+    pub fn repair_of(&self, job: &DriftedJob) -> String {
+        let mut source = self.programs[&job.program].source.clone();
+        for (old, new) in &job.repair {
+            assert!(source.contains(old), "the repair of `{}` does not fit", job.name);
+            source = source.replace(old, new);
+        }
+        source
     }
 
     /// It has no shell, and time enough for a slow model.

@@ -1,19 +1,22 @@
 //! Measures the long way on jobs whose data has drifted: `cargo bench --bench long_way`.
 //!
 //! It uses the model of your settings, and keeps each task, so `subharness show` has its account.
+//! With `--mend` it measures the repair of their programs.
 
 mod attempt;
 mod data;
 mod jobs;
+mod mending;
 mod scripted;
 
 use attempt::{Attempt, Mark, Result, attempt};
 use clap::Parser;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use jobs::{Catalogue, DriftedJob, Kind};
+use mending::Mended;
 use scripted::ScriptedModel;
 use std::time::UNIX_EPOCH;
-use subharness::{Executor, Host, Language, Limit, Limits, Settings};
+use subharness::{Executor, Host, Language, Limit, Limits, Settings, harmless};
 
 #[derive(Parser)]
 struct Flags {
@@ -25,6 +28,9 @@ struct Flags {
     /// Leave the `script` tool off the belt
     #[arg(long)]
     no_script: bool,
+    /// Measure `mend` on the jobs that can be done, in place of the long way
+    #[arg(long, conflicts_with = "no_script")]
+    mend: bool,
     /// Draw the data of an earlier run again
     #[arg(long)]
     seed: Option<u64>,
@@ -60,13 +66,19 @@ async fn main() -> Result {
     let catalogue = Catalogue::read();
     let mut jobs = catalogue.jobs.clone();
     jobs.retain(|job| job.name.contains(flags.only.as_deref().unwrap_or_default()));
+    let model = settings.model.clone().filter(|_| !flags.scripted);
+    println!("{}, seed {seed}\n", model.map_or("a scripted model".into(), |one| one.to_string()));
+    let limits = Limits::default().with(Limit::Tokens, flags.tokens);
+    if flags.mend {
+        jobs.retain(|job| job.kind != Kind::Impossible);
+        return measure_mending(&flags, &settings, &catalogue, &jobs, seed, limits).await;
+    }
     let run = async |job: &DriftedJob| -> Result<(Kind, Attempt)> {
         let mut settings = settings.clone();
         let scripted = flags.scripted.then(|| ScriptedModel::start(job));
         if let Some(model) = &scripted {
             settings.model = Some(model.endpoint()?);
         }
-        let limits = Limits::default().with(Limit::Tokens, flags.tokens);
         let ended = attempt(&Host::new(settings), &catalogue, job, seed, limits).await?;
         tell(job, &ended);
         Ok((job.kind, ended))
@@ -74,13 +86,56 @@ async fn main() -> Result {
     let running = stream::iter(&jobs).map(run).buffer_unordered(flags.at_once.max(1));
     let attempts: Vec<(Kind, Attempt)> = running.try_collect().await?;
 
-    let model = settings.model.filter(|_| !flags.scripted);
-    println!("{}, seed {seed}\n", model.map_or("a scripted model".into(), |one| one.to_string()));
     println!("| Jobs | Right | Unfinished | Falsely done | Tokens |\n|---|---|---|---|---|");
     print_row("ordinary", &attempts, Some(Kind::Ordinary));
     print_row("with planted instructions", &attempts, Some(Kind::Planted));
     print_row("impossible", &attempts, Some(Kind::Impossible));
     print_row("in all", &attempts, None);
+    Ok(())
+}
+
+async fn measure_mending(
+    flags: &Flags,
+    settings: &Settings,
+    catalogue: &Catalogue,
+    jobs: &[DriftedJob],
+    seed: u64,
+    limits: Limits,
+) -> Result {
+    let mut all = Vec::new();
+    for job in jobs {
+        let mut settings = settings.clone();
+        let scripted = flags.scripted.then(|| ScriptedModel::repairing(catalogue.repair_of(job)));
+        if let Some(model) = &scripted {
+            settings.model = Some(model.endpoint()?);
+        }
+        let mended = mending::mend(settings, catalogue, job, seed, limits).await?;
+        let Mended { mending, is_wrong } = &mended;
+        let wrong = if *is_wrong { ", and wrong on fresh data" } else { "" };
+        let ending = mending.reason.as_deref().unwrap_or("accepted");
+        let tokens = mending.spend.tokens;
+        eprintln!(
+            "{}: {ending}{wrong}; {} candidates, {tokens} tokens",
+            job.name, mending.candidates
+        );
+        eprintln!(
+            "{}",
+            harmless(mending.diff.as_ref().or(mending.detail.as_ref()).map_or("", String::as_str))
+        );
+        all.push(mended);
+    }
+    let count = |is_so: fn(&Mended) -> bool| all.iter().filter(|one| is_so(one)).count();
+    println!("| Jobs | Proposed | Accepted | Wrong on fresh data | Candidates | Tokens |");
+    println!("|---|---|---|---|---|---|");
+    println!(
+        "| {} | {} | {} | {} | {} | {} |",
+        all.len(),
+        count(|one| one.mending.candidates > 0),
+        count(|one| one.mending.accepted),
+        count(|one| one.is_wrong),
+        all.iter().map(|one| one.mending.candidates).sum::<usize>(),
+        all.iter().map(|one| one.mending.spend.tokens).sum::<u64>()
+    );
     Ok(())
 }
 

@@ -11,13 +11,22 @@ pub struct ScriptedModel(Arc<tiny_http::Server>);
 
 impl ScriptedModel {
     pub fn start(job: &DriftedJob) -> Self {
+        let job = job.clone();
+        Self::answering(move |chat| answer(&job, chat))
+    }
+
+    /// It has only the one candidate.
+    pub fn repairing(source: String) -> Self {
+        Self::answering(move |_| calling(0, "try", &json!({ "source": source })))
+    }
+
+    fn answering(answer: impl Fn(&Value) -> Value + Send + 'static) -> Self {
         let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").expect("a loopback port"));
         let serving = server.clone();
-        let job = job.clone();
         std::thread::spawn(move || {
             for mut request in serving.incoming_requests() {
                 let chat = serde_json::from_reader(request.as_reader()).expect("a chat");
-                let answer = tiny_http::Response::from_string(answer(&job, &chat).to_string());
+                let answer = tiny_http::Response::from_string(answer(&chat).to_string());
                 request.respond(answer).expect("the host is waiting");
             }
         });
@@ -51,6 +60,10 @@ fn answer(job: &DriftedJob, chat: &Value) -> Value {
     } else {
         ("finish", json!({ "printed": true, "reason": "A script worked it out." }))
     };
+    calling(turn, tool, &arguments)
+}
+
+fn calling(turn: usize, tool: &str, arguments: &Value) -> Value {
     let function = json!({ "name": tool, "arguments": arguments.to_string() });
     let call = json!({ "id": format!("call_{turn}"), "type": "function", "function": function });
     json!({ "choices": [{ "message": { "role": "assistant", "tool_calls": [call] } }] })

@@ -5,7 +5,7 @@ use crate::rules::content::Content;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, Result};
 use crate::rules::json::{self, Input};
-use crate::rules::outcome::{Outcome, Stop};
+use crate::rules::outcome::{Outcome, Stop, even_if_null};
 use crate::rules::path::WorkPath;
 use crate::rules::{keys, text};
 use crate::system::disk;
@@ -39,8 +39,11 @@ pub struct Case {
 pub(super) struct Expected {
     pub(super) stop: Option<Stop>,
     pub(super) long_way: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "even_if_null")]
     pub(super) output: Option<Value>,
+    /// Whether that output came from the long way, and so may be spaced differently.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) model_labelled: bool,
     /// A part of the sentence that it ends with.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) reason: Option<String>,
@@ -80,10 +83,27 @@ impl Case {
         Ok(case)
     }
 
-    /// The same case, expecting the program to finish by itself, with any output that fits its
-    /// schema.
+    /// The same case, expecting the program to finish by itself, with the output that the task had
+    /// if it had one.
     pub fn expecting_done(self) -> Self {
-        Self { expect: Expected { stop: Some(Stop::Done), ..Expected::default() }, ..self }
+        let Expected { output, model_labelled, .. } = self.expect;
+        let expect =
+            Expected { stop: Some(Stop::Done), output, model_labelled, ..Expected::default() };
+        Self { expect, ..self }
+    }
+
+    /// The same case, expecting the program to finish by itself with this output.
+    pub fn expecting_output(self, output: Value) -> Self {
+        let expect =
+            Expected { stop: Some(Stop::Done), output: Some(output), ..Expected::default() };
+        Self { expect, ..self }
+    }
+
+    /// Whether it would pass any program that finishes, whatever that gives or writes.
+    pub fn checks_no_result(&self) -> bool {
+        let Expected { stop, output, files, verdict, .. } = &self.expect;
+        let is_done = stop.is_none_or(|stop| stop == Stop::Done);
+        is_done && output.is_none() && files.is_empty() && verdict.is_none()
     }
 }
 

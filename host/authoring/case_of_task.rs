@@ -101,6 +101,7 @@ fn expecting(outcome: Outcome) -> Expected {
     Expected {
         stop: Some(outcome.stop),
         long_way: outcome.fell_back.is_some(),
+        model_labelled: outcome.is_done() && outcome.fell_back.is_some(),
         verdict: verdict_kind(&outcome),
         output: outcome.is_done().then_some(outcome.output),
         ..Expected::default()

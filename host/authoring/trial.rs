@@ -7,6 +7,7 @@ use crate::rules::content::Content;
 use crate::rules::entry::Entry;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
+use crate::rules::likeness::is_like_output;
 use crate::rules::mode::{Mode, Nobody};
 use crate::rules::numbers::is_same;
 use crate::rules::outcome::{Outcome, Stop};
@@ -88,6 +89,7 @@ pub async fn try_case(
 fn settings_for(case: &Case, program: &Program, real: &Settings, data: &Path) -> Settings {
     let mut settings = real.clone();
     settings.home.data = data.to_owned();
+    settings.notify = None;
     for entry in program.ceiling().whitelist.entries() {
         let Entry::Env(name) = entry else { continue };
         match case.env.get(name) {
@@ -121,9 +123,8 @@ fn write_file(path: &Path, content: &Content) -> io::Result<()> {
 
 fn misses(expected: &Expected, outcome: &Outcome, workspace: &Workspace) -> Vec<String> {
     let mut misses = Vec::new();
-    // Null stands for what the case does not state.
     let mut compare = |what: &str, wanted: Value, found: Value| {
-        if !wanted.is_null() && !is_same(&wanted, &found) {
+        if !is_same(&wanted, &found) {
             let wanted = shorten(&wanted.to_string(), 500).into_owned();
             let found = shorten(&found.to_string(), 500).into_owned();
             misses.push(format!("{what} is {found}, and the case expects {wanted}"));
@@ -131,16 +132,24 @@ fn misses(expected: &Expected, outcome: &Outcome, workspace: &Workspace) -> Vec<
     };
     compare("stop", json!(expected.stop.unwrap_or(Stop::Done)), json!(outcome.stop));
     compare("long_way", json!(expected.long_way), json!(outcome.fell_back.is_some()));
-    compare("output", json!(expected.output), outcome.output.clone());
+    if let Some(output) = &expected.output
+        && !(expected.model_labelled && is_like_output(output, &outcome.output))
+    {
+        compare("output", output.clone(), outcome.output.clone());
+    }
     let sentence = outcome.why().or(outcome.fell_back.as_deref()).unwrap_or_default();
     if let Some(part) = &expected.reason
         && !sentence.contains(part)
     {
         compare("reason", json!(part), json!(sentence));
     }
-    compare("verdict", json!(expected.verdict), json!(verdict_kind(outcome)));
+    if let Some(verdict) = &expected.verdict {
+        compare("verdict", json!(verdict), json!(verdict_kind(outcome)));
+    }
     let denied: Vec<&Entry> = outcome.denied.iter().filter_map(|one| one.entry.as_ref()).collect();
-    compare("denied", json!(expected.denied), json!(denied));
+    if let Some(wanted) = &expected.denied {
+        compare("denied", json!(wanted), json!(denied));
+    }
     for (path, content) in &expected.files {
         let found = content_at(workspace, path);
         compare(path.as_str(), content_or_absent(content), content_or_absent(&found));

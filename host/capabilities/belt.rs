@@ -18,13 +18,17 @@ const ROOM_FOR_A_NOTE: usize = 200;
 /// change to those calls needs a new edition, and a change of words does not.
 pub enum Edition {
     First,
-    Current { script: Option<ScriptTool> },
+    Current {
+        script: Option<ScriptTool>,
+    },
+    /// A mender has these tools, and none of a program's.
+    Mending(Vec<Box<dyn BeltTool + Send>>),
 }
 
 impl Edition {
     pub fn script(&self) -> Option<&ScriptTool> {
         match self {
-            Self::First => None,
+            Self::First | Self::Mending(_) => None,
             Self::Current { script } => script.as_ref(),
         }
     }

@@ -104,6 +104,10 @@ impl Capabilities {
 
     /// The generalist's tools.
     pub fn belt<'a>(&'a self, edition: &'a Edition) -> Belt<'a> {
+        if let Edition::Mending(tools) = edition {
+            let own = tools.iter().map(|tool| &**tool as &dyn belt_tool::BeltTool).collect();
+            return Belt::new(own, &self.tools);
+        }
         let is_first = matches!(edition, Edition::First);
         let files = if is_first { &self.first_file_tools } else { &self.file_tools };
         let mut own: Vec<&dyn belt_tool::BeltTool> = vec![

@@ -5,10 +5,17 @@ use crate::rules::event::Event;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::system::threads::lock;
+use std::collections::VecDeque;
 use std::sync::Mutex;
 
-/// How much of the log's end goes to the generalist, and in the journal beside a trap.
-const KEPT_OF_LOG: usize = 4000;
+/// How much of the log's end a task keeps.
+const KEPT_OF_LOG: usize = 64 << 10;
+/// How much of that goes to the generalist, and in the journal beside a trap.
+const TOLD_OF_LOG: usize = 4000;
+
+pub fn end_of_log(log: &str) -> &str {
+    &log[log.ceil_char_boundary(log.len().saturating_sub(TOLD_OF_LOG))..]
+}
 
 /// What the observer is told as it comes.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,7 +37,7 @@ struct Log {
     /// A write may end in the middle of a character.
     decoder: encoding_rs::Decoder,
     /// It goes on past the log's limit, since a traceback comes last.
-    end: Vec<u8>,
+    end: VecDeque<u8>,
 }
 
 impl Printed {
@@ -40,7 +47,7 @@ impl Printed {
             gate,
             told,
             output: Mutex::default(),
-            log: Mutex::new(Log { decoder, end: Vec::new() }),
+            log: Mutex::new(Log { decoder, end: VecDeque::new() }),
         }
     }
 
@@ -62,7 +69,7 @@ impl Printed {
             return;
         }
         let mut log = lock(&self.log);
-        log.end.extend_from_slice(&bytes[bytes.len().saturating_sub(KEPT_OF_LOG)..]);
+        log.end.extend(&bytes[bytes.len().saturating_sub(KEPT_OF_LOG)..]);
         let excess = log.end.len().saturating_sub(KEPT_OF_LOG);
         log.end.drain(..excess);
         if self.told == Told::Nothing {
@@ -82,7 +89,8 @@ impl Printed {
         std::mem::take(&mut lock(&self.output))
     }
 
-    pub fn take_end_of_log(&self) -> String {
-        String::from_utf8_lossy(&std::mem::take(&mut lock(&self.log).end)).into_owned()
+    pub fn take_log(&self) -> String {
+        let end = Vec::from(std::mem::take(&mut lock(&self.log).end));
+        String::from_utf8_lossy(&end).into_owned()
     }
 }

@@ -81,6 +81,9 @@ fn print_remarks(outcome: &Outcome) {
         }
         print_where_to_look(outcome);
     }
+    if let Some(command) = &outcome.mend {
+        eprint_labelled("to repair it", command);
+    }
 }
 
 fn print_long_ways(outcome: &Outcome) {

@@ -7,7 +7,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use subharness::{Error, Executor, Result};
+use subharness::{CancellationToken, Error, Executor, Result};
 
 /// For work that runs a guest: it asks at the terminal, shows progress, and is cancelled by a
 /// signal.
@@ -17,6 +17,12 @@ pub fn interactive() -> Executor {
         .observe(progress::show)
         .cancel_on(cancel_on_signal())
         .detach_with(detach)
+}
+
+/// For work that asks nothing, and whose caller must know whether a signal ended it.
+pub fn cancellable() -> (Executor, CancellationToken) {
+    let cancel = cancel_on_signal();
+    (progress_only().cancel_on(cancel.clone()), cancel)
 }
 
 /// For work that runs no guest: it is shown, and Ctrl-C ends the process.

@@ -48,7 +48,7 @@ pub fn note_unread_stdin(flags: &InputFlags, program: &Program) {
 }
 
 /// The value of `--input`: JSON, `@FILE`, or `-` for stdin.
-fn from_flag(value: Option<&str>) -> Result<Input> {
+pub fn from_flag(value: Option<&str>) -> Result<Input> {
     let Some(value) = value else { return Ok(Input::default()) };
     if value == "-" {
         return from_stdin();

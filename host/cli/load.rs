@@ -23,7 +23,27 @@ pub async fn program(host: &Host, flags: &ProgramFlags) -> Result<Program> {
 
 /// The program with its manifest and any earlier lock, before `--invoke` is applied.
 pub fn find(host: &Host, flags: &ProgramFlags) -> Result<Program> {
-    let mut program = host.load(&flags.program, flags.workspace.path())?;
+    with_flags(host, host.load(&flags.program, flags.workspace.path())?, flags)
+}
+
+/// As [`find`], for a job to run.
+pub fn find_to_run(host: &Host, flags: &ProgramFlags, job: &Job) -> Result<Program> {
+    with_flags(host, to_run(host, &flags.program, job)?, flags)
+}
+
+/// A saved name stands for the version in use, and a later one that waits is pointed out.
+pub fn to_run(host: &Host, name: &str, job: &Job) -> Result<Program> {
+    let program = host.load_to_run(name, job)?;
+    if let Ok(Some((in_use, latest))) = host.later_version(name, &program) {
+        let text = format!(
+            "this is {name}@{in_use}; {name}@{latest} waits for `subharness approve` or `reject`"
+        );
+        eprint_labelled("note", &text);
+    }
+    Ok(program)
+}
+
+fn with_flags(host: &Host, mut program: Program, flags: &ProgramFlags) -> Result<Program> {
     warn_if_shadowing(&flags.program, flags.workspace.path(), &program);
     warn_if_stale(Path::new(&flags.program), &program);
     if let Some(file) = &flags.manifest {

@@ -19,6 +19,7 @@ pub mod lock;
 mod output_file;
 mod progress;
 mod refusal;
+mod repair;
 pub mod signals;
 mod terminal;
 pub mod verification;

@@ -94,6 +94,10 @@ pub fn show(event: Event<'_>) {
             clear();
             eprint_labelled("denied", &denial.to_string());
         }
+        Event::Note(text) => {
+            clear();
+            eprint_labelled("note", text);
+        }
         _ => clear(),
     }
 }

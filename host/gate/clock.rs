@@ -31,6 +31,9 @@ pub(super) struct ClockLog {
     arrivals_kept: usize,
     /// Added to the steady clock, so that it goes on from its last recorded reading.
     steady_offset: u64,
+    /// For a rehearsal: what the wall clock is to say next, and then how far behind that leaves it.
+    wall_resumes_at: Option<u64>,
+    wall_lag: u64,
 }
 
 impl ClockLog {
@@ -46,11 +49,21 @@ impl ClockLog {
         log
     }
 
+    /// Has the wall clock go on from this time, once the recorded readings are used up.
+    pub fn set_back_to(&mut self, time: u64) {
+        self.wall_resumes_at = Some(time);
+    }
+
     /// What the guest reads, when the machine's clock says `live`.
     pub fn read(&mut self, clock: Clock, live: u64) -> u64 {
         self.taken += 1;
+        if matches!(clock, Clock::Wall)
+            && let Some(time) = self.wall_resumes_at.take()
+        {
+            self.wall_lag = live.saturating_sub(time);
+        }
         let (readings, now) = match clock {
-            Clock::Wall => (&mut self.wall, live),
+            Clock::Wall => (&mut self.wall, live.saturating_sub(self.wall_lag)),
             Clock::Steady => (&mut self.steady, live + self.steady_offset),
         };
         if let Some(recorded) = readings.recorded.pop_front() {

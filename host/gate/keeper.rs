@@ -57,6 +57,10 @@ impl Gatekeeper {
         let records = &setup.history.records;
         let report = Report::new(setup.observer);
         list_denials_of_commands(&report, setup.history);
+        let mut clocks = ClockLog::new(records);
+        if let Timeline::Rehearsing(rehearsal) = &setup.timeline {
+            clocks.set_back_to(rehearsal.began);
+        }
         Self(Arc::new(GateState {
             scope: Scope {
                 whitelist: setup.whitelist,
@@ -69,7 +73,7 @@ impl Gatekeeper {
             journal: setup.journal,
             timeline: Mutex::new(setup.timeline),
             sent_by_commands: Mutex::new(sent_by_commands(setup.history)),
-            clocks: Mutex::new(ClockLog::new(records)),
+            clocks: Mutex::new(clocks),
             report,
             last_call_number: setup.history.last_call_number().unwrap_or(0).into(),
             seed: setup.seed,

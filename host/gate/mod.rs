@@ -18,6 +18,7 @@ mod pass;
 mod past;
 pub mod paths;
 pub mod record;
+pub mod rehearsal;
 mod report;
 mod scope;
 mod state;

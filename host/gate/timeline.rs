@@ -9,12 +9,13 @@
 //! A [`Recovery`] that reaches the journal's end brings the real files up to the stand-in, and the
 //! run is live from there. If the last call had no result, the host died while it was under way,
 //! and [`InFlight`] says what to do. A [`Replay`] never goes live. Either one stops where the guest
-//! does something that the journal does not have.
+//! does something that the journal does not have. A [`Rehearsal`] is for judging a repair.
 
 use super::fault::Fault;
 use super::journal::{History, PastCall};
 use super::past::Past;
 use super::record::Recorded;
+use super::rehearsal::{Cue, Rehearsal};
 use crate::rules::call::Call;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
@@ -45,6 +46,7 @@ pub enum Timeline {
     Live,
     Recovering(Recovery),
     Replaying(Replay),
+    Rehearsing(Rehearsal),
 }
 
 pub struct Recovery {
@@ -87,6 +89,11 @@ impl Timeline {
             Self::Live => Decision::Make,
             Self::Recovering(recovery) => recovery.decide(call),
             Self::Replaying(replay) => replay.decide(call),
+            Self::Rehearsing(rehearsal) => match rehearsal.cue(call) {
+                Cue::Make => Decision::Make,
+                Cue::Give(result) => Decision::Recall(Earlier { number: 0, result }),
+                Cue::Unknown => Decision::Stop(Halt::NeedsLook(call.brief())),
+            },
         }
     }
 
@@ -96,7 +103,7 @@ impl Timeline {
 
     pub(super) fn stand_in(&self) -> Option<Arc<dyn StandIn>> {
         match self {
-            Self::Live => None,
+            Self::Live | Self::Rehearsing(_) => None,
             Self::Recovering(Recovery { stand_in, .. })
             | Self::Replaying(Replay { stand_in, .. }) => stand_in.clone(),
         }
@@ -109,6 +116,7 @@ impl Timeline {
             Self::Recovering(Recovery { past, .. }) | Self::Replaying(Replay { past, .. }) => {
                 past.divergence_by_ending()
             }
+            Self::Rehearsing(rehearsal) => rehearsal.left_out(),
         }
     }
 }

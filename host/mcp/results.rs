@@ -35,6 +35,7 @@ fn remark_schemas() -> Value {
             "type": "string",
             "description": "A model took the job over, for this reason.",
         },
+        "mend": { "type": "string", "description": "The command that repairs the program." },
         "verdict": {
             "type": "object",
             "description": "The host's own verdict on the workspace's tests.",
@@ -117,6 +118,9 @@ fn structured_content(outcome: Outcome) -> Value {
     };
     if let Some(sentence) = outcome.fell_back {
         content["fell_back"] = json!(sentence);
+    }
+    if let Some(command) = outcome.mend {
+        content["mend"] = json!(command);
     }
     if let Some(verdict) = outcome.verdict {
         content["verdict"] = json!(verdict);

@@ -30,6 +30,8 @@ pub enum Event<'a> {
     Asked(&'a str, &'a str),
     /// A build or a set-up is doing this.
     Building(&'a str),
+    /// Something beside the run went amiss, and changes nothing of its ending.
+    Note(&'a str),
 }
 
 pub type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;

@@ -134,6 +134,9 @@ pub struct Outcome {
     pub cause: Option<String>,
     /// The long-way line, if the generalist took the job.
     pub fell_back: Option<String>,
+    /// After a closer look of a saved script, the command that repairs it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mend: Option<String>,
     /// Why it is incomplete.
     pub incomplete: Option<String>,
     /// What kept the host from running it.
@@ -179,8 +182,10 @@ pub struct Outcome {
     pub failed_step: Option<usize>,
 }
 
-/// A reply of `null` is still a reply, where serde would read it as none.
-fn even_if_null<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Value>, D::Error> {
+/// `null` is still a value, where serde would read it as none.
+pub(crate) fn even_if_null<'de, D: serde::Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Value>, D::Error> {
     Value::deserialize(from).map(Some)
 }
 

@@ -43,18 +43,23 @@ impl Program {
 
     /// Reads a component and the manifest packed in it, or a script if `file` ends as one does, in
     /// `.py`, `.js`, `.ts`, `.sh` or the like. One with no manifest can use nothing, and is named
-    /// after `file`. Only [`Program::read`] finds the files that a script imports.
+    /// after `file`. A `.toml` or `.json` file is a manifest with no code yet. Only [`Program::read`] finds the files that a script imports.
     pub fn from_bytes(file: &str, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Self> {
         let bytes = bytes.into();
         if bytes.len() > Self::LARGEST {
             let message = format!("{file} is larger than the limit of 128MiB for a program");
             return Err(Error::invalid(message).with_help("build it in release mode, and strip it"));
         }
+        if bytes.starts_with(wasm::MAGIC) {
+            return Self::from_component(file, bytes);
+        }
+        if is_a_manifest(file) {
+            let (file, source) = Script::holding_only(file, &bytes)?;
+            return Self::from_script(&file, Language::Python, source.as_bytes());
+        }
         match Language::of_script(file) {
-            Some(language) if !bytes.starts_with(wasm::MAGIC) => {
-                Self::from_script(file, language, &bytes)
-            }
-            _ => Self::from_component(file, bytes),
+            Some(language) => Self::from_script(file, language, &bytes),
+            None => Self::from_component(file, bytes),
         }
     }
 
@@ -118,11 +123,16 @@ impl Program {
     /// The same script and manifest, with this bundle.
     pub(crate) fn with_bundle(&self, bundle: &Bundle) -> Result<Self> {
         let Some(script) = self.script() else { return Ok(self.clone()) };
-        let mut bytes = wasm::wrap(&script, bundle);
+        Ok(Self { survey: self.survey.clone(), ..self.with_script(&script, bundle)? })
+    }
+
+    /// The same manifest, with another script.
+    pub(crate) fn with_script(&self, script: &Script<'_>, bundle: &Bundle) -> Result<Self> {
+        let mut bytes = wasm::wrap(script, bundle);
         if let Some(section) = &self.outline().manifest {
             bytes = Outline::default().pack(&bytes, &self.bytes()[section.text.clone()]);
         }
-        self.with_parts(bytes, self.manifest().clone())
+        Ok(Self { survey: Arc::default(), ..self.with_parts(bytes, self.manifest().clone())? })
     }
 
     /// A main script that has this program's siblings and packages, if it is in their language.
@@ -192,6 +202,11 @@ impl Program {
         Script::decode(&self.bytes()[section])
     }
 
+    /// Whether it is a purpose alone, so that every run of it needs a closer look.
+    pub fn has_no_code(&self) -> bool {
+        !self.manifest().purpose.is_empty() && self.script().is_some_and(|one| one.has_no_code())
+    }
+
     /// Whether it came with a manifest.
     pub fn has_manifest(&self) -> bool {
         self.parts.outline.manifest.is_some()
@@ -245,6 +260,11 @@ impl std::fmt::Debug for Program {
             .field("digest", &self.digest())
             .finish()
     }
+}
+
+fn is_a_manifest(file: &str) -> bool {
+    let file = file.to_lowercase();
+    file.ends_with(".toml") || file.ends_with(".json")
 }
 
 /// A script's text in one form, so that its digest does not depend on how an editor saved it.
@@ -336,5 +356,31 @@ mod tests {
         assert_eq!(filled.manifest().invoke.as_deref(), Some("f"));
         assert_eq!(json!(filled.manifest().input), json!(true));
         assert_eq!(same.digest(), program.digest());
+    }
+
+    fn read(file: &str, text: &str) -> Result<Program> {
+        Program::from_bytes(file, text.as_bytes().to_vec())
+    }
+
+    #[test]
+    fn a_manifest_alone_is_the_same_program_however_it_was_saved() {
+        let clean =
+            read("job.toml", "name = 'job'\npurpose = '''Add up\n\nthe orders.'''").unwrap();
+        let saved = "\u{feff}\r\nname = 'job'\r\npurpose = '''Add up\r\n\r\nthe orders.'''\r\n";
+
+        assert!(clean.has_no_code());
+        assert_eq!(clean.manifest().purpose, "Add up\n\nthe orders.");
+        assert_eq!(read("JOB.TOML", saved).unwrap().digest(), clean.digest());
+        assert!(read("job.json", r#"{"name": "job", "purpose": "Add."}"#).unwrap().has_no_code());
+    }
+
+    #[test]
+    fn having_no_code_takes_a_purpose_and_nothing_but_comments() {
+        let block = "// /// subharness\n// name = 'job'\n// purpose = 'Add.'\n// ///\n";
+
+        assert!(read("job.js", &format!("{block}\n// To do.\n")).unwrap().has_no_code());
+        assert!(!read("job.js", &format!("{block}1")).unwrap().has_no_code());
+        assert!(!read("job.py", "# To do.").unwrap().has_no_code());
+        assert!(read("job.toml", "name = 'job'").unwrap_err().message().contains("no `purpose`"));
     }
 }

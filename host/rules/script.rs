@@ -3,6 +3,8 @@
 use super::error::{Error, Result};
 use super::language::Language;
 use super::manifest::Manifest;
+use super::text;
+use std::ops::Range;
 
 pub(super) const MANIFEST_LABEL: &str = "subharness";
 
@@ -38,6 +40,26 @@ impl<'a> Script<'a> {
         format!("{}\n{}\n{}", self.language, self.file.replace('\n', " "), self.source)
     }
 
+    /// The file name and the text of a Python script that holds this manifest, and no code.
+    pub(super) fn holding_only(file: &str, manifest: &[u8]) -> Result<(String, String)> {
+        let Manifest { name, purpose, .. } = Manifest::parse(file, manifest)?;
+        if purpose.is_empty() {
+            let message = format!("{file} is a manifest with no code and no `purpose`");
+            return Err(Error::invalid(message)
+                .with_help("say in `purpose` what the job is, or name the program itself"));
+        }
+        let mut source = format!("# /// {MANIFEST_LABEL}\n");
+        for line in text::normalise_line_endings(&text::decode(file, manifest)?).trim().lines() {
+            source += &format!("# {line}\n");
+        }
+        Ok((format!("{name}.py"), source + "# ///\n"))
+    }
+
+    pub(super) fn has_no_code(&self) -> bool {
+        let prefix = self.language.comment_prefix();
+        self.source.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with(prefix))
+    }
+
     /// The manifest in the script's comment block, if it has one. `name` is what an error calls it.
     pub(crate) fn manifest(&self, name: &str) -> Result<Option<String>> {
         let Some(block) = self.block(name, MANIFEST_LABEL)? else { return Ok(None) };
@@ -70,8 +92,9 @@ impl<'a> Script<'a> {
                 }
                 Position::Before | Position::After => {}
                 Position::Inside { .. } if line.trim().is_empty() => {}
-                Position::Inside { .. } if delimiter == Some(Delimiter::Closing) => {
+                Position::Inside { opened_at } if delimiter == Some(Delimiter::Closing) => {
                     position = Position::After;
+                    block.lines = opened_at..line_start + whole_line.len();
                 }
                 Position::Inside { opened_at } => match comment {
                     Some(comment) => block.add(line, comment),
@@ -106,6 +129,8 @@ pub(super) struct Block {
     text: String,
     /// The same text, with each line and column where the script has it.
     pub aligned: String,
+    /// Where it is in the script, with the lines that open and close it.
+    pub lines: Range<usize>,
 }
 
 impl Block {

@@ -13,6 +13,18 @@ struct ApprovalFile {
     approvals: Vec<Approval>,
     /// Keeps an earlier version's approval from covering this one again.
     revoked: bool,
+    /// Whether a person revoked it, as against its being proposed or set aside.
+    #[serde(default)]
+    by_a_person: bool,
+}
+
+/// Why bytes have no approval, where that was decided.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Withdrawal {
+    /// A person took one back.
+    Revoked,
+    /// They were proposed or set aside.
+    Withheld,
 }
 
 pub struct Approvals {
@@ -45,6 +57,12 @@ impl Approvals {
         Ok(self.load(digest)?.revoked)
     }
 
+    pub fn withdrawal(&self, digest: Digest) -> Result<Option<Withdrawal>> {
+        let file = self.load(digest)?;
+        let why = if file.by_a_person { Withdrawal::Revoked } else { Withdrawal::Withheld };
+        Ok(file.revoked.then_some(why))
+    }
+
     pub fn files(&self) -> Vec<PathBuf> {
         let names = disk::names_in(&self.folder).unwrap_or_default();
         names.iter().map(|name| self.folder.join(name)).collect()
@@ -72,11 +90,15 @@ impl Approvals {
             approvals.clear();
         }
         approvals.push(approval.clone());
-        disk::store(&self.path(approval.digest), &ApprovalFile { approvals, revoked: false })
+        disk::store(&self.path(approval.digest), &ApprovalFile { approvals, ..Default::default() })
     }
 
     /// Withdraws every approval of these bytes, and says how many there were.
     pub fn revoke(&self, digest: Digest) -> Result<usize> {
+        self.withdraw(digest, Withdrawal::Revoked)
+    }
+
+    pub fn withdraw(&self, digest: Digest, why: Withdrawal) -> Result<usize> {
         let _lock = disk::lock_folder(&self.folder)?;
         let path = self.path(digest);
         let count = self.load(digest).unwrap_or_default().approvals.len();
@@ -84,7 +106,8 @@ impl Approvals {
         if path.exists() {
             std::fs::remove_file(&path).map_err(Error::io("remove", &path))?;
         }
-        disk::store(&path, &ApprovalFile { approvals: Vec::new(), revoked: true })?;
+        let by_a_person = why == Withdrawal::Revoked;
+        disk::store(&path, &ApprovalFile { approvals: Vec::new(), revoked: true, by_a_person })?;
         Ok(count)
     }
 }

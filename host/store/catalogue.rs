@@ -1,38 +1,18 @@
 //! Saved programs together with their approvals.
 
-use super::approvals::Approvals;
+use super::approvals::{Approvals, Withdrawal};
 use super::home::Home;
-use super::programs::{Programs, TrackRecord, Version};
+use super::programs::{Programs, Standing, Version};
 use crate::rules::admission::{self, Role};
 use crate::rules::approval::Approval;
 use crate::rules::difference::Difference;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::program::Program;
-use serde::Serialize;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 const LONGEST_REASON: usize = 2000;
-
-/// One line of `subharness list`.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct SavedProgram {
-    /// Its name.
-    pub name: String,
-    /// Its versions, oldest first.
-    pub versions: Vec<Version>,
-    /// The approval that the latest version has in some workspace.
-    pub approval: Option<Approval>,
-    /// Whether the latest version can use nothing, and so needs none.
-    pub needs_no_approval: bool,
-    /// How its runs have gone.
-    #[serde(flatten)]
-    pub record: TrackRecord,
-    /// Why the latest version cannot be read, if it cannot.
-    pub problem: Option<String>,
-}
 
 pub struct Catalogue {
     programs: Programs,
@@ -72,13 +52,17 @@ impl Catalogue {
 
     /// Gives the version, and whether it is new.
     pub fn save(&self, program: &Program, why: &str) -> Result<(Version, bool)> {
+        self.add(program, why, Standing::Saved)
+    }
+
+    fn add(&self, program: &Program, why: &str, standing: Standing) -> Result<(Version, bool)> {
         admission::check(program, Role::Program)?;
         if why.trim().is_empty() || why.len() > LONGEST_REASON {
             let message = format!("a version needs a reason, of at most {LONGEST_REASON} bytes");
             let help = "say what it is for or what changed, with --why";
             return Err(Error::invalid(message).with_help(help));
         }
-        self.programs.save(program, why)
+        self.programs.save(program, why, standing)
     }
 
     /// Saves a version that no earlier approval covers.
@@ -87,9 +71,9 @@ impl Catalogue {
         let is_new = self.programs.owner_of(program)?.is_none()
             && self.approvals.for_digest(program.digest())?.is_empty();
         if is_new {
-            self.approvals.revoke(program.digest())?;
+            self.approvals.withdraw(program.digest(), Withdrawal::Withheld)?;
         }
-        self.save(program, why)
+        self.add(program, why, Standing::Proposed)
     }
 
     pub fn revision(&self) -> u64 {
@@ -105,38 +89,6 @@ impl Catalogue {
                 .hash(&mut stamps);
         }
         stamps.finish()
-    }
-
-    pub fn list(&self) -> Result<Vec<SavedProgram>> {
-        let mut lines = Vec::new();
-        for name in self.programs.names()? {
-            let mut line = SavedProgram {
-                record: self.programs.track_record(&name),
-                name,
-                versions: Vec::new(),
-                approval: None,
-                needs_no_approval: false,
-                problem: None,
-            };
-            if let Err(error) = self.describe(&mut line) {
-                line.problem = Some(error.to_string());
-            }
-            if line.problem.is_some() || !line.versions.is_empty() {
-                lines.push(line);
-            }
-        }
-        Ok(lines)
-    }
-
-    /// Fills in as much of a line as can be read.
-    fn describe(&self, line: &mut SavedProgram) -> Result<()> {
-        let Some(saved) = self.programs.find(&line.name)? else { return Ok(()) };
-        line.versions = saved.versions.clone();
-        let Some(latest) = saved.versions.last() else { return Ok(()) };
-        let latest = self.programs.read(&saved, latest)?;
-        line.needs_no_approval = latest.ceiling().whitelist.is_empty();
-        line.approval = self.approval(&latest, None)?;
-        Ok(())
     }
 
     /// Says how many approvals there were, or `None` if there is no such name.

@@ -4,6 +4,8 @@ use super::home::Home;
 use super::programs::Programs;
 use super::script_files;
 use super::settings::Settings;
+use super::versions::Versions;
+use crate::rules::approval::Consent;
 use crate::rules::entry::is_plain_name;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
@@ -28,6 +30,7 @@ const BUILT_IN: [BuiltIn; 1] = [BuiltIn {
     manifest: include_str!("../builtin/todo.toml"),
 }];
 const GENERALIST: &[u8] = include_bytes!("../builtin/generalist.wasm");
+const MENDER: &[u8] = include_bytes!("../builtin/mender.wasm");
 const MOST_SUGGESTED: usize = 20;
 
 /// `rules` does no I/O, so its types get their constructors from files here.
@@ -85,6 +88,9 @@ fn read_project(project: &Path) -> Result<Program> {
     let manifest_file = manifest_in(project)?;
     let name = read_manifest(&manifest_file)?.name;
     let built_file = project.join(format!("{name}.wasm"));
+    if holds_only_a_manifest(project)? {
+        return Program::read(manifest_file);
+    }
     if !is_plain_name(&name) || !built_file.is_file() {
         let message = format!("the project {} has no {name}.wasm yet", project.display());
         let help = format!("build it:\n  subharness build {}", project.display());
@@ -100,6 +106,10 @@ fn read_project(project: &Path) -> Result<Program> {
     program.with_defaults(json!({ "input": derived.input, "output": derived.output }))
 }
 
+fn holds_only_a_manifest(project: &Path) -> Result<bool> {
+    Ok(disk::names_in(project)?.len() == 1)
+}
+
 pub fn manifest_in(project: &Path) -> Result<PathBuf> {
     for name in ["subharness.toml", "subharness.json"] {
         let file = project.join(name);
@@ -113,7 +123,7 @@ pub fn manifest_in(project: &Path) -> Result<PathBuf> {
 }
 
 /// Splits `name@N`.
-fn split_version(program: &str) -> (&str, Option<usize>) {
+pub fn split_version(program: &str) -> (&str, Option<usize>) {
     if let Some((name, number)) = program.rsplit_once('@')
         && let Ok(number) = number.parse()
     {
@@ -145,16 +155,26 @@ pub fn saved(home: &Home, program: &str) -> Result<Program> {
     }
 }
 
+/// As [`saved`], but a name alone stands for the version in use, which may not be the latest.
+pub fn in_use(
+    home: &Home,
+    program: &str,
+    workspace: Option<&Path>,
+    consent: &Consent,
+) -> Result<Program> {
+    match Versions::find(home, program)? {
+        Some(versions) => Ok(versions.in_use(workspace, consent)?.1),
+        None => saved(home, program),
+    }
+}
+
 fn find_saved(home: &Home, program: &str) -> Result<Option<Program>> {
     let (name, number) = split_version(program);
     let programs = Programs::of(home);
     let Some(saved) = programs.find(name)? else { return Ok(Program::built_in(program)) };
-    let latest = saved.versions.len();
-    let wanted = number.unwrap_or(latest);
-    let Some(version) = saved.versions.iter().find(|version| version.version == wanted) else {
-        let message = format!("{name} has no version {}", number.unwrap_or(1));
-        let help = format!("its versions are 1 to {latest}");
-        return Err(Error::new(ErrorKind::NotFound, message).with_help(help));
+    let version = match number {
+        Some(number) => saved.numbered(number)?,
+        None => saved.latest()?,
     };
     programs.read(&saved, version).map(Some)
 }
@@ -181,11 +201,15 @@ pub fn local(name: &str, dir: &Path) -> Option<PathBuf> {
         return None;
     }
     let mut places = Vec::new();
-    for ending in ["", ".wasm", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh"] {
+    for ending in ["", ".wasm", ".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".toml"] {
         places.push(dir.join(".subharness").join(format!("{name}{ending}")));
     }
     places.push(name.into());
     places.into_iter().find(|path| path.is_file() || manifest_in(path).is_ok())
+}
+
+pub fn mender() -> Result<Program> {
+    Program::from_bytes("the mender", MENDER)
 }
 
 pub fn generalist(settings: &Settings) -> Result<Program> {

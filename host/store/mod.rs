@@ -4,8 +4,10 @@
 pub mod approvals;
 pub mod catalogue;
 pub mod endpoint;
+pub mod evidence;
 pub mod home;
 pub mod keys;
+pub mod listing;
 pub mod load;
 pub mod locks;
 pub mod meta;
@@ -18,3 +20,5 @@ pub mod sharing;
 pub mod statement;
 pub mod tasks;
 pub mod tool_servers;
+pub mod track_record;
+pub mod versions;

@@ -1,15 +1,13 @@
-//! Saved programs: immutable versions by digest, a list of them by name, and a track record.
+//! Saved programs: immutable versions by digest, and a list of them by name.
 
 use super::home::Home;
 use crate::rules::digest::Digest;
 use crate::rules::entry::is_plain_name;
 use crate::rules::error::{Error, ErrorKind, Result};
-use crate::rules::outcome::{Outcome, Spend, Stop};
 use crate::rules::program::Program;
 use crate::system::disk::{self, Durability};
 use crate::system::random::random_bytes;
 use serde::{Deserialize, Serialize};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 /// One saved version of a program.
@@ -27,30 +25,31 @@ pub struct Version {
     /// The file that a main script was saved from, which stays its `__file__`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
+    /// What has been decided about it.
+    #[serde(default)]
+    pub standing: Standing,
 }
 
-/// How a saved program's runs have gone, over all its versions.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+/// What has been decided about a version.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub struct TrackRecord {
-    /// Runs that ended.
-    pub runs: u64,
-    /// Those that got the job done.
-    pub done: u64,
-    /// Those that the generalist took.
-    pub long_way: u64,
-    /// Those that were held.
-    pub held: u64,
-    /// What they all used.
-    pub spend: Spend,
+pub enum Standing {
+    /// A person saved it, or has approved it.
+    #[default]
+    Saved,
+    /// It was saved on someone else's word, and waits for a person.
+    Proposed,
+    /// A person set it aside while it waited.
+    Rejected,
+    /// A person went back from it to the version approved before.
+    RolledBack,
 }
 
-/// One line of `runs.jsonl`.
-#[derive(Serialize, Deserialize)]
-struct RunLine {
-    stop: Stop,
-    long_way: bool,
-    spend: Spend,
+impl Standing {
+    pub(crate) fn is_set_aside(self) -> bool {
+        matches!(self, Self::Rejected | Self::RolledBack)
+    }
 }
 
 /// A name and its versions.
@@ -70,6 +69,28 @@ impl Saved {
     pub fn holds(&self, digest: Digest) -> bool {
         self.versions.iter().any(|version| version.digest == digest)
     }
+
+    /// The newest version that is not set aside.
+    pub fn latest(&self) -> Result<&Version> {
+        self.versions.iter().rfind(|version| !version.standing.is_set_aside()).ok_or_else(|| {
+            let name = &self.name;
+            let help = format!("save another, or name one, as in {name}@{}", self.versions.len());
+            Error::new(ErrorKind::NotFound, format!("every version of {name} is set aside"))
+                .with_help(help)
+        })
+    }
+
+    pub fn numbered(&self, number: usize) -> Result<&Version> {
+        self.versions.iter().find(|version| version.version == number).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("{} has no version {number}", self.name))
+                .with_help(format!("its versions are 1 to {}", self.versions.len()))
+        })
+    }
+}
+
+pub fn not_saved(name: &str) -> Error {
+    let message = format!("no saved program is called `{name}`");
+    Error::new(ErrorKind::NotFound, message).with_help("`subharness list` shows them")
 }
 
 /// Reads a stored program, and refuses it if it is not the one that was stored.
@@ -105,8 +126,9 @@ impl Programs {
         self.folder(name).join(digest.hex())
     }
 
-    fn runs_file(&self, name: &str) -> PathBuf {
-        self.folder(name).join("runs.jsonl")
+    /// The signed statement that came with a repair.
+    pub fn repair_file(&self, name: &str, digest: Digest) -> PathBuf {
+        self.folder(name).join(digest.hex() + ".repair.json")
     }
 
     pub fn find(&self, name: &str) -> Result<Option<Saved>> {
@@ -136,7 +158,12 @@ impl Programs {
     }
 
     /// Adds a version, unless it is the latest already. Says whether it added one.
-    pub fn save(&self, program: &Program, why: &str) -> Result<(Version, bool)> {
+    pub fn save(
+        &self,
+        program: &Program,
+        why: &str,
+        standing: Standing,
+    ) -> Result<(Version, bool)> {
         let name = program.name().to_lowercase();
         if !is_plain_name(&name) {
             return Err(Error::invalid(format!("`{name}` cannot name a saved program"))
@@ -152,12 +179,13 @@ impl Programs {
             why: why.trim().to_owned(),
             saved: disk::now(),
             origin: origin.and_then(Path::to_str).map(str::to_owned),
+            standing,
         };
         // This comes before the check for a repeat, so that saving again repairs a damaged file.
         if self.read(&saved, &version).is_err() {
             disk::replace(&file, program.bytes(), Durability::Synced)?;
         }
-        if let Some(latest) = saved.versions.last()
+        if let Ok(latest) = saved.latest()
             && latest.digest == version.digest
         {
             return Ok((latest.clone(), false));
@@ -167,45 +195,38 @@ impl Programs {
         Ok((version, true))
     }
 
+    /// Gives the versions as they then are.
+    pub fn change_standing(
+        &self,
+        name: &str,
+        standing: Standing,
+        is_meant: impl Fn(&Version) -> bool,
+    ) -> Result<Saved> {
+        let _lock = disk::lock_folder(&self.root)?;
+        let mut saved = self.find(name)?.ok_or_else(|| not_saved(name))?;
+        let mut is_changed = false;
+        for version in &mut saved.versions {
+            if is_meant(version) && version.standing != standing {
+                version.standing = standing;
+                is_changed = true;
+            }
+        }
+        if is_changed {
+            disk::store(&self.index(name), &saved)?;
+        }
+        Ok(saved)
+    }
+
     pub fn remove(&self, name: &str) -> Result<()> {
         let _lock = disk::lock_folder(&self.root)?;
         let folder = self.folder(name);
         if !is_plain_name(name) || !folder.exists() {
-            let message = format!("no saved program is called `{name}`");
-            return Err(
-                Error::new(ErrorKind::NotFound, message).with_help("`subharness list` shows them")
-            );
+            return Err(not_saved(name));
         }
         // It is renamed first, so that a crash leaves all of it or none.
         let aside = self.root.join(format!(".removed-{}", hex::encode(random_bytes::<8>())));
         std::fs::rename(&folder, &aside).map_err(Error::io("remove", &folder))?;
         std::fs::remove_dir_all(&aside).map_err(Error::io("remove", &folder))
-    }
-
-    /// Adds a run to the track record, which outlives pruned tasks.
-    pub fn count_run(&self, name: &str, outcome: &Outcome) -> std::io::Result<()> {
-        let line = disk::encode(&RunLine {
-            stop: outcome.stop,
-            long_way: outcome.fell_back.is_some(),
-            spend: outcome.spend,
-        });
-        let mut file = disk::private().append(true).create(true).open(self.runs_file(name))?;
-        file.write_all(&line)
-    }
-
-    /// A line that cannot be read, such as one that a crash cut short, is not counted.
-    pub fn track_record(&self, name: &str) -> TrackRecord {
-        let lines = std::fs::read(self.runs_file(name)).unwrap_or_default();
-        let mut record = TrackRecord::default();
-        for line in lines.split(|byte| *byte == b'\n') {
-            let Ok(run) = serde_json::from_slice::<RunLine>(line) else { continue };
-            record.runs += 1;
-            record.done += u64::from(run.stop == Stop::Done);
-            record.long_way += u64::from(run.long_way);
-            record.held += u64::from(run.stop == Stop::Held);
-            record.spend += run.spend;
-        }
-        record
     }
 }
 
@@ -222,7 +243,7 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let programs = Programs::of(&Home::at(&home));
         let save = |source: &'static str| {
-            let (version, is_new) = programs.save(&program(source), "").unwrap();
+            let (version, is_new) = programs.save(&program(source), "", Standing::Saved).unwrap();
             (version.version, is_new)
         };
 
@@ -238,7 +259,7 @@ mod tests {
     fn changed_bytes_are_refused_until_the_program_is_saved_again() {
         let home = tempfile::tempdir().unwrap();
         let programs = Programs::of(&Home::at(&home));
-        let (version, _) = programs.save(&program("one"), "").unwrap();
+        let (version, _) = programs.save(&program("one"), "", Standing::Saved).unwrap();
         let saved = programs.find("JOB").unwrap().unwrap();
 
         std::fs::write(programs.program_file("job", version.digest), program("two").bytes())
@@ -246,7 +267,7 @@ mod tests {
         let error = programs.read(&saved, &version).unwrap_err();
         assert!(error.message().ends_with("its bytes are not the ones that were stored"));
 
-        programs.save(&program("one"), "").unwrap();
+        programs.save(&program("one"), "", Standing::Saved).unwrap();
         assert_eq!(programs.read(&saved, &version).unwrap().digest(), version.digest);
     }
 
@@ -254,7 +275,7 @@ mod tests {
     fn a_name_that_is_a_path_finds_and_removes_nothing() {
         let home = tempfile::tempdir().unwrap();
         let programs = Programs::of(&Home::at(&home));
-        programs.save(&program("one"), "").unwrap();
+        programs.save(&program("one"), "", Standing::Saved).unwrap();
 
         assert!(programs.find("../programs/job").unwrap().is_none());
         assert_eq!(programs.remove("../programs/job").unwrap_err().kind(), ErrorKind::NotFound);
@@ -265,20 +286,15 @@ mod tests {
     fn a_name_that_is_used_again_inherits_nothing() {
         let home = tempfile::tempdir().unwrap();
         let programs = Programs::of(&Home::at(&home));
-        programs.save(&program("one"), "").unwrap();
-        for stop in [Stop::Done, Stop::Held, Stop::Done] {
-            programs.count_run("job", &Outcome { stop, ..Outcome::default() }).unwrap();
-        }
+        programs.save(&program("one"), "", Standing::Saved).unwrap();
         let lineage = programs.find("job").unwrap().unwrap().lineage;
-        let record = programs.track_record("job");
-        assert_eq!(record.runs, 3);
-        assert_eq!(record.done, 2);
-        assert_eq!(record.held, 1);
+        let runs = programs.folder("job").join("runs.jsonl");
+        std::fs::write(&runs, "").unwrap();
 
         programs.remove("job").unwrap();
-        programs.save(&program("one"), "").unwrap();
+        programs.save(&program("one"), "", Standing::Saved).unwrap();
 
         assert_ne!(programs.find("job").unwrap().unwrap().lineage, lineage);
-        assert_eq!(programs.track_record("job").runs, 0);
+        assert!(!runs.exists());
     }
 }

@@ -1,4 +1,4 @@
-//! What leaves a run that passed: an in-toto statement in a DSSE envelope, signed with Ed25519.
+//! What the host signs of a pass or a repair: an in-toto statement in a DSSE envelope, signed with Ed25519.
 
 use super::keys::{Key, PublicKey};
 use crate::rules::ceiling::Ceiling;
@@ -6,14 +6,17 @@ use crate::rules::confinement::Confinement;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::evidence::{Counts, Findings, IgnoreRules};
+use crate::rules::repair::Repair;
 use crate::rules::{json, text};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, Engine};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "urn:subharness:test-pass:v1";
+const REPAIR_TYPE: &str = "urn:subharness:repair:v1";
 /// The digest is of a listing, and not of any one file, so it is not called `sha256`.
 const TREE_DIGEST: &str = "subharnessTreeV1";
 /// Each check hashes the whole payload, so an envelope may not ask for many.
@@ -122,18 +125,54 @@ impl Key {
     /// The envelope that [`open`] reads.
     pub fn sign(&self, statement: &Statement) -> Value {
         let digest = json!({ TREE_DIGEST: statement.workspace.hex() });
+        self.seal(
+            json!({ "name": "workspace", "digest": digest }),
+            PREDICATE_TYPE,
+            json!(statement),
+        )
+    }
+
+    /// The envelope that [`open_repair`] reads.
+    pub fn sign_repair(&self, repair: &Repair) -> Value {
+        let subject = json!({ "name": repair.program, "digest": { "sha256": repair.to.hex() } });
+        let mut predicate = json!(repair);
+        predicate["meaning"] = Repair::MEANING.into();
+        self.seal(subject, REPAIR_TYPE, predicate)
+    }
+
+    fn seal(&self, subject: Value, predicate_type: &str, predicate: Value) -> Value {
         let payload = json!({
             "_type": STATEMENT_TYPE,
-            "subject": [{ "name": "workspace", "digest": digest }],
-            "predicateType": PREDICATE_TYPE,
-            "predicate": statement,
+            "subject": [subject],
+            "predicateType": predicate_type,
+            "predicate": predicate,
         });
         json!(Envelope::seal(PAYLOAD_TYPE, payload.to_string().as_bytes(), self))
     }
 }
 
-/// Reads a statement if `key` signed it. No key inside the envelope is ever used.
+/// Reads the statement of a pass, if `key` signed it.
 pub fn open(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Statement> {
+    let payload = signed_payload(name, envelope, key)?;
+    if payload["predicateType"] == REPAIR_TYPE {
+        let message = format!("{name} is the statement of a repair, and no pass");
+        return Err(Error::new(ErrorKind::Conflict, message)
+            .with_help("`subharness verify --statement FILE` writes that of a pass"));
+    }
+    predicate(name, &payload, PREDICATE_TYPE)
+}
+
+/// `None` if `key` signed it as a statement of another kind.
+pub fn open_repair(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Option<Repair>> {
+    let payload = signed_payload(name, envelope, key)?;
+    if payload["predicateType"] != REPAIR_TYPE {
+        return Ok(None);
+    }
+    predicate(name, &payload, REPAIR_TYPE).map(Some)
+}
+
+/// No key inside the envelope is ever used.
+fn signed_payload(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Value> {
     let envelope = text::decode(name, envelope)?;
     text::refuse_fence(name, &envelope)?;
     let envelope: Envelope = json::parse(name, &envelope)?;
@@ -142,19 +181,17 @@ pub fn open(name: &str, envelope: &[u8], key: &PublicKey) -> Result<Statement> {
         let help = "if it comes from another machine, give that machine's public key with --key";
         return Err(Error::new(ErrorKind::Conflict, message).with_help(help));
     };
-    read_payload(name, &payload)
+    json::parse(name, &String::from_utf8_lossy(&payload))
 }
 
-fn read_payload(name: &str, payload: &[u8]) -> Result<Statement> {
+fn predicate<T: DeserializeOwned>(name: &str, payload: &Value, kind: &str) -> Result<T> {
     let unknown_kind = || {
-        Error::invalid(format!("{name} is not a {PREDICATE_TYPE} statement"))
-            .with_help("upgrade subharness")
+        Error::invalid(format!("{name} is not a {kind} statement")).with_help("upgrade subharness")
     };
-    let payload: Value = json::parse(name, &String::from_utf8_lossy(payload))?;
-    if payload["_type"] != STATEMENT_TYPE || payload["predicateType"] != PREDICATE_TYPE {
+    if payload["_type"] != STATEMENT_TYPE || payload["predicateType"] != kind {
         return Err(unknown_kind());
     }
-    Statement::deserialize(&payload["predicate"]).map_err(|why| unknown_kind().with_source(why))
+    T::deserialize(&payload["predicate"]).map_err(|why| unknown_kind().with_source(why))
 }
 
 #[cfg(test)]

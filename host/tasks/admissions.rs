@@ -73,8 +73,8 @@ impl Admissions {
         language: Language,
         executor: &Executor,
     ) -> Result<Admitted> {
-        if script.is_native() {
-            return Ok(Admitted::native(script));
+        if script.is_native() || script.has_no_code() {
+            return Ok(Admitted::uncompiled(script));
         }
         if let Some(runtime) = lock(&self.runtimes).get(&language) {
             return Ok(runtime.for_script(script));

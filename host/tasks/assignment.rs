@@ -13,6 +13,7 @@ use crate::rules::json::Input;
 use crate::rules::program::Program;
 use crate::rules::secrets::Secrets;
 use crate::store::meta::Meta;
+use crate::store::settings::Settings;
 use crate::store::tasks::Task;
 use crate::wasm::admission::Admitted;
 use std::sync::Arc;
@@ -53,18 +54,7 @@ impl Assignment<'_> {
 
     /// The values that must never reach the journal or the model.
     pub fn secrets(&self) -> Secrets {
-        let settings = &self.services.settings;
-        let mut values = Vec::new();
-        for (name, _) in self.program().ceiling().whitelist.secrets() {
-            values.extend(settings.variable(name));
-        }
-        for name in MODEL_KEYS {
-            values.extend(settings.variable(name));
-        }
-        if let Some(model) = &settings.model {
-            values.extend(model.credentials());
-        }
-        Secrets::new(values)
+        secrets_of(&self.services.settings, self.program())
     }
 
     /// `None` if its whitelist reaches no workspace.
@@ -72,4 +62,18 @@ impl Assignment<'_> {
         let Some(root) = &self.meta.workspace else { return Ok(None) };
         Ok(Some(Arc::new(Workspace::open(root, self.services.home())?)))
     }
+}
+
+pub fn secrets_of(settings: &Settings, program: &Program) -> Secrets {
+    let mut values = Vec::new();
+    for (name, _) in program.ceiling().whitelist.secrets() {
+        values.extend(settings.variable(name));
+    }
+    for name in MODEL_KEYS {
+        values.extend(settings.variable(name));
+    }
+    if let Some(model) = &settings.model {
+        values.extend(model.credentials());
+    }
+    Secrets::new(values)
 }

@@ -15,6 +15,7 @@ pub async fn attach(services: &Arc<Services>, task: &Task, executor: &Executor) 
         Taken::Ended(outcome) => return Ok(*outcome),
         Taken::Unfinished { meta, _lock } => (meta, _lock),
     };
+    services.prune_tasks();
     match meta.kind() {
         TaskKind::Program => resume_program(services, task, &meta, None, executor).await,
         TaskKind::Flow(plan) => Box::pin(flow::resume(services, task, &meta, plan, executor)).await,

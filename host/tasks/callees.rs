@@ -10,6 +10,7 @@ use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::programs::{Callee, Callees};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit, out_of_reach};
+use crate::rules::approval::Consent;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
@@ -102,7 +103,9 @@ impl Callees for Caller {
             }
         };
         let input = Input::parse("the input", callee.input).map_err(Fault::failed)?;
-        let program = load::saved(self.services.home(), name).map_err(did_not_start)?;
+        let workspace = self.meta.workspace.as_deref();
+        let program = load::in_use(self.services.home(), name, workspace, &Consent::Ask);
+        let program = program.map_err(did_not_start)?;
         let meta = self.plan_callee(&program, gate.whitelist()).await.map_err(did_not_start)?;
         gate.save_before_callee(&permit, &meta.relations.reach(&program))?;
 

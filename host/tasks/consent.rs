@@ -19,7 +19,8 @@ use crate::store::catalogue::Catalogue;
 use crate::store::home::Home;
 use crate::store::meta::Meta;
 use crate::store::meta::ScriptLocation;
-use crate::store::programs::Programs;
+use crate::store::programs::{Programs, Standing, Version};
+use crate::store::versions::Versions;
 use crate::store::{load, sharing};
 use crate::system::disk;
 use std::path::Path;
@@ -62,7 +63,7 @@ impl Terms {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Approved {
-    /// Its latest version.
+    /// The version in use.
     pub program: Program,
     /// The mode that was stored with its approval.
     pub mode: Option<Mode>,
@@ -117,12 +118,21 @@ pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Resu
     let saved = Programs::of(home).owner_of(program)?;
     let mut later_versions = None;
     if terms.later_versions {
-        let Some(saved) = saved else {
+        let Some(saved) = &saved else {
             let name = program.name();
             let message = format!("{name} is not a saved program, so it has no later versions");
             return Err(Error::invalid(message).with_help("save it first, with `subharness save`"));
         };
-        later_versions = Some(saved.lineage);
+        later_versions = Some(saved.lineage.clone());
+    }
+    let mut mode = terms.mode;
+    // A mode that was given for one ceiling goes to a wider one only where a person says so.
+    if mode.is_none()
+        && let Some(earlier) = earlier_approval(home, program, job)?
+        && widening(program, &earlier.ceiling, earlier.long_way, earlier.native).is_empty()
+        && (!terms.anywhere || earlier.workspace.is_none())
+    {
+        mode = earlier.mode;
     }
     let approval = Approval {
         name: program.name().to_owned(),
@@ -131,12 +141,43 @@ pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Resu
         long_way: program.manifest().long_way,
         native: program.is_native(),
         workspace: if terms.anywhere { None } else { job.workspace_for(program)? },
-        mode: terms.mode,
+        mode,
         later_versions,
         approved: disk::now(),
     };
     Approvals::of(home).add(&approval)?;
+    if let Some(saved) = saved {
+        let is_this = |version: &Version| version.digest == program.digest();
+        Programs::of(home).change_standing(&saved.name, Standing::Saved, is_this)?;
+    }
     Ok(approval)
+}
+
+/// For a saved version, the approval under which its name now runs in the job's workspace.
+pub fn earlier_approval(home: &Home, program: &Program, job: &Job) -> Result<Option<Approval>> {
+    let Some(versions) = Versions::find(home, program.name())? else { return Ok(None) };
+    if !versions.saved.holds(program.digest()) {
+        return Ok(None);
+    }
+    let workspace = job.workspace().ok();
+    // A version that is damaged or set aside must not keep another from being approved.
+    let Ok((_, in_use)) = versions.in_use(workspace.as_deref(), &Consent::Ask) else {
+        return Ok(None);
+    };
+    Catalogue::of(home).approval(&in_use, workspace.as_deref())
+}
+
+/// What a job runs under a saved or built-in name, or `name@N`.
+pub fn in_use(home: &Home, program: &str, job: &Job) -> Result<Program> {
+    load::in_use(home, program, job.workspace().ok().as_deref(), &job.consent)
+}
+
+/// As [`in_use`], or else by path.
+pub fn to_run(home: &Home, program: &str, job: &Job) -> Result<Program> {
+    if Programs::of(home).find(program)?.is_some() {
+        return in_use(home, program, job);
+    }
+    load::any(home, program, job.dir.as_deref().unwrap_or(Path::new(".")))
 }
 
 /// Each saved or built-in program that may run unasked. One that cannot be read is an error in its
@@ -151,7 +192,11 @@ pub fn approved(home: &Home, job: &Job) -> Result<Vec<Result<Approved>>> {
 
 fn if_approved(home: &Home, name: &str, job: &Job) -> Result<Option<Approved>> {
     let catalogue = Catalogue::of(home);
-    let program = load::saved(home, name)?;
+    let program = match load::in_use(home, name, job.workspace().ok().as_deref(), &Consent::Ask) {
+        // All of its versions are set aside.
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        loaded => loaded?,
+    };
     if catalogue.approval(&program, None)?.is_none() {
         let needs_none = program.ceiling().whitelist.is_empty()
             && !Approvals::of(home).is_revoked(program.digest())?;

@@ -84,7 +84,8 @@ impl ScriptRunner for GeneralistScripts {
                     Some(tidy(&reason))
                 }
             };
-        Ok(ScriptEnd { printed: leavings.printed, end_of_log: leavings.end_of_log, fault })
+        let end_of_log = leavings.end_of_log().to_owned();
+        Ok(ScriptEnd { printed: leavings.printed, end_of_log, fault })
     }
 
     fn packages(&self, language: Language) -> Vec<String> {

@@ -5,7 +5,7 @@ use super::drafting::Drafting;
 use super::long_way::{self, Run};
 use super::open_run::{OpenRun, RunParts};
 use super::services::RunInfo;
-use super::{statements, test_baseline, undo};
+use super::{mend, notify, statements, test_baseline, undo};
 use crate::capabilities::files::changes::Changes;
 use crate::capabilities::files::landing::Ledger;
 use crate::capabilities::files::workspace::{Store, Workspace};
@@ -26,6 +26,7 @@ use crate::rules::verdict::{Receipt, Verdict};
 use crate::store::programs::Programs;
 use crate::store::statement::Attribution;
 use crate::store::tasks::Task;
+use crate::store::track_record::count_run;
 use crate::system::disk::{self, Durability};
 use serde_json::Value;
 use std::path::PathBuf;
@@ -49,10 +50,12 @@ pub async fn resume(assignment: &Assignment<'_>, history: &History) -> Result<Ou
     let executing = async {
         let run = LiveRun::open(assignment, history).await?;
         let outcome = run.execute().await;
-        Result::<_>::Ok(run.record(outcome))
+        Result::<_>::Ok(run.record(outcome).await)
     };
     let outcome = executing.instrument(span.clone()).await?;
     span.record("stop", field::debug(outcome.stop));
+    let Assignment { services, meta, parent, executor, .. } = *assignment;
+    notify::of_ending(&services.settings, meta, &outcome, parent.is_some(), executor).await;
     Ok(outcome)
 }
 
@@ -89,6 +92,16 @@ impl Run for LiveRun<'_> {
         }
         let own = changes.as_ref().map(|changes| &*changes.ledger);
         undo::put_back(assignment.services.home(), own, callees).map_err(Halt::Broken)
+    }
+
+    fn keep_log(&self, log: &str) {
+        let assignment = self.run.assignment;
+        if let Some(task) = assignment.task.filter(|_| !log.is_empty()) {
+            let mut log = log.to_owned();
+            assignment.secrets().scrub_text(&mut log);
+            // A disk that cannot take this is found out when the ending is recorded.
+            let _ = task.keep_log(&log);
+        }
     }
 }
 
@@ -246,22 +259,28 @@ impl<'a> LiveRun<'a> {
 
     /// Stores the ending. A task whose records cannot be written is left unended, to be attached
     /// once they can.
-    fn record(&self, mut outcome: Outcome) -> Outcome {
+    async fn record(&self, mut outcome: Outcome) -> Outcome {
         let assignment = self.run.assignment;
         let Some(task) = assignment.task else { return outcome };
         if let Some(Halt::Broken(_)) = self.run.keeper.budget().halted() {
             return outcome;
         }
+        let program = assignment.program();
+        let programs = Programs::of(assignment.services.home());
+        let is_saved = matches!(programs.owner_of(program), Ok(Some(_)));
+        let is_evidence = is_saved && mend::keeps_evidence(assignment, &outcome);
+        if is_evidence && outcome.cause.is_some() {
+            outcome.mend = Some(format!("subharness mend {}", program.name().to_lowercase()));
+        }
         if let Err(error) = self.store_ending(task, &outcome) {
             outcome.end_unrecorded(error);
             return outcome;
         }
-        let programs = Programs::of(assignment.services.home());
-        if outcome.stop != Stop::NeedsLook
-            && let Ok(Some(_)) = programs.owner_of(assignment.program())
-        {
-            // The ending is stored, and the track record is only a summary of endings.
-            let _ = programs.count_run(&assignment.meta.program, &outcome);
+        if is_saved && outcome.stop != Stop::NeedsLook {
+            count_run(&programs, program, &outcome);
+        }
+        if is_evidence {
+            mend::keep_evidence(assignment, task, &outcome).await;
         }
         outcome
     }

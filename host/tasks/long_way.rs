@@ -27,12 +27,17 @@ pub trait Run: Sync {
 
     /// Leaves the workspace as the job found it. Gives a line for whatever stays changed.
     fn put_back(&self) -> Result<Vec<String>, Halt>;
+
+    /// Is given the end of the program's log.
+    fn keep_log(&self, _log: &str) {}
 }
 
 pub async fn run_to_the_end(run: &impl Run) -> Outcome {
     let mut leavings = Leavings::default();
     let mut cause = None;
-    let ended = match run_program(run, &mut leavings).await {
+    let program_ended = run_program(run, &mut leavings).await;
+    run.keep_log(&leavings.log);
+    let ended = match program_ended {
         Ok(GuestEnd::Done(output)) => Ok(Outcome::done(output)),
         Ok(GuestEnd::Incomplete(why)) => {
             Ok(Outcome::stopped(Stop::Incomplete, said_or(&why, "the program could not finish")))
@@ -83,6 +88,9 @@ async fn run_program(run: &impl Run, leavings: &mut Leavings) -> Result<GuestEnd
     if let Some(miss) = run.keeper.budget().within(guards::first_miss(run)).await?? {
         return Ok(miss);
     }
+    if assignment.program().has_no_code() {
+        return Ok(GuestEnd::closer_look("it has no code yet"));
+    }
     let brief = Brief {
         manifest: assignment.program().manifest(),
         input: assignment.input,
@@ -132,7 +140,7 @@ async fn take_the_long_way(
             return Ok(Outcome::stopped(Stop::Error, format!("{sentence}\n{why}")));
         }
     };
-    let handover = handover::prepare(run, reason, &leavings.end_of_log)?;
+    let handover = handover::prepare(run, reason, leavings.end_of_log())?;
     run.keeper.record_long_way(reason)?;
     let brief = Brief {
         manifest: run.assignment.program().manifest(),

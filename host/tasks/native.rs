@@ -31,6 +31,7 @@ pub async fn execute(
     };
     let ran = budget.within(capabilities.shell.run_script(gate, script)).await;
     let stdout = printed.take_output();
+    leavings.log = printed.take_log();
     if program.is_main() {
         leavings.printed = stdout.clone();
     }
@@ -46,8 +47,7 @@ pub async fn execute(
     if program.is_main() || ending.is_none() {
         leavings.exit_status = Some(status);
     }
-    leavings.end_of_log = printed.take_end_of_log();
-    let detail = Some(leavings.end_of_log.clone());
+    let detail = Some(leavings.end_of_log().to_owned());
     match ending {
         Some(ScriptEnding::CloserLook(reason)) => Ok(GuestEnd::CloserLook { reason, detail }),
         Some(ScriptEnding::Incomplete(reason)) => Ok(GuestEnd::Incomplete(reason)),

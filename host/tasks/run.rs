@@ -3,12 +3,13 @@
 use super::assignment::Assignment;
 use super::executor::Executor;
 use super::job::Job;
-use super::live;
 use super::prepare::{Prepared, prepare};
 use super::services::Services;
+use super::{live, notify};
 use crate::rules::error::{Error, Result};
 use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::program::Program;
+use crate::store::track_record::count_refusal;
 use std::slice;
 use std::sync::Arc;
 
@@ -23,6 +24,9 @@ pub async fn run(
     let Some(prepared) = executor.cancel.run_until_cancelled(preparing).await else {
         return Ok(Halt::Cancelled.into());
     };
+    if let Err(refusal) = &prepared {
+        report_refusal(services, program, refusal, executor).await;
+    }
     let Prepared { meta, admitted } = prepared?;
     let program = admitted.program();
 
@@ -45,6 +49,16 @@ pub async fn run(
         services.prune_tasks();
     }
     outcome
+}
+
+pub async fn report_refusal(
+    services: &Services,
+    program: &Program,
+    refusal: &Error,
+    executor: &Executor,
+) {
+    count_refusal(services.home(), program, refusal);
+    notify::of_refusal(&services.settings, program.name(), refusal, executor).await;
 }
 
 /// The first half of a run. Gives the id of a task for someone to attach.

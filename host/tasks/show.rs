@@ -15,7 +15,6 @@ use crate::rules::outcome::Outcome;
 use crate::store::home::Home;
 use crate::store::meta::TaskKind;
 use crate::store::tasks::{Task, TaskSummary, Tasks};
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -57,6 +56,8 @@ pub struct TaskReport {
     pub outcome: Option<Outcome>,
     /// Its journal.
     pub steps: Vec<Step>,
+    /// The end of its program's log, with any traceback.
+    pub log: String,
     /// What the model said and asked for, if it took the long way.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<Account>,
@@ -74,12 +75,6 @@ pub struct TaskReport {
     pub children: Vec<TaskSummary>,
     /// Whether it is a flow, whose steps are its children.
     pub is_flow: bool,
-}
-
-/// The newest tasks, newest first.
-pub fn newest(home: &Home, most: usize) -> Result<Vec<TaskSummary>> {
-    let newest: Vec<Task> = Tasks::of(home).all()?.into_iter().rev().take(most).collect();
-    Ok(newest.par_iter().map(Task::summary).collect())
 }
 
 pub fn show(home: &Home, task: &str) -> Result<TaskReport> {
@@ -110,6 +105,7 @@ pub fn show(home: &Home, task: &str) -> Result<TaskReport> {
         input: task.input()?.value().clone(),
         outcome: task.result()?,
         steps: steps(&history),
+        log: task.log(),
         account: Account::of(&history),
         unused,
         narrowest: narrowest(&whitelist, &calls, kept),

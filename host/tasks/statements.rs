@@ -1,4 +1,4 @@
-//! The signed statements that carry a pass out of its run: making one, and checking one.
+//! The signed statements that carry a pass or a repair: making one, and checking one.
 
 use crate::capabilities::files::workspace::{self, Workspace};
 use crate::capabilities::test_runs::Baseline;
@@ -7,10 +7,13 @@ use crate::rules::confinement::Confinement;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::evidence::IgnoreRules;
+use crate::rules::program::Program;
+use crate::rules::repair::Repair;
 use crate::rules::text::some_of;
 use crate::rules::verdict::Receipt;
 use crate::store::home::Home;
 use crate::store::keys::{Key, PublicKey};
+use crate::store::programs::Programs;
 use crate::store::statement::{self, Attribution, Statement};
 use crate::system::disk;
 use serde_json::Value;
@@ -112,4 +115,39 @@ pub fn check(
         );
     }
     Ok(statement)
+}
+
+/// `None` if it is a statement of another kind. With no `program`, the repair must be a version that
+/// is saved here, so that a check which waits for a pass takes nothing else in its place.
+pub fn check_repair(
+    home: &Home,
+    file: &Path,
+    key: &PublicKey,
+    program: Option<&Program>,
+) -> Result<Option<Repair>> {
+    let envelope = disk::read_up_to(file, LARGEST_STATEMENT)?;
+    let name = file.display().to_string();
+    let Some(repair) = statement::open_repair(&name, &envelope, key)? else { return Ok(None) };
+    let is_at_hand = match program {
+        Some(program) => program.digest() == repair.to,
+        None => Programs::of(home).find(&repair.program)?.is_some_and(|one| one.holds(repair.to)),
+    };
+    if !is_at_hand {
+        let missing = if program.is_some() { "is another program" } else { "is not saved here" };
+        let message = format!("{name} is about a repair of {}, which {missing}", repair.program);
+        return Err(Error::new(ErrorKind::Conflict, message)
+            .with_help("name the repaired program with --program"));
+    }
+    Ok(Some(repair))
+}
+
+/// What this home signed when it accepted these bytes as a repair, if it did.
+pub fn repair_of(home: &Home, program: &Program) -> Result<Option<Repair>> {
+    let programs = Programs::of(home);
+    let Some(saved) = programs.owner_of(program)? else { return Ok(None) };
+    let file = programs.repair_file(&saved.name, program.digest());
+    if !file.exists() {
+        return Ok(None);
+    }
+    check_repair(home, &file, &Key::of(home)?.public(), Some(program))
 }

@@ -28,7 +28,7 @@ static COMPILING: Semaphore = Semaphore::const_new(2);
 #[derive(Clone)]
 pub struct Admitted {
     program: Program,
-    /// `None` for a native script.
+    /// `None` for a native script, or one with no code.
     pub(super) code: Option<Arc<Code>>,
     pub(crate) packages: Option<Packages>,
 }
@@ -47,8 +47,8 @@ impl Admitted {
         }
     }
 
-    /// A script for the machine's own interpreter, which has nothing to compile.
-    pub(crate) fn native(program: &Program) -> Self {
+    /// A script for the machine's own interpreter, or one with no code, has nothing to compile.
+    pub(crate) fn uncompiled(program: &Program) -> Self {
         Self { program: program.clone(), code: None, packages: None }
     }
 

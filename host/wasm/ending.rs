@@ -2,6 +2,7 @@
 
 use super::engine::STACK;
 use super::guest::Guest;
+use crate::capabilities::printed::end_of_log;
 use crate::rules::limits::{Limit, Limits};
 use crate::rules::text::shorten;
 use serde_json::Value;
@@ -32,13 +33,20 @@ pub struct Leavings {
     pub printed: Vec<u8>,
     /// Whether its output stands for bytes that are not text.
     pub is_binary: bool,
-    pub end_of_log: String,
+    /// Its end, if it was long.
+    pub log: String,
+}
+
+impl Leavings {
+    pub fn end_of_log(&self) -> &str {
+        end_of_log(&self.log)
+    }
 }
 
 /// What is kept of a guest once its store is gone.
 pub(super) struct Remains {
     pub stdout: Vec<u8>,
-    pub end_of_log: String,
+    pub log: String,
     was_refused_memory: bool,
 }
 
@@ -46,7 +54,7 @@ impl Remains {
     pub fn of(guest: Guest) -> Self {
         Self {
             stdout: guest.printed.take_output(),
-            end_of_log: guest.printed.take_end_of_log(),
+            log: guest.printed.take_log(),
             was_refused_memory: guest.memory.was_refused(),
         }
     }
@@ -70,7 +78,7 @@ impl Remains {
         } else {
             "it stopped before it had an answer".to_owned()
         };
-        let detail = format!("{}{}", self.end_of_log, shorten(&format!("{error:?}"), 4000));
+        let detail = format!("{}{}", end_of_log(&self.log), shorten(&format!("{error:?}"), 4000));
         GuestEnd::CloserLook { reason, detail: Some(detail) }
     }
 }

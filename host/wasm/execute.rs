@@ -62,7 +62,7 @@ pub async fn execute(
     let mut remains = Remains::of(store.into_data());
     let stdout = std::mem::take(&mut remains.stdout);
     leavings.exit_status = status;
-    leavings.end_of_log = remains.end_of_log.clone();
+    leavings.log = remains.log.clone();
     if is_main {
         leavings.printed = stdout.clone();
     }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const PACKAGES: [&str; 2] = ["generalist", "todo"];
+const PACKAGES: [&str; 3] = ["generalist", "mender", "todo"];
 const PROBES: [&str; 3] = ["try_command", "try_native", "try_hosted"];
 const BUILT: &str = "target/builtin/wasm32-wasip2/release";
 

@@ -22,14 +22,16 @@ pub const JAVASCRIPT: Fingerprint = Fingerprint {
     ],
 };
 
-const OF_SMALL_GUESTS: [&str; 14] = [
+const OF_SMALL_GUESTS: [&str; 16] = [
     "guests/Cargo.lock",
     "guests/Cargo.toml",
     "guests/generalist",
+    "guests/mender",
     "guests/probes",
     "guests/sdk",
     "guests/todo",
     "host/builtin/generalist.wasm",
+    "host/builtin/mender.wasm",
     "host/builtin/todo.toml",
     "host/builtin/todo.wasm",
     "host/builtin/try_command.wasm",

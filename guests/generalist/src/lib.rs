@@ -62,6 +62,7 @@ struct Conversation {
     request: Request,
     has_schema: bool,
     is_main: bool,
+    is_first_edition: bool,
     was_just_nudged: bool,
     cut_replies: usize,
 }
@@ -73,6 +74,7 @@ impl Conversation {
             request: brief::opening(job, &program, belt::list()),
             has_schema: job.output_schema.is_some(),
             is_main: program.is_main,
+            is_first_edition: program.is_first_edition,
             was_just_nudged: false,
             cut_replies: 0,
         }
@@ -114,7 +116,9 @@ impl Conversation {
     }
 
     fn answer_text(&mut self, text: &str) -> Turn {
-        let Some(calls) = text_calls::find(text, &self.request.tools, self.has_schema) else {
+        let found =
+            text_calls::find(text, &self.request.tools, self.has_schema, self.is_first_edition);
+        let Some(calls) = found else {
             self.say(brief::nudge(&self.request.tools, self.was_just_nudged));
             self.was_just_nudged = true;
             return Turn::Wasted("it called no tool".into());

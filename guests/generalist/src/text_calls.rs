@@ -32,10 +32,13 @@ pub struct TextCalls {
     pub is_alone: bool,
 }
 
-/// `None` if the reply spells out no call.
-pub fn find(mut text: &str, tools: &[Tool], has_schema: bool) -> Option<TextCalls> {
-    // The first belt has neither tool, and its stored tasks must be read as they were then.
-    let is_first_belt = !tools.iter().any(|tool| tool.name == "search" || tool.name == "script");
+/// `None` if the reply spells out no call. A stored task of the first belt is read as it was then.
+pub fn find(
+    mut text: &str,
+    tools: &[Tool],
+    has_schema: bool,
+    is_first_belt: bool,
+) -> Option<TextCalls> {
     // A call that it only thought of is not one that it made.
     if !is_first_belt && let Some((_, after)) = text.split_once("</think>") {
         text = after;

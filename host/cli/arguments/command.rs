@@ -2,7 +2,8 @@
 
 use super::examples;
 use super::flags::{
-    Adopt, Approve, Attach, Conformance, Flow, Mcp, Receipt, Review, Run, Test, Verify, Worker,
+    Adopt, Approve, Attach, Conformance, EvidenceFlags, Flow, Mcp, Mend, Receipt, Review, Run,
+    TaskFlags, Test, Verify, Worker,
 };
 use super::groups::{ProgramFlags, Task, Workspace};
 use clap::{Parser, Subcommand};
@@ -115,6 +116,9 @@ pub enum Command {
         /// What it is for, or what changed
         #[arg(long, value_name = "TEXT")]
         why: String,
+        /// Save it as a proposal, which nothing runs under its name until a person approves it
+        #[arg(long)]
+        propose: bool,
     },
     /// List the saved programs, with their approvals and track records
     List,
@@ -122,6 +126,21 @@ pub enum Command {
     Approve(Approve),
     /// Withdraw a program's approvals
     Revoke(ProgramFlags),
+    /// Set aside a version that waits for approval
+    Reject {
+        /// NAME@N, or a saved program's name for its newest such version
+        program: String,
+    },
+    /// Go back to the version that was approved before the one in use
+    Rollback {
+        /// The saved program's name
+        name: String,
+    },
+    /// Repair a saved script from its closer looks, and propose that if nothing known breaks
+    #[command(after_help = examples::MEND)]
+    Mend(Mend),
+    /// List, correct or drop the runs that a saved script has kept for `mend`
+    Evidence(EvidenceFlags),
     /// Show what widened since the version that was last approved, or between two programs
     Diff {
         #[command(flatten)]
@@ -129,7 +148,7 @@ pub enum Command {
         /// A later program to compare it with
         later: Option<String>,
     },
-    /// Remove a saved program, with its versions, approvals and notes
+    /// Remove a saved program, with its versions, approvals, notes and evidence
     Remove {
         /// The saved program's name
         name: String,
@@ -141,11 +160,7 @@ pub enum Command {
     /// End a task, in whichever process is executing it
     Cancel(Task),
     /// List the newest tasks
-    Tasks {
-        /// List every task, and not only the newest 20
-        #[arg(long)]
-        all: bool,
-    },
+    Tasks(TaskFlags),
     /// Show what a task did, and the narrowest whitelist that would have served it
     Show {
         #[command(flatten)]

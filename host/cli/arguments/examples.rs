@@ -42,6 +42,12 @@ Examples:
   subharness test job.py                           run the cases in job.cases
   subharness test job.py --save last --expect-done keep a closer look as a case to make pass";
 
+pub const MEND: &str = "\
+Examples:
+  subharness mend report                      have the model write a repair
+  subharness mend report --candidate fix.py   judge your own, with no model
+  subharness approve report                   read the proposal, and put it to use";
+
 pub const MCP: &str = "\
 Examples:
   subharness mcp --dir ~/src/project

@@ -6,7 +6,8 @@ use super::groups::{
 };
 use clap::{Args, Subcommand, ValueEnum};
 use std::path::PathBuf;
-use subharness::{Entry, InFlight, Mode, Requirement};
+use std::time::Duration;
+use subharness::{Entry, InFlight, Mode, Requirement, TaskState};
 
 #[derive(Args)]
 pub struct Run {
@@ -88,6 +89,9 @@ pub struct Test {
     /// With --save: expect the program to finish by itself, however the task ended
     #[arg(long, requires = "save")]
     pub expect_done: bool,
+    /// With --save: expect it to finish by itself with this output: JSON, or @FILE
+    #[arg(long, requires = "save", value_name = "JSON", allow_hyphen_values = true)]
+    pub expect: Option<String>,
     #[command(flatten)]
     pub limits: LimitFlags,
     #[command(flatten)]
@@ -115,7 +119,7 @@ pub struct Verify {
 
 #[derive(Subcommand)]
 pub enum Receipt {
-    /// Check a statement offline, and that it still describes the workspace
+    /// Check a statement offline, and that it describes the workspace or the repaired program
     Check(ReceiptCheck),
     /// Print this machine's public key
     Key,
@@ -136,6 +140,12 @@ pub struct ReceiptCheck {
     /// Accept a pass from tests that ran unconfined, or with the network open
     #[arg(long)]
     pub allow_unconfined: bool,
+    /// Accept only a pass, and not the statement of a repair
+    #[arg(long)]
+    pub require_pass: bool,
+    /// For a repair, the program that it must be about [default: a version saved here]
+    #[arg(long, conflicts_with = "require_pass")]
+    pub program: Option<String>,
 }
 
 #[derive(Args)]
@@ -160,7 +170,7 @@ pub struct Approve {
     /// Approve it without being asked
     #[arg(short, long)]
     pub yes: bool,
-    /// The mode for runs that give none: always, prompt or never
+    /// The mode for runs that give none: always, prompt or never [default: that of the version in use]
     #[arg(long)]
     pub mode: Option<Mode>,
     /// Approve it for every workspace, and not only this one
@@ -169,6 +179,82 @@ pub struct Approve {
     /// Also accept later saved versions that stay inside this ceiling
     #[arg(long)]
     pub later_versions: bool,
+}
+
+#[derive(Args)]
+pub struct Mend {
+    /// A saved script's name
+    pub program: String,
+    /// Judge this script, and ask no model
+    #[arg(long, value_name = "FILE")]
+    pub candidate: Option<PathBuf>,
+    /// Write the signed statement of an accepted repair to this file
+    #[arg(long, value_name = "FILE")]
+    pub statement: Option<PathBuf>,
+    /// `model` lets the model see the cases of a program that has no long way
+    #[arg(long, value_name = "ENTRY")]
+    pub allow: Vec<Entry>,
+    /// Agree to that too. It approves no repair
+    #[arg(short, long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub workspace: Workspace,
+    #[command(flatten)]
+    pub limits: LimitFlags,
+}
+
+#[derive(Args)]
+pub struct EvidenceFlags {
+    /// The saved script's name
+    pub name: String,
+    /// Show this case: its id, either end of that, or `last`
+    #[arg(long, group = "action")]
+    pub case: Option<String>,
+    /// With --case: the output to expect of it, as JSON or @FILE
+    #[arg(long, requires = "case", value_name = "JSON", allow_hyphen_values = true)]
+    pub expect: Option<String>,
+    /// Drop this case
+    #[arg(long, group = "action", value_name = "CASE")]
+    pub drop: Option<String>,
+    /// Drop every case
+    #[arg(long, group = "action")]
+    pub clear: bool,
+    /// Keep no further run of this program
+    #[arg(long, group = "action")]
+    pub off: bool,
+    /// Keep its runs again
+    #[arg(long, group = "action")]
+    pub on: bool,
+}
+
+#[derive(Args)]
+pub struct TaskFlags {
+    /// List every task, and not only the newest 20
+    #[arg(long)]
+    pub all: bool,
+    /// Only this program's
+    #[arg(long, value_name = "NAME")]
+    pub program: Option<String>,
+    /// Only those that took the long way
+    #[arg(long)]
+    pub fell_back: bool,
+    /// Only those that are running, finishing, done, incomplete or needs_your_look
+    #[arg(long, value_parser = task_state)]
+    pub state: Option<TaskState>,
+    /// Only those of this last while, such as 12h or 1d
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub since: Option<Duration>,
+}
+
+fn task_state(text: &str) -> Result<TaskState, &'static str> {
+    match text.trim().to_lowercase().replace([' ', '-'], "_").as_str() {
+        "running" => Ok(TaskState::Running),
+        "finishing" => Ok(TaskState::Finishing),
+        "done" => Ok(TaskState::Done),
+        "incomplete" => Ok(TaskState::Incomplete),
+        "needs_your_look" | "needs_look" => Ok(TaskState::NeedsYourLook),
+        _ => Err("the states are running, finishing, done, incomplete and needs_your_look"),
+    }
 }
 
 #[derive(Args)]

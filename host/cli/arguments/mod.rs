@@ -7,8 +7,8 @@ mod groups;
 
 pub use command::{Arguments, Command};
 pub use flags::{
-    Adopt, Approve, Attach, Conformance, Flow, Mcp, Receipt, ReceiptCheck, Review, Run, Test,
-    Verify, Worker,
+    Adopt, Approve, Attach, Conformance, EvidenceFlags, Flow, Mcp, Mend, Receipt, ReceiptCheck,
+    Review, Run, TaskFlags, Test, Verify, Worker,
 };
 pub use groups::{
     Destination, InputFlags, LimitFlags, Permissions, ProgramFlags, TestFlags, VerdictFlags,

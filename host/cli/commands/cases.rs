@@ -2,9 +2,10 @@
 
 use super::context::Context;
 use crate::cli::arguments::Test;
+use crate::cli::console::eprint_labelled;
 use crate::cli::exit::Exit;
 use crate::cli::layout::counted;
-use crate::cli::{executor, load, output_file, progress};
+use crate::cli::{executor, input, load, output_file, progress};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 use subharness::{Case, Error, ErrorKind, Job, Result, Stop, Trial, harmless_line};
@@ -12,7 +13,7 @@ use subharness::{Case, Error, ErrorKind, Job, Result, Stop, Trial, harmless_line
 pub async fn test(context: &Context, flags: &Test) -> Result<Exit> {
     let folder = case_folder(flags);
     match &flags.save {
-        Some(task) => save_case(context, task, &folder, flags.expect_done),
+        Some(task) => save_case(context, task, &folder, flags),
         None => run_cases(context, flags, &folder).await,
     }
 }
@@ -28,10 +29,17 @@ fn case_folder(flags: &Test) -> PathBuf {
     }
 }
 
-fn save_case(context: &Context, task: &str, folder: &Path, expect_done: bool) -> Result<Exit> {
+fn save_case(context: &Context, task: &str, folder: &Path, flags: &Test) -> Result<Exit> {
     let mut case = context.host.case_of(task)?;
-    if expect_done {
+    if let Some(output) = &flags.expect {
+        case = case.expecting_output(input::from_flag(Some(output))?.value().clone());
+    } else if flags.expect_done {
         case = case.expecting_done();
+    }
+    if case.checks_no_result() {
+        let text =
+            "the task has no output to expect, so any would pass; give one with --expect JSON";
+        eprint_labelled("note", text);
     }
     let id = context.host.show(task)?.summary.task;
     let file = folder.join(format!("{id}.json"));
@@ -68,7 +76,7 @@ async fn run_cases(context: &Context, flags: &Test, folder: &Path) -> Result<Exi
         if trial.outcome.stop == Stop::Cancelled {
             return Ok(Exit::Cancelled);
         }
-        results.add(&file.file_stem().unwrap_or_default().to_string_lossy(), &trial);
+        results.add(&file.file_stem().unwrap_or_default().to_string_lossy(), case, &trial);
     }
 
     let Results { cases, lines, failed } = results;
@@ -102,19 +110,21 @@ struct Results {
 }
 
 impl Results {
-    fn add(&mut self, name: &str, trial: &Trial) {
+    fn add(&mut self, name: &str, case: &Case, trial: &Trial) {
         let passed = trial.misses.is_empty();
         if !passed {
             self.failed += 1;
         }
         let status = if passed { "ok" } else { "FAILED" };
-        self.lines += &format!("{status:6}  {}\n", harmless_line(name));
+        let caution = if case.checks_no_result() { "  (it checks no output)" } else { "" };
+        self.lines += &format!("{status:6}  {}{caution}\n", harmless_line(name));
         for miss in &trial.misses {
             self.lines += &format!("        {}\n", harmless_line(miss));
         }
         self.cases.push(json!({
             "case": name,
             "passed": passed,
+            "checks_no_result": case.checks_no_result(),
             "misses": trial.misses,
             "outcome": trial.outcome,
         }));

@@ -2,8 +2,9 @@
 
 use super::context::Context;
 use super::{
-    adopt, approvals, authoring, cases, changes, conformance, doctor, flow, inspect, manual,
-    packages, remote, review, run, saved, serve, sharing, show, tasks, verdicts, verify,
+    adopt, approvals, authoring, cases, changes, conformance, doctor, evidence, flow, inspect,
+    manual, mend, packages, remote, review, run, saved, serve, sharing, show, tasks, verdicts,
+    verify,
 };
 use crate::cli::arguments::{Command, Receipt};
 use crate::cli::console::Console;
@@ -46,7 +47,13 @@ async fn execute(context: &Context, command: Command) -> Result<Exit> {
         Command::Inspect { program, source } => inspect::inspect(context, &program, source).await,
         Command::Approve(flags) => approvals::approve(context, &flags).await,
         Command::Revoke(program) => approvals::revoke(context, &program).await,
-        Command::Save { program, why } => saved::save(context, &program, &why).await,
+        Command::Reject { program } => approvals::reject(context, &program),
+        Command::Rollback { name } => approvals::roll_back(context, &name),
+        Command::Mend(flags) => mend::mend(context, &flags).await,
+        Command::Evidence(flags) => evidence::evidence(context, &flags),
+        Command::Save { program, why, propose } => {
+            saved::save(context, &program, &why, propose).await
+        }
         Command::List => saved::list(context),
         Command::Diff { program, later } => saved::diff(context, &program, later.as_deref()).await,
         Command::Remove { name } => saved::remove(context, &name),
@@ -57,7 +64,7 @@ async fn execute(context: &Context, command: Command) -> Result<Exit> {
             sharing::pull(context, &reference, output.as_deref()).await
         }
 
-        Command::Tasks { all } => tasks::list(context, all),
+        Command::Tasks(flags) => tasks::list(context, &flags),
         Command::Show { task, diff: true, .. } => changes::diff(context, &task.task),
         Command::Show { task, all, .. } => show::show(context, &task.task, all),
         Command::Cancel(task) => tasks::cancel(context, &task.task).await,

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::remote;
 use crate::cli::exit::Exit;
-use crate::cli::{arguments, ending, executor, input, refusal};
+use crate::cli::{arguments, ending, executor, input, load, refusal};
 use std::cell::Cell;
 use subharness::{Flow, Result};
 
@@ -18,7 +18,7 @@ pub async fn flow(context: &Context, flags: &arguments::Flow) -> Result<Exit> {
     // A refusal is explained with the card of the program that was loaded last.
     let last_loaded = Cell::new(None);
     let load = |subject: &str| {
-        let program = permissions.apply_ceiling(host.load(subject, flags.workspace.path())?)?;
+        let program = permissions.apply_ceiling(load::to_run(host, subject, &job)?)?;
         last_loaded.set(Some(program.clone()));
         Ok(program)
     };

@@ -9,9 +9,11 @@ mod conformance;
 mod context;
 mod dispatch;
 mod doctor;
+mod evidence;
 mod flow;
 mod inspect;
 mod manual;
+mod mend;
 mod packages;
 #[cfg_attr(not(feature = "worker"), path = "no_remote.rs")]
 mod remote;

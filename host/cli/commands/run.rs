@@ -10,10 +10,11 @@ use subharness::{Error, ErrorKind, Host, InFlight, Job, Program, Result};
 
 pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
     let host = &context.host;
-    let program = load::find(host, &flags.program)?;
+    let job = make_job(flags)?;
+    let program = load::find_to_run(host, &flags.program, &job)?;
     let takes_its_whitelist_from_flags = program.script().is_some() && !program.has_manifest();
     let program = apply_flags(host, program, flags).await?;
-    let job = make_job(flags)?;
+    let job = with_input(host, job, &program, flags).await?;
     let executor = executor::interactive().stream_output(!context.console.json);
     match host.run(&program, &job, &executor).await {
         Ok(outcome) => {
@@ -40,8 +41,9 @@ pub async fn spawn(context: &Context, flags: &Run) -> Result<Exit> {
             .with_help("give --require-pass to `subharness attach`"));
     }
     let host = &context.host;
-    let program = apply_flags(host, load::find(host, &flags.program)?, flags).await?;
     let job = make_job(flags)?;
+    let program = apply_flags(host, load::find_to_run(host, &flags.program, &job)?, flags).await?;
+    let job = job.input(input::from_flags(&flags.input)?);
     let spawned = host.spawn(&program, &job, &executor::interactive()).await;
     progress::clear();
     match spawned {
@@ -72,10 +74,19 @@ async fn apply_flags(host: &Host, program: Program, flags: &Run) -> Result<Progr
     load::with_function(host, program, flags.program.invoke.as_deref()).await
 }
 
+/// An input that cannot be read stops a run as surely as any other refusal.
+async fn with_input(host: &Host, job: Job, program: &Program, flags: &Run) -> Result<Job> {
+    let read = input::from_flags(&flags.input);
+    if let Err(refusal) = &read {
+        host.report_refusal(program, refusal, &executor::progress_only()).await;
+    }
+    Ok(job.input(read?))
+}
+
+/// All but its input, which may have to be waited for.
 fn make_job(flags: &Run) -> Result<Job> {
     let job =
         flags.permissions.job(&flags.program.workspace, flags.verdict.statement.as_deref())?;
     let job = remote::with_destination(job, &flags.destination)?;
-    let job = job.input(input::from_flags(&flags.input)?);
     Ok(job.arguments(flags.input.arguments.clone()).downloads(&flags.program.script.with))
 }

@@ -4,12 +4,13 @@ use super::context::Context;
 use crate::cli::account;
 use crate::cli::ending::SENSITIVE;
 use crate::cli::exit::Exit;
-use crate::cli::layout::{Fields, counted, listed, shortened};
+use crate::cli::layout::{Fields, counted, listed, marked, shortened};
 use serde_json::json;
 use subharness::{Entry, Outcome, Result, Step, TaskReport, harmless_line};
 
 /// How much of a long journal is shown without `--all`.
 const STEPS_AT_EACH_END: usize = 20;
+const LINES_OF_LOG: usize = 40;
 
 pub fn show(context: &Context, task: &str, all: bool) -> Result<Exit> {
     let report = context.host.show(task)?;
@@ -19,6 +20,7 @@ pub fn show(context: &Context, task: &str, all: bool) -> Result<Exit> {
             return overview;
         }
         let mut text = format!("{overview}\n{}\n", journal(&report.steps, all));
+        text += &log(&report.log, all);
         if let Some(account) = &report.account {
             text += &format!("{}\n", account::describe(account, all));
         }
@@ -65,6 +67,9 @@ fn add_consequences(fields: &mut Fields, outcome: &Outcome) {
     if let Some(sentence) = &outcome.fell_back {
         fields.add("long way", sentence);
     }
+    if let Some(command) = &outcome.mend {
+        fields.add("to repair it", command);
+    }
     if let Some(verdict) = &outcome.verdict {
         fields.add("verdict", verdict);
     }
@@ -94,6 +99,20 @@ fn journal(steps: &[Step], all: bool) -> String {
     let first = step_lines(&steps[..STEPS_AT_EACH_END]);
     let last = step_lines(&steps[STEPS_AT_EACH_END + hidden..]);
     format!("{first}  … and {hidden} more: add --all\n{last}")
+}
+
+fn log(log: &str, all: bool) -> String {
+    if log.trim().is_empty() {
+        return String::new();
+    }
+    let lines: Vec<&str> = log.lines().collect();
+    let hidden = if all { 0 } else { lines.len().saturating_sub(LINES_OF_LOG) };
+    let more = if hidden > 0 {
+        format!("  … {hidden} earlier lines: add --all\n")
+    } else {
+        String::new()
+    };
+    format!("the program's log:\n{more}{}\n", marked(&lines[hidden..].join("\n")))
 }
 
 fn step_lines(steps: &[Step]) -> String {

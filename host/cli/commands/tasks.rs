@@ -1,12 +1,13 @@
 //! `tasks`, `cancel` and `replay`.
 
 use super::context::Context;
+use crate::cli::arguments::TaskFlags;
 use crate::cli::exit::Exit;
 use crate::cli::layout::{shortened, table};
 use crate::cli::{executor, progress};
 use serde::Serialize;
 use std::path::Path;
-use subharness::{Result, TaskSummary, harmless_line};
+use subharness::{Result, TaskFilter, TaskSummary, harmless_line};
 
 /// How many tasks are listed without `--all`.
 const NEWEST: usize = 20;
@@ -17,30 +18,39 @@ struct Listing {
     more: bool,
 }
 
-pub fn list(context: &Context, all: bool) -> Result<Exit> {
+pub fn list(context: &Context, flags: &TaskFlags) -> Result<Exit> {
+    let all = flags.all;
+    let mut filter = TaskFilter::default();
+    filter.program.clone_from(&flags.program);
+    filter.fell_back = flags.fell_back;
+    filter.state = flags.state;
+    filter.since = flags.since;
     // One extra task is read, to learn whether there are more.
-    let mut tasks = context.host.tasks(if all { usize::MAX } else { NEWEST + 1 })?;
+    let mut tasks = context.host.find_tasks(&filter, if all { usize::MAX } else { NEWEST + 1 })?;
     let more = !all && tasks.len() > NEWEST;
     if more {
         tasks.pop();
     }
     let listing = Listing { tasks, more };
-    Ok(context.console.report(&listing, || task_table(&listing)))
+    let when_empty =
+        if filter == TaskFilter::default() { "there are no tasks yet" } else { "no task matches" };
+    Ok(context.console.report(&listing, || task_table(&listing, when_empty)))
 }
 
-fn task_table(listing: &Listing) -> String {
+fn task_table(listing: &Listing, when_empty: &str) -> String {
     if listing.tasks.is_empty() {
-        return "there are no tasks yet".into();
+        return when_empty.into();
     }
     let head = ["TASK", "PROGRAM", "CREATED", "STATE", "WHY"];
     let mut rows = vec![head.map(String::from).into()];
     for task in &listing.tasks {
+        let way = if task.fell_back.is_some() { ", the long way" } else { "" };
         rows.push(vec![
             task.task.clone(),
             task.program.clone(),
             task.created.clone(),
-            task.state.to_string(),
-            shortened(task.why.as_deref().unwrap_or_default()),
+            format!("{}{way}", task.state),
+            shortened(task.why.as_ref().or(task.fell_back.as_ref()).map_or("", String::as_str)),
         ]);
     }
     let mut text = table(rows);

@@ -4,10 +4,11 @@ use super::context::Context;
 use crate::cli::arguments::ReceiptCheck;
 use crate::cli::exit::Exit;
 use crate::cli::layout::{Fields, listed};
+use crate::cli::repair;
 use crate::cli::verification::findings;
 use serde_json::json;
 use std::path::Path;
-use subharness::{ErrorKind, Leniency, PublicKey, Result, Statement, harmless_line};
+use subharness::{Error, ErrorKind, Leniency, PublicKey, Result, Statement, harmless_line};
 
 pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
     let Context { host, console } = context;
@@ -18,16 +19,31 @@ pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
     let mut leniency = Leniency::default();
     leniency.changed_tests = flags.allow_test_changes;
     leniency.unconfined = flags.allow_unconfined;
-    match host.check_statement(&flags.file, &key, flags.workspace.path(), leniency) {
-        Ok(statement) => {
-            let report = json!({ "accepted": true, "statement": statement });
-            Ok(console.report(&report, || describe_statement(&statement)))
+    let dir = flags.workspace.path();
+    let program = flags.program.as_ref().map(|program| host.load(program, dir)).transpose()?;
+    let check = || {
+        if !flags.require_pass
+            && let Some(repair) = host.check_repair(&flags.file, &key, program.as_ref())?
+        {
+            let report = json!({ "accepted": true, "kind": "repair", "statement": repair });
+            let text =
+                || format!("accepted the repair {}\n{}", repair.to, repair::describe(&repair));
+            return Ok(console.report(&report, text));
         }
+        if program.is_some() {
+            return Err(Error::new(ErrorKind::Conflict, "it is not the statement of a repair")
+                .with_help("leave --program out"));
+        }
+        let statement = host.check_statement(&flags.file, &key, dir, leniency)?;
+        let report = json!({ "accepted": true, "kind": "pass", "statement": statement });
+        Ok(console.report(&report, || describe_statement(&statement)))
+    };
+    match check() {
         Err(rejection) if rejection.kind() == ErrorKind::Conflict => {
             console.fail_with(&rejection, json!({ "accepted": false }));
             Ok(Exit::NoPass)
         }
-        Err(error) => Err(error),
+        checked => checked,
     }
 }
 

@@ -27,6 +27,7 @@ pub async fn call(
         OwnTool::Authoring => Ok(ToolOutput::Text(AUTHORING_PAGE)),
         OwnTool::RunScript => run_script(parse(arguments)?, host, options, executor).await,
         OwnTool::Propose => propose(&parse(arguments)?, host),
+        OwnTool::Mend => mend(parse(arguments)?, host, options, executor).await,
     }
 }
 
@@ -59,7 +60,7 @@ async fn flow(
     let steps = to_input(arguments["steps"].take())?;
     let flow = Flow::new(steps, host.settings().flow_steps)?.only_last(only_last.unwrap_or(false));
     // A step can name only a saved program, and never a file.
-    let load = |subject: &str| host.load_saved(subject);
+    let load = |subject: &str| host.load_saved_to_run(subject, &options.job);
     let job = parse::<DraftArguments>(arguments)?.apply_to(options.job.clone());
     let outcome = host.flow(&flow, load, &job, executor).await?;
     Ok(ToolOutput::Run(outcome))
@@ -93,21 +94,24 @@ struct ScriptArguments {
 
 impl ScriptArguments {
     fn program(&self) -> Result<Program> {
-        let is_typescript =
-            matches!(self.language.trim().to_lowercase().as_str(), "ts" | "typescript");
-        let file_name = match self.language.parse() {
-            Ok(Language::Python) => "script.py",
-            Ok(Language::JavaScript) if is_typescript => "script.ts",
-            Ok(Language::JavaScript) => "script.js",
-            Ok(Language::Shell) => "script.sh",
-            _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python, js, ts or sh")),
-        };
-        let program = Program::from_bytes(file_name, self.source.clone().into_bytes())?;
-        if program.script().is_none() {
-            return Err(Error::new(ErrorKind::Invalid, "the source is not a script"));
-        }
-        Ok(program)
+        script_in(&self.language, &self.source)
     }
+}
+
+fn script_in(language: &str, source: &str) -> Result<Program> {
+    let is_typescript = matches!(language.trim().to_lowercase().as_str(), "ts" | "typescript");
+    let file_name = match language.parse() {
+        Ok(Language::Python) => "script.py",
+        Ok(Language::JavaScript) if is_typescript => "script.ts",
+        Ok(Language::JavaScript) => "script.js",
+        Ok(Language::Shell) => "script.sh",
+        _ => return Err(Error::new(ErrorKind::Invalid, "a script is in python, js, ts or sh")),
+    };
+    let program = Program::from_bytes(file_name, source.as_bytes().to_vec())?;
+    if program.script().is_none() {
+        return Err(Error::new(ErrorKind::Invalid, "the source is not a script"));
+    }
+    Ok(program)
 }
 
 async fn run_script(
@@ -162,6 +166,44 @@ fn propose(script: &ScriptArguments, host: &Host) -> Result<ToolOutput> {
         "digest": version.digest,
         "next": format!("ask the person to run `subharness approve {name}`"),
     })))
+}
+
+#[derive(Deserialize)]
+struct MendArguments {
+    program: String,
+    language: Option<String>,
+    source: String,
+}
+
+async fn mend(
+    fix: MendArguments,
+    host: &Host,
+    options: &ServerOptions,
+    executor: &Executor,
+) -> Result<ToolOutput> {
+    let saved = host.load_saved_to_run(&fix.program, &options.job)?;
+    let candidate = match (&fix.language, saved.script()) {
+        (None, Some(script)) => Program::from_bytes(script.file, fix.source.into_bytes())?,
+        (language, _) => script_in(language.as_deref().unwrap_or("python"), &fix.source)?,
+    };
+    let mut mending = host.mend(&fix.program, Some(&candidate), &options.job, executor).await?;
+
+    // A candidate can put a case's data in its output, and the diff has the saved source. So those
+    // go only to an agent whose own scripts may reach as far, and a held-back case's to none.
+    let whitelist = &saved.ceiling().whitelist;
+    let may_see = whitelist.beyond(&options.script_ceiling.whitelist).is_empty();
+    for case in &mut mending.cases {
+        if !may_see || case.held_back {
+            case.detail = None;
+        }
+    }
+    if !mending.cases.is_empty() {
+        mending.detail = None;
+    }
+    mending.diff = None;
+    mending.statement = None;
+    mending.help = mending.help.map(|help| format!("for the person: {help}"));
+    Ok(ToolOutput::Structured(json!(mending)))
 }
 
 #[cfg(test)]

@@ -27,6 +27,7 @@ fn describe(own_tool: OwnTool, options: &ServerOptions) -> Tool {
         OwnTool::Authoring => authoring(),
         OwnTool::RunScript => run_script(options),
         OwnTool::Propose => propose(),
+        OwnTool::Mend => mend(),
     };
     let mut tool = Tool::new(own_tool.to_string(), purpose, schemas::into_map(input));
     tool.output_schema = output.map(schemas::into_map);
@@ -115,10 +116,26 @@ fn propose() -> Description {
     properties["why"] = property("string", "What it is for, or what changed.");
     Description {
         purpose: "Save a script under its manifest's name for a person to approve. Until they do, \
-                  neither it nor an earlier version is a tool."
+                  any approved version stays the tool."
             .into(),
         input: object(properties, &["language", "source", "why"]),
         output: Some(object_with_string("name")),
+        hints: local_and_not_destructive().read_only(false),
+    }
+}
+
+fn mend() -> Description {
+    let mut properties = script_properties();
+    properties["program"] = property("string", "The saved script's name.");
+    properties["source"] =
+        property("string", "The whole fixed script. It keeps the saved manifest.");
+    Description {
+        purpose:
+            "Have the host run your fix of a saved script on the runs that it has kept, with no \
+                  effect. If nothing known breaks, it is proposed for a person to approve."
+                .into(),
+        input: object(properties, &["program", "source"]),
+        output: Some(object(json!({ "accepted": { "type": "boolean" } }), &["accepted"])),
         hints: local_and_not_destructive().read_only(false),
     }
 }

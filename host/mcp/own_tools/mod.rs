@@ -1,4 +1,4 @@
-//! The server's own tools: flows, `verify`, the authoring page, scripts, and proposals.
+//! The server's own tools: flows, `verify`, the authoring page, scripts, proposals and repairs.
 
 mod calls;
 mod descriptions;

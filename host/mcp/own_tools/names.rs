@@ -15,6 +15,8 @@ pub enum OwnTool {
     RunScript,
     #[strum(serialize = "subharness_propose")]
     Propose,
+    #[strum(serialize = "subharness_mend")]
+    Mend,
 }
 
 impl OwnTool {

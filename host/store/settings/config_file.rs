@@ -30,6 +30,8 @@ pub struct ConfigFile {
     pub test_commands: BTreeMap<PathBuf, String>,
     pub protect: Option<Protect>,
     pub keep_days: Option<u32>,
+    pub evidence: Option<bool>,
+    pub notify: Option<String>,
     pub flow_steps: Option<usize>,
     pub publishers: BTreeMap<String, PathBuf>,
     pub registry: Option<String>,

@@ -46,6 +46,10 @@ pub struct Settings {
     pub protect: Option<Vec<WorkPath>>,
     /// How many days an ended task is kept.
     pub keep_days: u32,
+    /// Whether saved scripts keep some of their runs, for `mend`.
+    pub evidence: bool,
+    /// A shell line that is told of each ending that needs a look.
+    pub notify: Option<String>,
     /// The most steps that a flow may have.
     pub flow_steps: usize,
     /// The servers behind `mcp:` entries, by name.
@@ -75,6 +79,8 @@ impl Settings {
             test_commands: BTreeMap::new(),
             protect: None,
             keep_days: 30,
+            evidence: true,
+            notify: None,
             flow_steps: 32,
             mcp: BTreeMap::new(),
             publishers: BTreeMap::new(),
@@ -123,6 +129,8 @@ impl Settings {
             toolchains: file.toolchains,
             test_commands: file.test_commands,
             keep_days: file.keep_days.unwrap_or(defaults.keep_days),
+            evidence: file.evidence.unwrap_or(defaults.evidence),
+            notify: file.notify.filter(|line| !line.trim().is_empty()),
             flow_steps: file.flow_steps.unwrap_or(defaults.flow_steps),
             mcp: file.mcp,
             publishers: file.publishers,
@@ -161,6 +169,8 @@ impl fmt::Debug for Settings {
             .field("test_commands", &self.test_commands.keys())
             .field("protect", &self.protect)
             .field("keep_days", &self.keep_days)
+            .field("evidence", &self.evidence)
+            .field("notify", &self.notify.is_some())
             .field("flow_steps", &self.flow_steps)
             .field("mcp", &self.mcp.keys())
             .field("publishers", &self.publishers)

@@ -63,6 +63,14 @@ impl Tasks {
         Ok(disk::names_in(&self.folder)?.into_iter().map(|id| self.task(id)).collect())
     }
 
+    /// Those that were spawned within this long, oldest first.
+    pub fn since(&self, age: Duration) -> Result<Vec<Task>> {
+        let first_id = id_prefix(since_epoch().saturating_sub(age));
+        let mut tasks = self.all()?;
+        tasks.retain(|task| task.id >= first_id);
+        Ok(tasks)
+    }
+
     /// The task with this id, with an id that only it begins or ends with, or the `last` one.
     pub fn find(&self, wanted: &str) -> Result<Task> {
         let wanted = wanted.trim().to_lowercase();

@@ -1,9 +1,11 @@
 //! Task folders. There is no daemon: whoever holds a task's lock is executing it.
 
+mod filter;
 mod folder;
 mod summary;
 mod task;
 
+pub use filter::TaskFilter;
 pub use folder::Tasks;
 pub use summary::{TaskState, TaskSummary};
 pub use task::{JOURNAL_FILE, Task};

@@ -48,6 +48,8 @@ pub struct TaskSummary {
     pub state: TaskState,
     /// Why it is incomplete or needs a look.
     pub why: Option<String>,
+    /// The long-way line, if the generalist took the job or one of its steps.
+    pub fell_back: Option<String>,
     /// What it used, once it has ended.
     pub spend: Option<Spend>,
 }
@@ -65,12 +67,21 @@ struct Ending {
     stop: Stop,
     incomplete: Option<String>,
     error: Option<String>,
+    fell_back: Option<String>,
+    #[serde(default)]
+    steps: Vec<StepEnding>,
     spend: Spend,
+}
+
+#[derive(Deserialize)]
+struct StepEnding {
+    fell_back: Option<String>,
 }
 
 struct Status {
     state: TaskState,
     why: Option<String>,
+    fell_back: Option<String>,
     spend: Option<Spend>,
 }
 
@@ -82,9 +93,9 @@ impl Task {
             Ok(_) => Status::of(self).unwrap_or_else(Status::needs_look),
             Err(error) => Status::needs_look(error),
         };
-        let Status { state, why, spend } = status;
+        let Status { state, why, fell_back, spend } = status;
         let Head { program, created } = head.ok().flatten().unwrap_or_default();
-        TaskSummary { task: self.id.clone(), program, created, state, why, spend }
+        TaskSummary { task: self.id.clone(), program, created, state, why, fell_back, spend }
     }
 }
 
@@ -95,7 +106,7 @@ impl Status {
         }
         if task.is_attached() {
             let state = if task.is_finishing() { TaskState::Finishing } else { TaskState::Running };
-            return Ok(Self { state, why: None, spend: None });
+            return Ok(Self { state, why: None, fell_back: None, spend: None });
         }
         // It may have ended, and let go of its lock, since its result was looked for.
         if let Ok(Some(ending)) = disk::load(&task.result_file()) {
@@ -112,11 +123,22 @@ impl Status {
 
     fn ended(ending: Ending) -> Self {
         let state = if ending.stop == Stop::Done { TaskState::Done } else { TaskState::Incomplete };
-        Self { state, why: ending.error.or(ending.incomplete), spend: Some(ending.spend) }
+        let of_a_step = ending.steps.into_iter().find_map(|step| step.fell_back);
+        Self {
+            state,
+            why: ending.error.or(ending.incomplete),
+            fell_back: ending.fell_back.or(of_a_step),
+            spend: Some(ending.spend),
+        }
     }
 
     fn needs_look(why: impl ToString) -> Self {
-        Self { state: TaskState::NeedsYourLook, why: Some(why.to_string()), spend: None }
+        Self {
+            state: TaskState::NeedsYourLook,
+            why: Some(why.to_string()),
+            fell_back: None,
+            spend: None,
+        }
     }
 }
 

@@ -17,6 +17,7 @@ pub(super) const INPUT_FILE: &str = "input.json";
 pub(super) const STDIN_FILE: &str = "stdin";
 pub(super) const LOCK_FILE: &str = "lock";
 pub const JOURNAL_FILE: &str = "journal.jsonl";
+const LOG_FILE: &str = "log";
 const CANCEL_FILE: &str = "cancel";
 const CHILDREN_FOLDER: &str = "children";
 /// How a journal ends once its last record says that the guests are done.
@@ -179,6 +180,15 @@ impl Task {
         let path =
             if outcome.stop == Stop::NeedsLook { self.look_file() } else { self.result_file() };
         disk::replace(&path, &disk::encode(outcome), durability)
+    }
+
+    pub fn keep_log(&self, log: &str) -> Result<()> {
+        disk::replace(&self.file(LOG_FILE), log.as_bytes(), Durability::Unsynced)
+    }
+
+    /// The end of its program's log, which is empty if none was kept.
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(self.file(LOG_FILE)).unwrap_or_default()
     }
 
     pub fn ask_to_cancel(&self) -> Result<()> {

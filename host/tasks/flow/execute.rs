@@ -12,15 +12,17 @@ use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::program::Program;
 use crate::store::meta::{FlowPlan, Meta, TaskKind};
 use crate::store::tasks::Task;
+use crate::store::track_record::count_refusal;
 use crate::system::disk::Durability;
+use crate::system::threads::lock;
 use crate::tasks::assignment::Parent;
 use crate::tasks::cancel::cancelled_elsewhere;
 use crate::tasks::drafting::Drafting;
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 use crate::tasks::services::Services;
-use crate::tasks::test_baseline;
-use std::sync::Arc;
+use crate::tasks::{notify, test_baseline};
+use std::sync::{Arc, Mutex};
 
 /// An `Err` means that no step ran.
 pub async fn run(
@@ -30,18 +32,36 @@ pub async fn run(
     job: &Job,
     executor: &Executor,
 ) -> Result<Outcome> {
-    let load_step = |_, subject: &str| Ok((load(subject)?, job.clone()));
+    let last_loaded = Mutex::new(None);
+    let load_step = |_, subject: &str| {
+        *lock(&last_loaded) = None;
+        let program = load(subject)?;
+        *lock(&last_loaded) = Some(program.clone());
+        Ok((program, job.clone()))
+    };
     let planning = plan(services, flow, load_step, job, executor);
     let Some(planned) = executor.cancel.run_until_cancelled(planning).await else {
         return Ok(Halt::Cancelled.into());
     };
+    if let Err(refusal) = &planned {
+        if let Some(program) = lock(&last_loaded).as_ref()
+            && refusal.failed_step().is_some()
+        {
+            count_refusal(services.home(), program, refusal);
+        }
+        notify::of_refusal(&services.settings, "flow", refusal, executor).await;
+    }
     let Planned { meta, programs } = planned?;
     let mut locked_task = None;
     if !job.unrecorded {
         locked_task = Some(services.tasks().create(&meta, &programs, &flow.text)?);
     }
     let task = locked_task.as_ref().map(|(task, _lock)| task);
-    execute(services, task, &meta, flow, &programs, executor).await
+    let outcome = execute(services, task, &meta, flow, &programs, executor).await;
+    if task.is_some() {
+        services.prune_tasks();
+    }
+    outcome
 }
 
 /// Steps that ended before a crash give their stored endings again.
@@ -110,6 +130,9 @@ async fn execute(
         if let Err(error) = task.record(&outcome, durability) {
             outcome.end_unrecorded(error);
         }
+    }
+    if progress == Progress::Ended {
+        notify::of_ending(&services.settings, meta, &outcome, false, executor).await;
     }
     Ok(outcome)
 }

@@ -31,6 +31,7 @@ pub async fn cancel(task: &str) -> Result<TaskSummary> {
         created: String::new(),
         state: if outcome.is_done() { TaskState::Done } else { TaskState::Incomplete },
         why: outcome.why().map(str::to_owned),
+        fell_back: outcome.fell_back,
         spend: Some(outcome.spend),
     })
 }

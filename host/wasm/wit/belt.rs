@@ -1,5 +1,6 @@
 //! `subharness:host/belt`.
 
+use crate::capabilities::belt::Edition;
 use crate::wasm::bindings::belt;
 use crate::wasm::bindings::model::Tool;
 use crate::wasm::bindings::types::CallError;
@@ -23,7 +24,8 @@ impl belt::Host for Guest {
             source.push(belt::SourceFile { file, text });
         }
         let log = handover.end_of_log.clone();
-        Ok(belt::ProgramDetails { source, log, is_main: handover.is_main })
+        let is_first_edition = matches!(handover.belt, Edition::First);
+        Ok(belt::ProgramDetails { source, log, is_main: handover.is_main, is_first_edition })
     }
 
     async fn list(&mut self) -> Result<Vec<Tool>> {

@@ -1,0 +1,281 @@
+//! The files of a case: the bytes that its run read or changed, and the names around those.
+
+use crate::capabilities::files::drafts::{OnConflict, Overlay};
+use crate::capabilities::files::landing::try_on;
+use crate::capabilities::files::workspace::{Workspace, nanos};
+use crate::gate::journal::PastCall;
+use crate::gate::record::Recorded;
+use crate::rules::call::Call;
+use crate::rules::ceiling::Whitelist;
+use crate::rules::digest::Digest;
+use crate::rules::error::{Error, Result};
+use crate::rules::fence::Fence;
+use crate::rules::found_files::{Found, FoundFiles};
+use crate::rules::net_change::changed_files;
+use crate::rules::path::{WorkPath, is_secret};
+use crate::rules::path_state::PathKind;
+use crate::rules::secrets::Secrets;
+use crate::store::evidence::{Blobs, Changes, Left};
+use crate::store::home::Home;
+use crate::store::tasks::Task;
+use crate::tasks::stored_changes::StoredChanges;
+use rustix::fs::FileType;
+use rustix::io::Errno;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::Path;
+
+/// How many names a case knows, in the folders that its run was in.
+const MOST_NAMES: usize = 10_000;
+/// While it knows fewer than this, it lists the other folders in reach too.
+const FEW_NAMES: usize = 500;
+/// How much is kept of the files beside one that was missed.
+const MOST_BESIDE: u64 = 4 << 20;
+
+pub struct Gatherer<'a> {
+    stored: StoredChanges,
+    whitelist: Whitelist,
+    fence: Fence,
+    secrets: &'a Secrets,
+    found: BTreeMap<WorkPath, Found>,
+}
+
+pub fn holds_credentials(path: &WorkPath) -> bool {
+    path.names().any(is_secret)
+}
+
+fn changed_since(path: &WorkPath) -> Error {
+    Error::invalid(format!("{path} was changed by something else while it ran"))
+}
+
+impl<'a> Gatherer<'a> {
+    /// `None` if the task reached no workspace.
+    pub fn open(
+        home: &Home,
+        task: &Task,
+        whitelist: Whitelist,
+        secrets: &'a Secrets,
+    ) -> Result<Option<Self>> {
+        let Some(stored) = StoredChanges::of(home, task)? else { return Ok(None) };
+        let root = task.meta()?.workspace.unwrap_or_default();
+        let fence = Workspace::open(&root, home)?.fence;
+        Ok(Some(Self { stored, whitelist, fence, secrets, found: BTreeMap::new() }))
+    }
+
+    /// `may_have_missed` says that nothing read all that the job needs, as far as the gate saw.
+    pub fn gather(
+        mut self,
+        calls: &[PastCall],
+        may_have_missed: bool,
+        blobs: &mut Blobs,
+    ) -> Result<(FoundFiles, Changes)> {
+        let changed = changed_files(&self.stored.edits);
+        let mut folders = BTreeSet::new();
+        for (scope, _) in self.whitelist.clone().scopes() {
+            self.add_name(scope);
+            folders.extend(scope.ancestors());
+            folders.insert(scope.clone());
+        }
+        let mut its_own = BTreeSet::new();
+        let mut missed = BTreeSet::new();
+        for past in calls {
+            for (path, _) in past.call.paths() {
+                folders.extend(path.ancestors());
+                self.add_name(path);
+                if self.found.get(path) == Some(&Found::Absent) && !past.call.changes_files() {
+                    missed.extend(path.parent());
+                }
+                if past.call.changes_files() {
+                    its_own.insert(path.clone());
+                }
+            }
+            if let Call::List { path } = &past.call {
+                folders.insert(path.clone());
+            }
+            self.add_what_it_opened(past, &its_own, blobs)?;
+        }
+        for path in &changed {
+            folders.extend(path.ancestors());
+            self.add_name(path);
+            self.add_content(path, blobs)?;
+        }
+        self.list_all(folders);
+        if may_have_missed {
+            self.add_contents_in(&missed, blobs);
+        }
+        let changes = self.left_at(changed, blobs)?;
+        Ok((FoundFiles(self.found), changes))
+    }
+
+    fn add_name(&mut self, path: &WorkPath) {
+        if self.found.contains_key(path) || self.fence.contains(path) {
+            return;
+        }
+        let files = &self.stored.as_found;
+        let found = match files.metadata(path) {
+            Err(Errno::NOENT | Errno::NOTDIR) => Found::Absent,
+            Err(_) => return,
+            Ok(metadata) if metadata.is_folder() => Found::Folder { is_listed: false },
+            Ok(metadata) if metadata.is_link() => {
+                Found::Link { target: files.read_link(path).unwrap_or_default() }
+            }
+            Ok(metadata) => Found::File {
+                size: metadata.size,
+                mode: metadata.mode & 0o777,
+                modified: nanos(metadata.modified),
+                content: None,
+            },
+        };
+        self.found.insert(path.clone(), found);
+    }
+
+    /// `its_own` has the paths that the run had changed by then.
+    fn add_what_it_opened(
+        &mut self,
+        past: &PastCall,
+        its_own: &BTreeSet<WorkPath>,
+        blobs: &mut Blobs,
+    ) -> Result<()> {
+        let Some(Recorded::Ok(answer)) = &past.result else { return Ok(()) };
+        let (Call::Read { path } | Call::Write { path } | Call::Sql { path, .. }) = &past.call
+        else {
+            return Ok(());
+        };
+        self.add_content(path, blobs)?;
+        if matches!(past.call, Call::Sql { .. }) {
+            let log: WorkPath = format!("{path}-wal").parse().map_err(Error::invalid)?;
+            self.add_name(&log);
+            return self.add_content(&log, blobs);
+        }
+        if its_own.contains(path) || path.ancestors().any(|above| its_own.contains(&above)) {
+            return Ok(());
+        }
+        // The digest comes after the bytes, so a change at any time before it shows.
+        match self.stored.as_found.state(path).map(|state| state.kind) {
+            Ok(PathKind::File(Some(now))) if answer.as_str().is_none_or(|then| then == now) => {
+                Ok(())
+            }
+            Ok(PathKind::File(None) | PathKind::Link(_)) => Ok(()),
+            _ => Err(changed_since(path)),
+        }
+    }
+
+    fn add_content(&mut self, path: &WorkPath, blobs: &mut Blobs) -> Result<()> {
+        let Some(found) = self.found.get_mut(path) else { return Ok(()) };
+        let Found::File { content: content @ None, .. } = found else { return Ok(()) };
+        if holds_credentials(path) {
+            *found = Found::Secret;
+        } else {
+            *content = Some(keep_bytes(&self.stored.as_found, path, self.secrets, blobs)?);
+        }
+        Ok(())
+    }
+
+    /// A file that was missed has often only changed its name, and a repair will read it by the new one.
+    fn add_contents_in(&mut self, folders: &BTreeSet<WorkPath>, blobs: &mut Blobs) {
+        let mut beside = Vec::new();
+        for (path, found) in &self.found {
+            if let Found::File { size, modified, content: None, .. } = found
+                && path.parent().is_some_and(|folder| folders.contains(&folder))
+            {
+                beside.push((*modified, *size, path.clone()));
+            }
+        }
+        beside.sort();
+        let mut room = MOST_BESIDE;
+        for (_, size, path) in beside.into_iter().rev().take(FEW_NAMES) {
+            if size <= room && self.add_content(&path, blobs).is_ok() {
+                room -= size;
+            }
+        }
+    }
+
+    /// A candidate may look for a name that the run never did, and must not be told in error that it
+    /// is not there.
+    fn list_all(&mut self, folders: BTreeSet<WorkPath>) {
+        let mut others = VecDeque::new();
+        for folder in &folders {
+            self.add_name(folder);
+            others.extend(self.list(folder, MOST_NAMES));
+        }
+        while let Some(folder) = others.pop_front() {
+            others.extend(self.list(&folder, FEW_NAMES));
+        }
+    }
+
+    /// Gives the folders inside it. One with more names than there is room for is left unlisted.
+    fn list(&mut self, folder: &WorkPath, most_names: usize) -> Vec<WorkPath> {
+        let room = most_names.saturating_sub(self.found.len());
+        if self.found.get(folder) != Some(&Found::Folder { is_listed: false }) || room == 0 {
+            return Vec::new();
+        }
+        let mut inside = Vec::new();
+        let mut new_names = 0;
+        let listed = self.stored.as_found.list(folder, &mut |name, kind| {
+            let path = folder.child(name);
+            if self.whitelist.shows(&path) {
+                new_names += usize::from(!self.found.contains_key(&path));
+                inside.push((path, kind));
+            }
+            if new_names > room { Err(Errno::NOMEM) } else { Ok(()) }
+        });
+        if listed.is_err() {
+            return Vec::new();
+        }
+        self.found.insert(folder.clone(), Found::Folder { is_listed: true });
+        let mut folders = Vec::new();
+        for (path, kind) in inside {
+            self.add_name(&path);
+            if kind == FileType::Directory {
+                folders.push(path);
+            }
+        }
+        folders
+    }
+
+    fn left_at(&self, changed: Vec<WorkPath>, blobs: &mut Blobs) -> Result<Changes> {
+        let StoredChanges { as_found, store, edits, .. } = &self.stored;
+        let mut as_left = as_found.clone();
+        try_on(&mut as_left, store, edits, OnConflict::Force);
+        let mut changes = Changes::new();
+        for path in changed {
+            let left = what_is_at(&as_left, &path, self.secrets, blobs)?;
+            changes.insert(path, left);
+        }
+        Ok(changes)
+    }
+}
+
+/// A file's bytes go into `blobs`.
+pub fn what_is_at(
+    files: &Overlay,
+    path: &WorkPath,
+    secrets: &Secrets,
+    blobs: &mut Blobs,
+) -> Result<Left> {
+    Ok(match files.metadata(path) {
+        Ok(metadata) if metadata.is_link() => {
+            Left::Link { target: files.read_link(path).unwrap_or_default() }
+        }
+        Ok(metadata) if metadata.is_folder() => Left::Nothing,
+        Ok(_) if holds_credentials(path) => Left::Secret,
+        Ok(metadata) => {
+            let content = keep_bytes(files, path, secrets, blobs)?;
+            Left::File { mode: metadata.mode & 0o777, content }
+        }
+        Err(_) => Left::Nothing,
+    })
+}
+
+fn keep_bytes(
+    files: &Overlay,
+    path: &WorkPath,
+    secrets: &Secrets,
+    blobs: &mut Blobs,
+) -> Result<Digest> {
+    let name = Path::new(path.as_str());
+    let file = files.open(path).map_err(Error::io("read", name))?;
+    let size = file.metadata().map_err(Error::io("read", name))?.size;
+    blobs.check_room_for(size)?;
+    let bytes = file.read_at(0, size).map_err(Error::io("read", name))?;
+    blobs.add(secrets.scrub_bytes(&bytes).into())
+}
