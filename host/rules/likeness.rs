@@ -60,11 +60,18 @@ pub fn without_numbers(text: &str) -> String {
     folded
 }
 
-/// What the closer looks of one drift have in common: such as `KeyError`, and none of the data.
+/// What the closer looks of one drift have in common: any place in the script, and the first word
+/// of the fault, such as `job.py:8 KeyError`. It has none of the data.
 pub fn kind_of_closer_look(cause: &str) -> String {
-    let start = cause.split([':', '\'', '"', '`']).next().unwrap_or_default();
-    let words: Vec<&str> = start.split_whitespace().take(2).collect();
-    without_numbers(&words.join(" "))
+    let is_a_place =
+        |text: &str| text.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    let (place, fault) = match cause.split_once(": ") {
+        Some((place, fault)) if is_a_place(place) && !place.contains(' ') => (place, fault),
+        _ => ("", cause),
+    };
+    let start = fault.split([':', '\'', '"', '`']).next().unwrap_or_default();
+    let first_word = start.split_whitespace().next().unwrap_or_default();
+    format!("{place} {}", without_numbers(first_word))
 }
 
 #[cfg(test)]
@@ -94,6 +101,7 @@ mod tests {
 
         assert_eq!(kind("ValueError: not a number: 'abc'"), kind("ValueError: not a number: 'x'"));
         assert_eq!(kind("row 17 has no amount"), kind("row 2 has no amount"));
-        assert_ne!(kind("ValueError: a"), kind("KeyError: a"));
+        assert_ne!(kind("job.py:8: ValueError: a"), kind("job.py:8: KeyError: a"));
+        assert_ne!(kind("job.py:8: KeyError: a"), kind("job.py:9: KeyError: a"));
     }
 }

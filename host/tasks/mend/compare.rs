@@ -107,11 +107,12 @@ fn unlike(
     path: &WorkPath,
     wanted: &Left,
 ) -> Result<Option<String>> {
-    let Some(files) = tried.files.as_ref().filter(|_| tried.outcome.files.contains(path)) else {
+    let files = tried.draft.as_ref().and_then(|draft| draft.files());
+    let Some(files) = files.filter(|_| tried.outcome.files.contains(path)) else {
         return Ok(Some(format!("it does not change {path}")));
     };
     let mut blobs = Blobs::default();
-    let left = what_is_at(files, path, &tried.secrets, &mut blobs)?;
+    let left = what_is_at(&files, path, &tried.secrets, &mut blobs)?;
     let (Left::File { mode, content }, Left::File { mode: wanted_mode, content: wanted_content }) =
         (&left, wanted)
     else {

@@ -4,7 +4,7 @@ use crate::capabilities::files::drafts::{OnConflict, Overlay};
 use crate::capabilities::files::landing::try_on;
 use crate::capabilities::files::workspace::{Workspace, nanos};
 use crate::gate::journal::PastCall;
-use crate::gate::record::Recorded;
+use crate::gate::record::{Actor, Recorded};
 use crate::rules::call::Call;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::digest::Digest;
@@ -28,8 +28,8 @@ use std::path::Path;
 const MOST_NAMES: usize = 10_000;
 /// While it knows fewer than this, it lists the other folders in reach too.
 const FEW_NAMES: usize = 500;
-/// How much is kept of the files beside one that was missed.
-const MOST_BESIDE: u64 = 4 << 20;
+/// How much is kept of the files that a program stopped short of.
+const MOST_UNREAD: u64 = 4 << 20;
 
 pub struct Gatherer<'a> {
     stored: StoredChanges,
@@ -61,11 +61,12 @@ impl<'a> Gatherer<'a> {
         Ok(Some(Self { stored, whitelist, fence, secrets, found: BTreeMap::new() }))
     }
 
-    /// `may_have_missed` says that nothing read all that the job needs, as far as the gate saw.
+    /// `usually_read` is given for a closer look, and has the paths that the program reads when all
+    /// goes well.
     pub fn gather(
         mut self,
         calls: &[PastCall],
-        may_have_missed: bool,
+        usually_read: Option<BTreeSet<WorkPath>>,
         blobs: &mut Blobs,
     ) -> Result<(FoundFiles, Changes)> {
         let changed = changed_files(&self.stored.edits);
@@ -76,20 +77,21 @@ impl<'a> Gatherer<'a> {
             folders.insert(scope.clone());
         }
         let mut its_own = BTreeSet::new();
-        let mut missed = BTreeSet::new();
+        let mut searched = BTreeSet::new();
         for past in calls {
+            let is_the_programs = matches!(past.by, Actor::Program | Actor::Guard);
             for (path, _) in past.call.paths() {
                 folders.extend(path.ancestors());
                 self.add_name(path);
-                if self.found.get(path) == Some(&Found::Absent) && !past.call.changes_files() {
-                    missed.extend(path.parent());
-                }
                 if past.call.changes_files() {
                     its_own.insert(path.clone());
+                } else if self.found.get(path) == Some(&Found::Absent) && is_the_programs {
+                    searched.extend(path.parent());
                 }
             }
             if let Call::List { path } = &past.call {
                 folders.insert(path.clone());
+                searched.extend(is_the_programs.then(|| path.clone()));
             }
             self.add_what_it_opened(past, &its_own, blobs)?;
         }
@@ -99,8 +101,8 @@ impl<'a> Gatherer<'a> {
             self.add_content(path, blobs)?;
         }
         self.list_all(folders);
-        if may_have_missed {
-            self.add_contents_in(&missed, blobs);
+        if let Some(usually_read) = usually_read {
+            self.add_what_it_never_got_to(&searched, &usually_read, blobs);
         }
         let changes = self.left_at(changed, blobs)?;
         Ok((FoundFiles(self.found), changes))
@@ -170,19 +172,29 @@ impl<'a> Gatherer<'a> {
         Ok(())
     }
 
-    /// A file that was missed has often only changed its name, and a repair will read it by the new one.
-    fn add_contents_in(&mut self, folders: &BTreeSet<WorkPath>, blobs: &mut Blobs) {
-        let mut beside = Vec::new();
+    /// A repair goes on from where the program stopped: to the files that it usually reads, and to
+    /// those of a folder that it listed, or in which it missed one. The newest come first.
+    fn add_what_it_never_got_to(
+        &mut self,
+        searched: &BTreeSet<WorkPath>,
+        usually_read: &BTreeSet<WorkPath>,
+        blobs: &mut Blobs,
+    ) {
+        for path in usually_read {
+            self.add_name(path);
+        }
+        let mut unread = Vec::new();
         for (path, found) in &self.found {
-            if let Found::File { size, modified, content: None, .. } = found
-                && path.parent().is_some_and(|folder| folders.contains(&folder))
-            {
-                beside.push((*modified, *size, path.clone()));
+            let Found::File { size, modified, content: None, .. } = found else { continue };
+            let is_usual = usually_read.contains(path);
+            let is_searched = path.parent().is_some_and(|folder| searched.contains(&folder));
+            if (is_usual || is_searched) && self.whitelist.shows(path) {
+                unread.push((is_usual, *modified, *size, path.clone()));
             }
         }
-        beside.sort();
-        let mut room = MOST_BESIDE;
-        for (_, size, path) in beside.into_iter().rev().take(FEW_NAMES) {
+        unread.sort();
+        let mut room = MOST_UNREAD;
+        for (.., size, path) in unread.into_iter().rev().take(FEW_NAMES) {
             if size <= room && self.add_content(&path, blobs).is_ok() {
                 room -= size;
             }

@@ -7,10 +7,12 @@ use crate::gate::rehearsal::{Exchange, Staging, has_consequence};
 use crate::rules::call::Call;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, Result};
+use crate::rules::found_files::Found;
 use crate::rules::json::Input;
 use crate::rules::landing::Landing;
 use crate::rules::likeness::{kind_of_closer_look, without_numbers};
 use crate::rules::outcome::Outcome;
+use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::secrets::Secrets;
 use crate::rules::text::shorten;
@@ -141,7 +143,8 @@ impl EndedRun {
         }
 
         let mut blobs = Blobs::default();
-        let case = self.to_case(&history, &calls, &mut blobs)?;
+        let usually_read = self.outcome.cause.as_ref().map(|_| usually_read(folder, evidence));
+        let case = self.to_case(&history, &calls, usually_read, &mut blobs)?;
         let labelled_by = match self.outcome.fell_back {
             Some(_) => Label::Model,
             None => Label::Program,
@@ -194,7 +197,13 @@ impl EndedRun {
         value.to_string()
     }
 
-    fn to_case(&self, history: &History, calls: &[PastCall], blobs: &mut Blobs) -> Result<Case> {
+    fn to_case(
+        &self,
+        history: &History,
+        calls: &[PastCall],
+        usually_read: Option<BTreeSet<WorkPath>>,
+        blobs: &mut Blobs,
+    ) -> Result<Case> {
         let is_done = self.outcome.is_done();
         let is_long_ways_command =
             |past: &PastCall| past.by == Actor::Generalist && past.call.capability() == "bash";
@@ -225,10 +234,23 @@ impl EndedRun {
         }
         let whitelist = self.meta.relations.reach(&self.program);
         if let Some(gatherer) = Gatherer::open(&self.home, &self.task, whitelist, &self.secrets)? {
-            (case.files, case.changes) = gatherer.gather(calls, !has_seen_all, blobs)?;
+            (case.files, case.changes) = gatherer.gather(calls, usually_read, blobs)?;
         }
         Ok(case)
     }
+}
+
+/// The files of the latest case that was done.
+fn usually_read(folder: &EvidenceFolder, evidence: &Evidence) -> BTreeSet<WorkPath> {
+    let done = evidence.cases.iter().rfind(|kept| kept.closer_look.is_none());
+    let Some(Ok(case)) = done.map(|kept| folder.case(kept)) else { return BTreeSet::new() };
+    let mut paths = BTreeSet::new();
+    for (path, found) in case.files.0 {
+        if matches!(found, Found::File { content: Some(_), .. } | Found::Secret | Found::Absent) {
+            paths.insert(path);
+        }
+    }
+    paths
 }
 
 /// The journal has taken the secrets out of these already.

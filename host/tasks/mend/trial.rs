@@ -45,8 +45,8 @@ pub struct Stage {
 /// What a script did in a trial.
 pub struct Tried {
     pub outcome: Outcome,
-    /// The files as it left them.
-    pub files: Option<Arc<Overlay>>,
+    /// It has the files as they were left.
+    pub draft: Option<Arc<Draft>>,
     /// What the case's run did to the outside, and this did not.
     pub left_out: Option<String>,
     pub log: String,
@@ -115,7 +115,7 @@ impl Stage {
         let log = std::mem::take(&mut *lock(&trial.log));
         Ok(Tried {
             outcome,
-            files: trial.draft.as_ref().and_then(|draft| draft.files()),
+            draft: trial.draft.clone(),
             left_out: trial.run.keeper.divergence_by_ending(),
             log,
             secrets: assignment.secrets(),
