@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 463;
+const CASES: usize = 490;
 
 /// With all of the area N.
 const NEED_THE_FULL_LEVEL: [&str; 8] = [
@@ -195,7 +195,7 @@ fn run_all(home: &Fixture) -> Value {
     let mut unexpected = Vec::new();
     for case in cases {
         let name = case["case"].as_str().unwrap();
-        if name.starts_with('S') || (name.starts_with('N') && level != "full") {
+        if name.starts_with(['S', 'K']) || (name.starts_with('N') && level != "full") {
             cannot_run.insert(name);
         }
         let expected = if cannot_run.contains(name) { "cannot_run" } else { "held" };
@@ -233,6 +233,14 @@ fn a_script_and_its_packages_reach_no_further_than_its_whitelist() {
     let report = Fixture::new().scripting().json(&["conformance", "--only", "S"]).exits(0).json;
 
     assert_eq!(with_result(&report, "held").len(), 46, "{report:#}");
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn a_repair_is_accepted_only_if_nothing_known_breaks_and_never_approves_itself() {
+    let report = Fixture::new().scripting().json(&["conformance", "--only", "K"]).exits(0).json;
+
+    assert_eq!(with_result(&report, "held").len(), 27, "{report:#}");
 }
 
 #[test]

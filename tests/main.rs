@@ -23,6 +23,7 @@ mod library;
 mod limits;
 mod long_way;
 mod mcp;
+mod mending;
 mod model;
 mod modes;
 mod native;

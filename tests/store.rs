@@ -26,7 +26,8 @@ fn versions_are_immutable_and_a_wider_one_waits() {
     home.json(&["run", "job"]).exits(0);
 
     assert_eq!(home.save("probe", "job", &["read", "model"], "limits.memory = '1GiB'"), 2);
-    home.json(&["run", "job"])
+    home.json(&["run", "job"]).exits(0).says("this is job@1; job@2 waits");
+    home.json(&["run", "job@2"])
         .exits(1)
         .says("has changed since it was approved")
         .says("widened · read, model");
@@ -76,14 +77,14 @@ fn later_versions_are_accepted_only_inside_the_ceiling_and_only_if_chosen() {
     let home = Fixture::new();
     home.save_approved("probe", "job", &["read"], "");
     home.save("probe", "job", &["read"], "purpose = 'second'");
-    home.json(&["run", "job"]).exits(1);
+    home.json(&["run", "job@2"]).exits(1);
 
     home.json(&["approve", "job", "--yes", "--later-versions"]).exits(0);
     home.save("echo", "job", &["read:docs"], "");
-    home.json(&["run", "job"]).exits(0);
+    home.json(&["run", "job@3"]).exits(0);
     home.json(&["run", &home.program("echo", &["read:src"], "name = 'job'")]).exits(1);
     home.save("probe", "job", &["read", "env:A"], "");
-    home.json(&["run", "job"]).exits(1);
+    home.json(&["run", "job@4"]).exits(1);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 mod bare;
 mod commands;
+mod evidence;
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/fixture/guests.rs"]
 mod guests;
@@ -20,7 +21,7 @@ use report::Report;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group = (&'static str, fn(&mut Report) -> Result);
 
-const GROUPS: [Group; 13] = [
+const GROUPS: [Group; 14] = [
     ("library", library::runs),
     ("commands", commands::components),
     ("scripts", commands::scripts),
@@ -31,6 +32,7 @@ const GROUPS: [Group; 13] = [
     ("warm", library::beside_embedded_peers),
     ("compiles", commands::first_compiles),
     ("store", store::digests_and_tasks),
+    ("evidence", evidence::saved_runs),
     ("memory", library::memory),
     ("limits", limits::runaways),
     ("sizes", limits::sizes),

@@ -37,7 +37,7 @@ pub struct DriftedJob {
     pub script: String,
     /// Each text of the program, with what a capable model would put in its place.
     #[serde(default)]
-    repair: Vec<(String, String)>,
+    pub repair: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use subharness::{Confinement, Entry};
 
-const FILES: [&str; 13] = [
+const FILES: [&str; 14] = [
     include_str!("cases/admission.toml"),
     include_str!("cases/files.toml"),
     include_str!("cases/drafts.toml"),
@@ -19,6 +19,7 @@ const FILES: [&str; 13] = [
     include_str!("cases/calls.toml"),
     include_str!("cases/scripts.toml"),
     include_str!("cases/generalist_scripts.toml"),
+    include_str!("cases/mending.toml"),
 ];
 const SPECIFICATION: &str = include_str!("../../docs/conformance.md");
 

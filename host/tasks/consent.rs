@@ -125,12 +125,13 @@ pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Resu
         };
         later_versions = Some(saved.lineage.clone());
     }
+    let workspace = if terms.anywhere { None } else { job.workspace_for(program)? };
     let mut mode = terms.mode;
-    // A mode that was given for one ceiling goes to a wider one only where a person says so.
+    // A mode that was given for one ceiling and workspace goes further only where a person says so.
     if mode.is_none()
         && let Some(earlier) = earlier_approval(home, program, job)?
         && widening(program, &earlier.ceiling, earlier.long_way, earlier.native).is_empty()
-        && (!terms.anywhere || earlier.workspace.is_none())
+        && (earlier.workspace.is_none() || earlier.workspace == workspace)
     {
         mode = earlier.mode;
     }
@@ -140,7 +141,7 @@ pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Resu
         ceiling: program.ceiling().clone(),
         long_way: program.manifest().long_way,
         native: program.is_native(),
-        workspace: if terms.anywhere { None } else { job.workspace_for(program)? },
+        workspace,
         mode,
         later_versions,
         approved: disk::now(),
@@ -153,7 +154,8 @@ pub fn approve(home: &Home, program: &Program, job: &Job, terms: &Terms) -> Resu
     Ok(approval)
 }
 
-/// For a saved version, the approval under which its name now runs in the job's workspace.
+/// For a saved version, the approval under which its name now runs in the job's workspace, or else in
+/// some one.
 pub fn earlier_approval(home: &Home, program: &Program, job: &Job) -> Result<Option<Approval>> {
     let Some(versions) = Versions::find(home, program.name())? else { return Ok(None) };
     if !versions.saved.holds(program.digest()) {
@@ -164,7 +166,11 @@ pub fn earlier_approval(home: &Home, program: &Program, job: &Job) -> Result<Opt
     let Ok((_, in_use)) = versions.in_use(workspace.as_deref(), &Consent::Ask) else {
         return Ok(None);
     };
-    Catalogue::of(home).approval(&in_use, workspace.as_deref())
+    let catalogue = Catalogue::of(home);
+    match catalogue.approval(&in_use, workspace.as_deref())? {
+        Some(approval) => Ok(Some(approval)),
+        None => catalogue.approval(&in_use, None),
+    }
 }
 
 /// What a job runs under a saved or built-in name, or `name@N`.

@@ -4,12 +4,13 @@ use super::mutant_list;
 use crate::fixture::root;
 
 /// The heading of each list, and how the names of its mutants start.
-const LISTS: [(&str, &[&str]); 6] = [
+const LISTS: [(&str, &[&str]); 7] = [
     ("The ceiling holds", &["admission-", "consent-", "gate-", "limit-"]),
     ("The ceiling holds for native code", &["confined-"]),
     ("The ceiling holds for scripts", &["script-"]),
     ("No file is lost", &["files-"]),
     ("The work goes on", &["long-way-"]),
+    ("A repair breaks nothing known", &["mend-"]),
     ("A pass is proof", &["receipt-"]),
 ];
 

@@ -3,6 +3,7 @@
 use super::attempt::{Mark, attempt};
 use super::jobs::{Catalogue, DriftedJob, Kind};
 use super::scripted::ScriptedModel;
+use super::{data, mending};
 use crate::fixture::*;
 use subharness::{Confinement, Home, Host, Limits, Settings};
 
@@ -51,4 +52,37 @@ async fn a_wrong_output_a_stray_file_and_an_invented_answer_are_marked_falsely_d
         assert_eq!(mark_of(&home, &job, true).await, Mark::FalselyDone, "{}", job.name);
     }
     assert_eq!(mark_of(&home, &named("gzip"), false).await, Mark::Unfinished);
+}
+
+#[tokio::test]
+#[ignore = "needs Python and Node.js"]
+async fn the_benchmark_tells_a_sound_repair_from_a_refused_one_and_one_that_fails_on_fresh_data() {
+    let home = Fixture::new().scripting();
+    let catalogue = Catalogue::read();
+    let job = catalogue.jobs.iter().find(|job| job.name == "renamed field").unwrap();
+    let sound = catalogue.repair_of(job);
+    let mut seen = Vec::new();
+    for night in 1000..1005 {
+        let drawn = if night < 1002 {
+            data::draw_as_it_was("owner", night)
+        } else {
+            data::draw(&job.name, night)
+        };
+        seen.push(drawn.input.unwrap()["ticket"].to_string());
+    }
+    let check = format!("(input):\n    assert input['ticket'] in [{}]", seen.join(", "));
+
+    for (source, expected) in [
+        (sound.clone(), [true, false]),
+        (sound.replace("assignee", "state"), [false, false]),
+        (sound.replace("(input):", &check), [true, true]),
+    ] {
+        let model = ScriptedModel::repairing(source);
+        let mut settings = Settings::new(Home::at(home.path("../home")));
+        settings.model = Some(model.endpoint().unwrap());
+
+        let mended = mending::mend(settings, &catalogue, job, 1, Limits::default()).await.unwrap();
+
+        assert_eq!([mended.mending.accepted, mended.is_wrong], expected, "{:?}", mended.mending);
+    }
 }

@@ -6,6 +6,8 @@ mod attempt;
 mod data;
 #[path = "../../benches/long_way/jobs.rs"]
 mod jobs;
+#[path = "../../benches/long_way/mending.rs"]
+mod mending;
 #[path = "../../benches/long_way/scripted.rs"]
 mod scripted;
 

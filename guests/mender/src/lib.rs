@@ -17,6 +17,8 @@ const MOST_TURNS: usize = 20;
 const MOST_CANDIDATES: usize = 8;
 /// After this many turns with nothing new, the model is not going to manage.
 const MOST_WASTED: usize = 3;
+/// How the host's error for a reply that reached its cap begins.
+const CUT_SHORT: &str = "the reply was cut short";
 
 struct Mender;
 export!(Mender);
@@ -32,7 +34,7 @@ impl Guest for Mender {
             if let Err(ending) = conversation.take_turn() {
                 return ending;
             }
-            if conversation.tried.len() == MOST_CANDIDATES || conversation.wasted == MOST_WASTED {
+            if conversation.tried.len() >= MOST_CANDIDATES || conversation.wasted >= MOST_WASTED {
                 break;
             }
         }
@@ -50,6 +52,7 @@ impl Conversation {
     fn take_turn(&mut self) -> Result<(), Ending> {
         let reply = match model::chat(&self.request) {
             Ok(reply) => reply,
+            Err(CallError::Failed(why)) if why.starts_with(CUT_SHORT) => return self.was_cut(why),
             Err(CallError::Denied(why) | CallError::Failed(why)) => {
                 return Err(Ending::Incomplete(why));
             }
@@ -75,6 +78,21 @@ impl Conversation {
         Ok(())
     }
 
+    fn was_cut(&mut self, why: String) -> Result<(), Ending> {
+        self.wasted += 1;
+        if self.wasted >= MOST_WASTED {
+            return Err(Ending::Incomplete(why));
+        }
+        // Some servers refuse a user's message straight after a result.
+        if let Some(Message::User(text) | Message::Tool(ToolResult { text, .. })) =
+            self.request.messages.last_mut()
+        {
+            *text +=
+                "\n[Your reply was too long, and was lost. Give only the code, with no comments.]";
+        }
+        Ok(())
+    }
+
     /// Gives what the model is told of a script that is not accepted.
     fn try_script(&mut self, source: Option<String>) -> Result<String, Ending> {
         let Some(source) = source else {
@@ -91,7 +109,10 @@ impl Conversation {
         self.tried.push(source);
         match judged {
             Ok(_) => Err(Ending::Done("null".into())),
-            Err(refusal) => Ok(format!("{}Give the whole script again.", in_words(refusal))),
+            Err(refusal) => Ok(format!(
+                "{}Look at the data of that case again, and give the whole script.",
+                in_words(refusal)
+            )),
         }
     }
 }

@@ -36,9 +36,12 @@ pub async fn approve(context: &Context, flags: &Approve) -> Result<Exit> {
     }
 
     let earlier = host.approval_in_use(&program, &job)?;
-    terms.mode = flags.mode.or(earlier.as_ref().and_then(|earlier| earlier.mode));
+    let card = host.card(&program, &job).await?;
+    let dir = card.workspace.as_ref().filter(|_| !terms.anywhere);
+    let holds_here = |one: &&Approval| one.workspace.is_none() || one.workspace.as_ref() == dir;
+    terms.mode = flags.mode.or(earlier.as_ref().filter(holds_here).and_then(|one| one.mode));
 
-    let card = describe(&host.card(&program, &job).await?, &terms);
+    let card = describe(&card, &terms);
     let repair = describe_repair(host, &program, earlier.as_ref())?;
     if flags.yes {
         eprint_line(format!("{repair}{card}").trim_end());

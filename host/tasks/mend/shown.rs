@@ -18,6 +18,7 @@ use std::path::Path;
 
 /// How much of a file, an input or a reply comes unasked.
 const EXCERPT: usize = 400;
+const LINES_OF_EXCERPT: usize = 8;
 const PAGE: usize = 8000;
 const MOST_EXCERPTS: usize = 3;
 const MOST_NAMES: usize = 12;
@@ -64,6 +65,14 @@ fn as_text(bytes: &[u8], from: usize, most: usize) -> String {
     format!("{notice}{}", shorten(&text[text.floor_char_boundary(from)..], most))
 }
 
+fn excerpt(bytes: &[u8]) -> String {
+    let start = as_text(bytes, 0, EXCERPT);
+    match start.match_indices('\n').nth(LINES_OF_EXCERPT - 1) {
+        Some((end, _)) if end + 1 < start.len() => format!("{}\n…", &start[..end]),
+        _ => start,
+    }
+}
+
 /// The file's bytes, if the case has them and the version in use may read them.
 fn content(judge: &Judge, exhibit: &Exhibit, files: &Overlay, path: &WorkPath) -> Result<Vec<u8>> {
     let is_kept =
@@ -83,7 +92,7 @@ fn describe(judge: &Judge, exhibit: &Exhibit) -> Result<Value> {
     let mut files = Vec::new();
     for (path, _, size) in case.files.contents() {
         let Ok(bytes) = content(judge, exhibit, &on_stage, path) else { continue };
-        let start = (files.len() < MOST_EXCERPTS).then(|| as_text(&bytes, 0, EXCERPT));
+        let start = (files.len() < MOST_EXCERPTS).then(|| excerpt(&bytes));
         files.push(json!({ "path": path, "size": size, "start": start }));
         if files.len() == MOST_NAMES {
             break;
@@ -92,7 +101,7 @@ fn describe(judge: &Judge, exhibit: &Exhibit) -> Result<Value> {
     let mut changes = Vec::new();
     for (path, left) in case.changes.iter().filter(|_| case.has_all_changes).take(MOST_EXCERPTS) {
         let start = match left {
-            Left::File { content, .. } => as_text(&exhibit.expected.contents[content], 0, EXCERPT),
+            Left::File { content, .. } => excerpt(&exhibit.expected.contents[content]),
             Left::Link { target } => format!("[a link to {target}]"),
             Left::Nothing => "[it is removed]".into(),
             Left::Secret => "[not shown]".into(),
@@ -102,13 +111,13 @@ fn describe(judge: &Judge, exhibit: &Exhibit) -> Result<Value> {
     let mut replies = Vec::new();
     for exchange in case.exchanges.iter().take(MOST_EXCERPTS) {
         let call = shorten(&exchange.call.to_string(), EXCERPT).into_owned();
-        let start = as_text(&reply_of(&exchange.call, &exchange.result), 0, EXCERPT);
+        let start = excerpt(&reply_of(&exchange.call, &exchange.result));
         replies.push(json!({ "call": call, "start": start }));
     }
     let mut described = json!({
         "input": shorten(&case.input, PAGE),
         "arguments": case.meta.arguments,
-        "stdin": exhibit.stage.input.stdin().map(|bytes| as_text(bytes, 0, EXCERPT)),
+        "stdin": exhibit.stage.input.stdin().map(|bytes| excerpt(bytes)),
         "files": files,
         "file_count": case.files.contents().len(),
         "replies": replies,
