@@ -22,7 +22,6 @@ use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
 use crate::rules::repair::Repair;
 use crate::rules::requirement::Requirement;
-use crate::store::approvals::Approvals;
 use crate::store::catalogue::Catalogue;
 use crate::store::evidence::Evidence;
 use crate::store::home::Home;
@@ -225,7 +224,7 @@ impl Host {
 
     /// Withdraws a program's approvals, and says how many there were.
     pub fn revoke(&self, program: &Program) -> Result<usize> {
-        Approvals::of(self.home()).revoke(program.digest())
+        self.catalogue().revoke(program)
     }
 
     /// Withdraws the approvals of every version of a saved program. `None` if there is no such

@@ -61,7 +61,9 @@ fn the_rust_example_passes_its_case() {
 fn the_manifest_and_the_settings_are_read() {
     subharness::Manifest::parse("the docs", &blocks("docs/manifest.md")[0].1).unwrap();
     let purpose = blocks("docs/mending.md").into_iter().find(|(kind, _)| kind == "toml").unwrap().1;
-    assert!(subharness::Program::from_bytes("total.toml", purpose.into_bytes()).unwrap().has_no_code());
+    assert!(
+        subharness::Program::from_bytes("total.toml", purpose.into_bytes()).unwrap().has_no_code()
+    );
     Fixture::new()
         .config(&blocks("docs/settings.md")[0].1)
         .json(&["doctor"])

@@ -12,7 +12,7 @@ pub fn describe(repair: &Repair) -> String {
         None => fields.add("written by", "whoever gave the candidate, who could see every case"),
     }
     fields.add("unchanged", "its manifest and packages");
-    fields.add("the same", format!("{} that were done", counted(counts.same, "run")));
+    fields.add("the same", counted(counts.same, "kept run"));
     let mut mended = counted(counts.mended, "closer look");
     if counts.model_labelled > 0 {
         mended += &format!(", {} of them model-labelled", counts.model_labelled);
@@ -22,6 +22,7 @@ pub fn describe(repair: &Repair) -> String {
     }
     fields.add("mended", mended);
     for (label, count, what) in [
+        ("caution", counts.files_unchecked, "of those with no known file contents to compare"),
         ("still open", counts.still_open, "of another drift"),
         ("unchecked", counts.unchecked, "with no expected result"),
         ("left out", counts.outdated, "that an approved version has overtaken"),

@@ -8,6 +8,7 @@ use super::record::Recorded;
 use crate::rules::call::Call;
 use crate::rules::found_files::FoundFiles;
 use crate::rules::likeness::is_like_text;
+use crate::rules::text::shorten;
 use serde::{Deserialize, Serialize};
 
 /// A call that reached beyond the workspace, and what came of it.
@@ -17,6 +18,8 @@ pub struct Exchange {
     pub result: Recorded,
     /// Whether it was a part of the job, which other code must do too.
     pub is_owed: bool,
+    /// Whether it answers only the very same call. A model's call answers any that means the same.
+    pub is_exact: bool,
 }
 
 pub struct Rehearsal {
@@ -31,7 +34,7 @@ pub(super) enum Cue {
     Make,
     Give(Recorded),
     /// Nobody knows what the call would have been given.
-    Unknown,
+    Unknown(String),
 }
 
 /// How a rehearsal deals with a call.
@@ -67,7 +70,7 @@ pub fn has_consequence(call: &Call) -> bool {
 }
 
 /// Two clients that mean the same request send different headers, and space their JSON differently.
-fn means_the_same(recorded: &Call, call: &Call) -> bool {
+pub fn means_the_same(recorded: &Call, call: &Call) -> bool {
     if let Call::Web { method, url, secrets, body, .. } = recorded
         && let Call::Web { method: now, url: to, secrets: with, body: sent, .. } = call
     {
@@ -97,8 +100,27 @@ impl Rehearsal {
         match Staging::of(call) {
             Staging::IsMade => Cue::Make,
             Staging::Reads if self.files.can_answer(call) => Cue::Make,
-            Staging::Reads => Cue::Unknown,
-            Staging::IsRecalled => self.recall(call).map_or(Cue::Unknown, Cue::Give),
+            Staging::Reads => {
+                Cue::Unknown(format!("{}, which the case did not keep", call.brief()))
+            }
+            Staging::IsRecalled => match self.recall(call) {
+                Some(result) => Cue::Give(result),
+                None => Cue::Unknown(self.why_unknown(call)),
+            },
+        }
+    }
+
+    fn why_unknown(&self, call: &Call) -> String {
+        let what = shorten(&call.to_string(), 300).into_owned();
+        if self.exchanges.iter().any(|(exchange, _)| exchange.call == *call) {
+            return format!("{what}, more often than the run did");
+        }
+        match self.exchanges.iter().find(|(exchange, _)| exchange.call.brief() == call.brief()) {
+            Some((exchange, _)) => {
+                let then = shorten(&exchange.call.to_string(), 300).into_owned();
+                format!("{what}; the run's has other content or headers: {then}")
+            }
+            None => what,
         }
     }
 
@@ -111,7 +133,7 @@ impl Rehearsal {
         }
         if answers.iter().all(|position| self.exchanges[*position].1) {
             for (position, (exchange, _)) in self.exchanges.iter().enumerate() {
-                if means_the_same(&exchange.call, call) {
+                if !exchange.is_exact && means_the_same(&exchange.call, call) {
                     answers.push(position);
                 }
             }
@@ -146,7 +168,7 @@ mod tests {
 
     fn rehearsal_of(call: Call) -> Rehearsal {
         let is_owed = has_consequence(&call);
-        let exchange = Exchange { call, result: Recorded::Ok(1.into()), is_owed };
+        let exchange = Exchange { call, result: Recorded::Ok(1.into()), is_owed, is_exact: false };
         Rehearsal::new(FoundFiles::default(), &[exchange], 0)
     }
 

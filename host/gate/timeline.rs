@@ -92,7 +92,7 @@ impl Timeline {
             Self::Rehearsing(rehearsal) => match rehearsal.cue(call) {
                 Cue::Make => Decision::Make,
                 Cue::Give(result) => Decision::Recall(Earlier { number: 0, result }),
-                Cue::Unknown => Decision::Stop(Halt::NeedsLook(call.brief())),
+                Cue::Unknown(what) => Decision::Stop(Halt::NeedsLook(what)),
             },
         }
     }

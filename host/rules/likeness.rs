@@ -8,12 +8,20 @@ use serde_json::Value;
 /// Every integer below this is also a float.
 const EXACT_FLOATS: f64 = (1_u64 << 53) as f64;
 
-/// A whole output. One that is text may be JSON which a main script printed.
+/// A whole output. One that is text may be JSON which a main script printed, or a model was asked
+/// to give as text.
 pub fn is_like_output(written: &Value, found: &Value) -> bool {
     match (written, found) {
         (Value::String(written), Value::String(found)) => is_like_text(written, found),
-        (written, Value::String(found)) => {
+        (Value::Object(_) | Value::Array(_), Value::String(found)) => {
             json::parse_guest_output(found).is_ok_and(|found| is_like(written, &found))
+        }
+        (Value::String(written), Value::Object(_) | Value::Array(_)) => {
+            json::parse_guest_output(written).is_ok_and(|written| is_like(&written, found))
+        }
+        // A main script prints a number as text, whatever a person or a model calls it.
+        (Value::Number(written), Value::String(found)) => {
+            found.ends_with('\n') && found.trim() == written.to_string()
         }
         _ => is_like(written, found),
     }
@@ -85,8 +93,10 @@ mod tests {
         assert!(is_like_output(&json!({ "n": 3 }), &json!({ "n": 3.0 })));
         assert!(is_like_output(&json!("{\"a\":1}"), &json!("{\n  \"a\": 1\n}\n")));
         assert!(is_like_output(&json!({ "a": 1 }), &json!("{\"a\": 1}\n")));
+        assert!(is_like_output(&json!("{\"a\": 1}"), &json!({ "a": 1 })));
 
         assert!(!is_like_output(&json!("a b"), &json!("a  b")));
+        assert!(!is_like_output(&json!(3), &json!("3")));
         assert!(!is_like_output(&json!("1.10"), &json!("1.1")));
         assert!(!is_like_output(&json!({ "n": 3 }), &json!({ "n": "3" })));
         assert!(!is_like_output(&json!({ "n": 3 }), &json!({})));

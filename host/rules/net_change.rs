@@ -3,7 +3,7 @@
 use super::edit::{Action, Edit};
 use super::path::WorkPath;
 use super::path_state::{PathKind, PathState};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// One content of a file or link. Equal ids mean equal content, so a move keeps its id.
 #[derive(Debug, Clone, PartialEq)]
@@ -128,6 +128,20 @@ pub fn net_changes<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> BTreeMap<Wo
     }
     paths.changes.retain(|_, change| change.is_a_change());
     paths.changes
+}
+
+/// The folders that the edits make, and do not remove or move again.
+pub fn new_folders(edits: &[Edit]) -> BTreeSet<WorkPath> {
+    let mut folders = BTreeSet::new();
+    for edit in edits {
+        match &edit.action {
+            Action::MakeFolder => folders.insert(edit.path.clone()),
+            Action::Remove => folders.remove(&edit.path),
+            Action::Move { from, .. } => folders.remove(from) && folders.insert(edit.path.clone()),
+            _ => false,
+        };
+    }
+    folders
 }
 
 pub fn changed_files<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<WorkPath> {

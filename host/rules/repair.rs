@@ -45,22 +45,27 @@ pub struct CaseReport {
     pub(crate) kind: String,
     #[serde(skip)]
     pub(crate) is_model_labelled: bool,
+    #[serde(skip)]
+    pub(crate) has_unchecked_files: bool,
 }
 
 /// Why a candidate is not accepted.
-pub struct Objection<'a> {
+pub struct Objection {
+    /// In the host's words alone.
     pub reason: String,
-    pub case: Option<&'a CaseReport>,
+    pub detail: Option<String>,
+    /// The case that it is about.
+    pub case: Option<CaseReport>,
 }
 
-fn about<'a>(report: &'a CaseReport, what: &str) -> Option<Objection<'a>> {
-    let CaseReport { case, reason, .. } = report;
+fn about(report: &CaseReport, what: &str) -> Option<Objection> {
+    let CaseReport { case, reason, detail, .. } = report;
     let reason = format!("{what}: on case {case}, {}", reason.unwrap_or_default());
-    Some(Objection { reason, case: Some(report) })
+    Some(Objection { reason, detail: detail.clone(), case: Some(report.clone()) })
 }
 
 /// `None` if the candidate is to be accepted.
-pub fn objection(reports: &[CaseReport]) -> Option<Objection<'_>> {
+pub fn objection(reports: &[CaseReport]) -> Option<Objection> {
     let is_beside_a_mended_one = |report: &CaseReport| {
         reports.iter().any(|other| other.finding == Finding::Mended && other.kind == report.kind)
     };
@@ -87,8 +92,11 @@ pub fn objection(reports: &[CaseReport]) -> Option<Objection<'_>> {
     if reports.iter().any(|report| report.finding == Finding::Mended) {
         return None;
     }
-    let case = reports.iter().find(|report| report.finding == Finding::StillOpen);
-    Some(Objection { reason: "it finishes no closer look with the expected result".into(), case })
+    let what = "it finishes no closer look with the expected result";
+    match reports.iter().find(|report| report.finding == Finding::StillOpen) {
+        Some(report) => about(report, what),
+        None => Some(Objection { reason: what.into(), detail: None, case: None }),
+    }
 }
 
 /// What a signed statement of a repair says: that nothing known broke. It does not say that the
@@ -131,6 +139,8 @@ pub struct RepairCounts {
     pub model_labelled: usize,
     /// Those of them that were held back from the model that wrote the repair.
     pub held_back: usize,
+    /// Those of them whose file changes are not all known, and so were not all compared.
+    pub files_unchecked: usize,
     /// Closer looks of another drift, which remain.
     pub still_open: usize,
     /// Closer looks with no expected result.
@@ -149,6 +159,7 @@ impl RepairCounts {
                 Finding::Mended => {
                     counts.mended += 1;
                     counts.model_labelled += usize::from(report.is_model_labelled);
+                    counts.files_unchecked += usize::from(report.has_unchecked_files);
                     counts.held_back += usize::from(report.held_back && is_the_models);
                 }
                 Finding::StillOpen => counts.still_open += 1,
@@ -185,6 +196,7 @@ mod tests {
                 detail: None,
                 kind: kind.into(),
                 is_model_labelled: true,
+                has_unchecked_files: false,
             });
         }
         objection(&reports).map_or("accepted".into(), |objection| objection.reason)

@@ -6,25 +6,17 @@ use crate::rules::digest::Digest;
 use crate::rules::error::{Error, Result};
 use crate::system::disk;
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Default, Serialize, Deserialize)]
 struct ApprovalFile {
     approvals: Vec<Approval>,
     /// Keeps an earlier version's approval from covering this one again.
     revoked: bool,
-    /// Whether a person revoked it, as against its being proposed or set aside.
-    #[serde(default)]
-    by_a_person: bool,
-}
-
-/// Why bytes have no approval, where that was decided.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Withdrawal {
-    /// A person took one back.
-    Revoked,
-    /// They were proposed or set aside.
-    Withheld,
+    /// Where it could run when it was revoked, with `None` for anywhere. The first release did not
+    /// say, which counts as anywhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stopped_in: Option<Vec<Option<PathBuf>>>,
 }
 
 pub struct Approvals {
@@ -57,10 +49,13 @@ impl Approvals {
         Ok(self.load(digest)?.revoked)
     }
 
-    pub fn withdrawal(&self, digest: Digest) -> Result<Option<Withdrawal>> {
+    /// Whether a person stopped these bytes from running in this workspace, or with `None` in some one.
+    pub fn is_stopped_in(&self, digest: Digest, workspace: Option<&Path>) -> Result<bool> {
         let file = self.load(digest)?;
-        let why = if file.by_a_person { Withdrawal::Revoked } else { Withdrawal::Withheld };
-        Ok(file.revoked.then_some(why))
+        let is_here = |one: &Option<PathBuf>| {
+            one.is_none() || workspace.is_none() || one.as_deref() == workspace
+        };
+        Ok(file.revoked && file.stopped_in.is_none_or(|all| all.iter().any(is_here)))
     }
 
     pub fn files(&self) -> Vec<PathBuf> {
@@ -93,22 +88,33 @@ impl Approvals {
         disk::store(&self.path(approval.digest), &ApprovalFile { approvals, ..Default::default() })
     }
 
-    /// Withdraws every approval of these bytes, and says how many there were.
-    pub fn revoke(&self, digest: Digest) -> Result<usize> {
-        self.withdraw(digest, Withdrawal::Revoked)
+    /// Withdraws every approval of these bytes, and says how many there were. `inherited` is an earlier
+    /// version's that extends to them.
+    pub fn revoke(&self, digest: Digest, inherited: Option<Approval>) -> Result<usize> {
+        let _lock = disk::lock_folder(&self.folder)?;
+        let file = self.load(digest).unwrap_or_default();
+        let count = file.approvals.len();
+        let mut stopped_in =
+            file.stopped_in.unwrap_or(Vec::from_iter(file.revoked.then_some(None)));
+        stopped_in.extend(file.approvals.into_iter().chain(inherited).map(|one| one.workspace));
+        self.store_revoked(digest, stopped_in)?;
+        Ok(count)
     }
 
-    pub fn withdraw(&self, digest: Digest, why: Withdrawal) -> Result<usize> {
+    /// For bytes that are proposed or set aside: they have no approval, and stop no other version.
+    pub fn withhold(&self, digest: Digest) -> Result<()> {
         let _lock = disk::lock_folder(&self.folder)?;
+        self.store_revoked(digest, Vec::new())
+    }
+
+    fn store_revoked(&self, digest: Digest, stopped_in: Vec<Option<PathBuf>>) -> Result<()> {
         let path = self.path(digest);
-        let count = self.load(digest).unwrap_or_default().approvals.len();
         // Removing the file needs no disk space, so it comes first.
         if path.exists() {
             std::fs::remove_file(&path).map_err(Error::io("remove", &path))?;
         }
-        let by_a_person = why == Withdrawal::Revoked;
-        disk::store(&path, &ApprovalFile { approvals: Vec::new(), revoked: true, by_a_person })?;
-        Ok(count)
+        let stopped_in = Some(stopped_in);
+        disk::store(&path, &ApprovalFile { approvals: Vec::new(), revoked: true, stopped_in })
     }
 }
 
@@ -156,7 +162,7 @@ mod tests {
         let approvals = Approvals::of(&Home::at(&home));
         approvals.add(&approval(None)).unwrap();
 
-        assert_eq!(approvals.revoke(Digest::of("a")).unwrap(), 1);
+        assert_eq!(approvals.revoke(Digest::of("a"), None).unwrap(), 1);
         assert!(approvals.all().is_empty());
         assert!(approvals.is_revoked(Digest::of("a")).unwrap());
 

@@ -1,6 +1,6 @@
 //! Saved programs together with their approvals.
 
-use super::approvals::{Approvals, Withdrawal};
+use super::approvals::Approvals;
 use super::home::Home;
 use super::programs::{Programs, Standing, Version};
 use crate::rules::admission::{self, Role};
@@ -71,7 +71,7 @@ impl Catalogue {
         let is_new = self.programs.owner_of(program)?.is_none()
             && self.approvals.for_digest(program.digest())?.is_empty();
         if is_new {
-            self.approvals.withdraw(program.digest(), Withdrawal::Withheld)?;
+            self.approvals.withhold(program.digest())?;
         }
         self.add(program, why, Standing::Proposed)
     }
@@ -91,12 +91,18 @@ impl Catalogue {
         stamps.finish()
     }
 
+    /// Says how many approvals of its own there were.
+    pub fn revoke(&self, program: &Program) -> Result<usize> {
+        // A damaged record must not keep anything from being revoked.
+        self.approvals.revoke(program.digest(), self.approval(program, None).unwrap_or_default())
+    }
+
     /// Says how many approvals there were, or `None` if there is no such name.
     pub fn revoke_all_versions(&self, name: &str) -> Result<Option<usize>> {
         let Some(saved) = self.programs.find(name)? else { return Ok(None) };
         let mut count = 0;
         for version in &saved.versions {
-            count += self.approvals.revoke(version.digest)?;
+            count += self.approvals.revoke(version.digest, None)?;
         }
         Ok(Some(count))
     }

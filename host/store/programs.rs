@@ -70,6 +70,11 @@ impl Saved {
         self.versions.iter().any(|version| version.digest == digest)
     }
 
+    /// Whether a person saved or approved these bytes, and has not set them aside.
+    pub fn stands_by(&self, digest: Digest) -> bool {
+        self.versions.iter().any(|one| one.digest == digest && one.standing == Standing::Saved)
+    }
+
     /// The newest version that is not set aside.
     pub fn latest(&self) -> Result<&Version> {
         self.versions.iter().rfind(|version| !version.standing.is_set_aside()).ok_or_else(|| {

@@ -1,6 +1,6 @@
 //! Which version a name stands for in a run, and setting a version aside.
 
-use super::approvals::{Approvals, Withdrawal};
+use super::approvals::Approvals;
 use super::catalogue::Catalogue;
 use super::home::Home;
 use super::programs::{Programs, Saved, Standing, Version, not_saved};
@@ -73,17 +73,13 @@ impl Versions {
                 continue;
             }
             let program = self.programs.read(&self.saved, version)?;
-            if self.catalogue.approval(&program, workspace)?.is_some() {
+            let has_consent = consent.leaves_open(&program.ceiling().whitelist).is_empty();
+            if has_consent || self.catalogue.approval(&program, workspace)?.is_some() {
                 return Ok(Some((version, program)));
             }
-            let has_consent = consent.leaves_open(&program.ceiling().whitelist).is_empty();
-            match self.approvals.withdrawal(version.digest)? {
-                None | Some(Withdrawal::Revoked) if has_consent => {
-                    return Ok(Some((version, program)));
-                }
-                // Whoever revokes a version means to stop it, and not to start an older one.
-                Some(Withdrawal::Revoked) => return Ok(None),
-                None | Some(Withdrawal::Withheld) => {}
+            // Whoever revokes a version means to stop it, and not to start an older one.
+            if self.approvals.is_stopped_in(version.digest, workspace)? {
+                return Ok(None);
             }
         }
         Ok(None)
@@ -123,7 +119,7 @@ impl Versions {
         for &number in &numbers {
             let digest = versions.saved.numbered(number)?.digest;
             if in_use.is_none_or(|in_use| in_use.digest != digest) {
-                versions.approvals.withdraw(digest, Withdrawal::Withheld)?;
+                versions.approvals.withhold(digest)?;
             }
         }
         Ok(SetAside { name, set_aside: numbers, version: in_use.map(|version| version.version) })

@@ -55,7 +55,10 @@ pub async fn resume(assignment: &Assignment<'_>, history: &History) -> Result<Ou
     let outcome = executing.instrument(span.clone()).await?;
     span.record("stop", field::debug(outcome.stop));
     let Assignment { services, meta, parent, executor, .. } = *assignment;
-    notify::of_ending(&services.settings, meta, &outcome, parent.is_some(), executor).await;
+    if notify::needs_a_look(meta, &outcome, parent.is_some()) {
+        let programs = std::slice::from_ref(assignment.program());
+        notify::of_ending(&services.settings, &meta.program, programs, &outcome, executor).await;
+    }
     Ok(outcome)
 }
 
@@ -267,8 +270,10 @@ impl<'a> LiveRun<'a> {
         }
         let program = assignment.program();
         let programs = Programs::of(assignment.services.home());
-        let is_saved = matches!(programs.owner_of(program), Ok(Some(_)));
-        let is_evidence = is_saved && mend::keeps_evidence(assignment, &outcome);
+        let saved = programs.owner_of(program).ok().flatten();
+        // A proposal's runs must not push the evidence of the version in use out.
+        let is_evidence = saved.as_ref().is_some_and(|saved| saved.stands_by(program.digest()))
+            && mend::keeps_evidence(assignment, &outcome);
         if is_evidence && outcome.cause.is_some() {
             outcome.mend = Some(format!("subharness mend {}", program.name().to_lowercase()));
         }
@@ -276,7 +281,7 @@ impl<'a> LiveRun<'a> {
             outcome.end_unrecorded(error);
             return outcome;
         }
-        if is_saved && outcome.stop != Stop::NeedsLook {
+        if saved.is_some() && outcome.stop != Stop::NeedsLook {
             count_run(&programs, program, &outcome);
         }
         if is_evidence {

@@ -1,10 +1,11 @@
 //! Telling the operator's `notify` command of an ending that needs a look.
 
+use super::assignment::secrets_of;
 use super::executor::Executor;
-use crate::rules::error::Error;
 use crate::rules::event::Event;
 use crate::rules::landing::Landing;
 use crate::rules::outcome::{Outcome, Stop};
+use crate::rules::program::Program;
 use crate::rules::text::{harmless_line, shorten};
 use crate::store::meta::Meta;
 use crate::store::settings::Settings;
@@ -22,7 +23,7 @@ const LONGEST_MESSAGE: usize = 2000;
 
 /// A person who previewed, cancelled or said no has looked already. A step or a callee that does
 /// not finish is for the task above it to report.
-fn needs_a_look(meta: &Meta, outcome: &Outcome, has_parent: bool) -> bool {
+pub fn needs_a_look(meta: &Meta, outcome: &Outcome, has_parent: bool) -> bool {
     if meta.landing == Landing::Preview || matches!(outcome.stop, Stop::Cancelled | Stop::Declined)
     {
         return false;
@@ -30,49 +31,30 @@ fn needs_a_look(meta: &Meta, outcome: &Outcome, has_parent: bool) -> bool {
     outcome.fell_back.is_some() || (!outcome.is_done() && !has_parent)
 }
 
+/// `programs` are those whose secrets the ending could hold. The run has ended as it has, whatever
+/// comes of this.
 pub async fn of_ending(
     settings: &Settings,
-    meta: &Meta,
+    name: &str,
+    programs: &[Program],
     outcome: &Outcome,
-    has_parent: bool,
     executor: &Executor,
 ) {
-    if settings.notify.is_none() || !needs_a_look(meta, outcome, has_parent) {
-        return;
-    }
-    let why = outcome.why().or(outcome.fell_back.as_deref()).unwrap_or_default();
-    let ending = json!({
-        "program": meta.program,
+    let Some(line) = &settings.notify else { return };
+    let mut ending = json!({
+        "program": name,
         "task": outcome.task,
         "state": outcome.state,
         "stop": outcome.stop,
-        "why": why,
+        "why": outcome.why().or(outcome.fell_back.as_deref()),
         "fell_back": outcome.fell_back,
         "mend": outcome.mend,
         "spend": outcome.spend,
     });
-    tell(settings, &ending, executor).await;
-}
-
-pub async fn of_refusal(settings: &Settings, program: &str, refusal: &Error, executor: &Executor) {
-    let outcome = Outcome::from(refusal);
-    let ending = json!({
-        "program": program,
-        "task": null,
-        "state": outcome.state,
-        "stop": outcome.stop,
-        "why": refusal.to_string(),
-        "fell_back": null,
-        "mend": null,
-        "spend": outcome.spend,
-    });
-    tell(settings, &ending, executor).await;
-}
-
-/// The run has ended as it has, whatever comes of this.
-async fn tell(settings: &Settings, ending: &Value, executor: &Executor) {
-    let Some(line) = &settings.notify else { return };
-    if let Err(why) = run(settings, line, ending).await {
+    for program in programs {
+        secrets_of(settings, program).scrub_json(&mut ending);
+    }
+    if let Err(why) = run(settings, line, &ending).await {
         executor.tell(Event::Note(&format!("the `notify` command did not work: {why}")));
     }
 }

@@ -58,7 +58,9 @@ pub async fn report_refusal(
     executor: &Executor,
 ) {
     count_refusal(services.home(), program, refusal);
-    notify::of_refusal(&services.settings, program.name(), refusal, executor).await;
+    let programs = slice::from_ref(program);
+    notify::of_ending(&services.settings, program.name(), programs, &refusal.into(), executor)
+        .await;
 }
 
 /// The first half of a run. Gives the id of a task for someone to attach.

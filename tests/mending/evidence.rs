@@ -22,7 +22,7 @@ fn a_run_is_kept_once_with_whose_word_its_result_is() {
     home.json(&["run", "job", "--no-record"]).exits(0);
     assert_eq!(labels(&home), ["program", "model"]);
     home.command(&["evidence", "JOB"]).run().says("model-labelled");
-    home.mend_with(MENDED).exits(5).says("correct or drop it");
+    home.mend_with(MENDED).exits(5).says("that result is model-labelled");
 
     home.expect(json!(2));
     home.night("$2").exits(0);
@@ -156,4 +156,17 @@ fn a_saved_case_holds_a_fix_to_the_long_ways_output_and_null_means_null() {
     home.json(&["test", "job.py", "--cases", "null"]).exits(5).says("the case expects null");
     home.write("any/a.json", r#"{"files": {"data/n": "1"}}"#);
     home.command(&["test", "job.py", "--cases", "any"]).run().exits(0).says("it checks no output");
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn deep_paths_that_are_not_there_cost_a_case_little_and_have_a_limit() {
+    let body = "import os\ndef run(depth):\n    return any(os.path.exists(f'data/{n}' + depth * '/a') for n in range(500))";
+    let home = Fixture::new().file("data/n", "").with_job(&["read:data"], body);
+
+    home.json(&["run", "job", "--input", "60"]).exits(0);
+    home.json(&["run", "job", "--input", "1500"]).exits(0);
+
+    let evidence = home.json(&["evidence", "job"]).says("over the limit of 64 deep").json;
+    assert!((1..20_000).contains(&evidence["size"].as_u64().unwrap()), "{evidence}");
 }

@@ -157,6 +157,11 @@ fn replies_notes_and_requests_come_from_the_case_and_nothing_is_sent_again() {
     let notes = home.read("../home/programs/job/notes.json");
 
     home.mend_with(&body("int(text.lstrip('$'))", "b'two'")).exits(5).says("no recorded reply");
+    let with_a_header = body("int(text.lstrip('$'))", "b'one', {'X-More': '1'})").replace(
+        "        urlopen(",
+        "        urlopen(__import__('urllib.request').request.Request(",
+    );
+    home.mend_with(&with_a_header).exits(5).says("other content or headers");
     home.mend_with(&body("int(text.lstrip('$'))", "None")).exits(5).says("it leaves out");
     home.mend_with(&body("int(text.lstrip('$'))", "b'one'")).exits(0);
 
@@ -190,6 +195,9 @@ fn appends_moves_and_removals_are_held_to_what_the_run_left() {
     home.mend_with(&body(mended, &format!("{moving}; os.chmod('data/log', 0o777)")))
         .exits(5)
         .says("the mode 777");
+    home.mend_with(&body(mended, &format!("{moving}; os.mkdir('data/junk')")))
+        .exits(5)
+        .says("it makes the folder");
     home.mend_with(&body(mended, moving)).exits(0);
 }
 
@@ -289,4 +297,80 @@ fn an_agent_can_have_a_fix_judged_and_learns_no_data_that_it_may_not_read() {
 
     home.json(&["approve", "job", "--yes"]).exits(0);
     assert_eq!(client.call("job", json!({}))["structuredContent"]["output"], 2);
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn a_proposal_is_neither_the_measure_of_a_repair_nor_a_source_of_evidence() {
+    let home = drifted();
+    home.write("../job.py", script(&[], "def run(input): return input"));
+    home.json(&["save", "../job.py", "--why", "a test", "--propose"]).exits(0);
+
+    home.json(&["run", "job@2"]).exits(0);
+
+    assert_eq!(home.cases().len(), 3);
+    home.json(&["mend", "job@2", "--candidate", "../job.py"]).exits(1).says("is not approved");
+    let fix = json!({ "program": "job@1", "source": MENDED });
+    assert_eq!(Mcp::start(&home, &[]).call("subharness_mend", fix)["isError"], true);
+    assert_eq!(home.mend_with(MENDED).exits(0).json["from_version"], 1);
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn a_script_that_never_wrote_may_not_begin_to_and_unknown_changes_are_counted() {
+    let home = Fixture::new().with_job(&["write:data"], READS);
+    home.night("1").exits(0);
+    home.drifted_night("$2", json!(2));
+    let writing = "    if '$' in open('data/n').read(): open('data/new', 'w').close()\n    return";
+
+    home.mend_with(&MENDED.replace("    return", writing)).exits(5).says("it writes elsewhere");
+
+    assert_eq!(home.mend_with(MENDED).exits(0).json["repair"]["counts"]["files_unchecked"], 1);
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn a_callee_is_owed_once_whatever_it_wrote_and_whatever_else_the_long_way_tried() {
+    let steps = json!({ "do": [["write", "out/a", "x"]] });
+    let model = Model::replying([
+        calls("call", json!({ "program": "other" })),
+        calls("call", json!({ "program": "writer", "input": steps })),
+        calls("finish", json!({ "output": 2 })),
+    ]);
+    let home = Fixture::new().model(&model).file("out/.keep", "").saved("other", "echo", &[], "");
+    let calling =
+        format!("    __import__('subharness').programs.call('writer', {steps})\n    return");
+    let whitelist = ["read:data", "write:out", "model", "call:writer", "call:other"];
+    let home = home.saved("writer", "probe", &["write:out"], "always");
+    let home = home.with_job(&whitelist, &READS.replace("    return", &calling));
+    assert_eq!(home.night("1").exits(0).json["files"], json!(["out/a"]));
+    home.night("$2").exits(0);
+
+    home.mend_with(MENDED).exits(5).says("call the program writer");
+    home.mend_with(&MENDED.replace("    return", &calling)).exits(0);
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn a_model_need_not_have_written_the_log_and_a_person_can_overrule_its_files() {
+    let model = Model::replying([
+        calls("write", json!({ "path": "out/total", "content": "2.0" })),
+        calls("finish", json!({ "output": 2 })),
+    ]);
+    let body = |parse: &str| {
+        format!(
+            "def run(input):\n    open('out/log', 'a').write('began')\n    text = open('data/n').read()\n    \
+             open('out/total', 'w').write(f'{{{parse}:.2f}}')\n    return {parse}"
+        )
+    };
+    let home = Fixture::new().model(&model).file("out/.keep", "");
+    let home = home.with_job(&["read:data", "write:out", "model"], &body("int(text)"));
+    home.night("1").exits(0);
+    home.night("$2").exits(0);
+    let fix = body("int(text.lstrip(\"$\"))");
+
+    home.mend_with(&fix).exits(5).says("in out/total, line 1").says("--expect JSON");
+    home.expect(json!(2));
+
+    assert_eq!(home.mend_with(&fix).exits(0).json["repair"]["counts"]["files_unchecked"], 1);
 }

@@ -112,15 +112,17 @@ fn the_operators_command_is_told_once_of_each_ending_that_needs_a_look() {
 
 #[test]
 fn a_command_that_fails_changes_no_ending_and_a_guests_words_stay_data() {
-    let home = Fixture::new().config(r#"notify = 'echo "$SUBHARNESS_WHY" > why; exit 3'"#);
+    let home = Fixture::new()
+        .config(r#"notify = 'echo "$SUBHARNESS_WHY" > why; exit 3'"#)
+        .env("OPENAI_API_KEY", "a-real-key");
     let program = home.program(
         "probe",
         &[],
-        "guards = [{ kind = 'field', field = 'a', because = '$(touch made)' }]",
+        "guards = [{ kind = 'field', field = 'a', because = 'a-real-key $(touch made)' }]",
     );
 
     home.json(&["run", &program]).exits(2).says("the `notify` command did not work");
 
-    assert!(home.read("../home/why").ends_with("$(touch made)\n"));
+    assert!(home.read("../home/why").ends_with("[secret] $(touch made)\n"));
     assert!(!home.has("../home/made") && !home.has("made"));
 }

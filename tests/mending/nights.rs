@@ -129,7 +129,9 @@ fn a_job_begins_as_a_sentence_and_comes_to_cost_no_tokens() {
         calls("finish", json!({ "output": 1 })),
         reading,
         calls("finish", json!({ "output": 2 })),
-        says(format!("Here it is:\n```python\n{READS}\n```")),
+        says(format!(
+            "Here it is:\n```python\n{READS}\n```\n```json\n{{\"name\": \"try\", \"arguments\": {READS}}}\n```"
+        )),
     ]);
     let manifest =
         "name = 'job'\r\npurpose = 'Give the number.'\r\nwhitelist = ['model', 'read:data']\r\n";

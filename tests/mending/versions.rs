@@ -1,6 +1,7 @@
 //! Which version a name runs.
 
 use crate::fixture::*;
+use crate::python::index::{Wheel, with_index};
 use serde_json::{Value, json};
 
 impl Fixture {
@@ -91,6 +92,10 @@ fn revoking_the_version_in_use_starts_no_older_one() {
         home.approve_job(&["--mode", "always"]);
     }
 
+    home.version("never approved", &[]);
+    home.json(&["revoke", "job@3"]).exits(0);
+    home.json(&["run", "job"]).exits(0);
+
     home.json(&["revoke", "job@2"]).exits(0);
 
     home.json(&["run", "job"]).exits(1);
@@ -131,4 +136,36 @@ fn at_a_terminal_approve_shows_the_source_or_the_diff_and_asks_for_the_mode() {
     let second = approve().answer("mode [always]: ", "\n").finish().exits(0);
     let second = second.says("  | +    return int(").says("does not show that the repair is right");
     assert_eq!(second.json["mode"], "always");
+}
+
+#[test]
+#[ignore = "needs Python and Node.js"]
+fn locking_a_proposal_of_old_code_does_not_bring_that_back_into_use() {
+    let home = with_index(Fixture::new().scripting());
+    Wheel::of("tool", &[("tool.py", "")]).publish(&home);
+    let write = |number: u32| {
+        let source = super::script(&["read:data"], &format!("def run(input): return {number}"));
+        home.write("job.py", source.replace("# ///\n", "# packages = ['tool']\n# ///\n"));
+        home.read("job.py")
+    };
+    let old = write(1);
+    for number in [1, 2] {
+        write(number);
+        home.json(&["save", "job.py", "--why", "a test"]).exits(0);
+        home.json(&["approve", "job", "--yes"]).exits(0);
+    }
+
+    let mut client = Mcp::start(&home, &[]);
+    let proposal = json!({ "language": "python", "source": old, "why": "a test" });
+    let number = client.call("subharness_propose", proposal)["structuredContent"]["version"].take();
+    client.call(
+        "subharness_flow",
+        json!({ "steps": [{ "subject": format!("job@{number}"), "input": {} }] }),
+    );
+
+    assert_eq!(
+        home.json(&["list"]).json["programs"][0]["versions"][number.as_u64().unwrap() as usize]["standing"],
+        "proposed"
+    );
+    assert_eq!(home.json(&["run", "job"]).exits(0).json["output"], 2);
 }

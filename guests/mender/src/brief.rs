@@ -65,8 +65,13 @@ pub fn opening(
         let what = if number == 0 { "The script" } else { "It imports this, which cannot change" };
         text += &format!("{what}, {}:\n{}", source.file, fenced(&source.text));
     }
-    for (number, case) in job.cases.iter().enumerate() {
+    // A small model acts on what it read last, so the first case to mend comes last.
+    for (number, case) in job.cases.iter().enumerate().rev() {
         text += &describe(case, number + 1, job.has_code);
+    }
+    if let Some(script) = job.cases.first().and_then(|case| case.long_way_script.as_ref()) {
+        text +=
+            &format!("\nThis code read the new form of the data, in case 1:\n{}", fenced(script));
     }
     text += &format!("\n{}", instruction(&job));
 
@@ -87,9 +92,8 @@ pub fn opening(
 
 fn instruction(job: &Job) -> &'static str {
     if job.has_code {
-        return "Say in one sentence how the failing data differs from what the script reads. Then \
-            give the whole script in one code block, so that it gives the expected output in every \
-            case. Write nothing after that.";
+        return "Give the whole script in one code block, and nothing else. It must find out which form \
+            the data has, and read the old form as before and the new form too.";
     }
     let is_text =
         |case: &Case| case.expected_output.as_ref().is_some_and(|json| json.starts_with('"'));
@@ -107,14 +111,9 @@ fn describe(case: &Case, number: usize, has_code: bool) -> String {
         Some(why) if has_code => format!("\nCase {number} fails, with: {why}\n"),
         Some(_) => format!("\nCase {number}.\n"),
     };
-    // One traceback and one way to do the job are enough.
-    if number == 1 {
-        if let Some(log) = case.log.as_ref().filter(|log| !log.trim().is_empty()) {
-            text += &format!("The end of its log:\n{}", fenced(log));
-        }
-        if let Some(script) = &case.long_way_script {
-            text += &format!("A model did this one case with:\n{}", fenced(script));
-        }
+    // One traceback is enough.
+    if let Some(log) = case.log.as_ref().filter(|log| number == 1 && !log.trim().is_empty()) {
+        text += &format!("The end of its log:\n{}", fenced(log));
     }
     text += &format!("Input: {}\n", case.input);
     if !case.arguments.is_empty() {

@@ -133,7 +133,8 @@ fn script_in(reply: &str) -> Option<String> {
             None if ticks >= 3 => Some((ticks, String::new())),
             None => None,
             Some((fence, block)) if ticks >= fence && line.trim_end().len() == ticks => {
-                if block.len() > longest.len() {
+                // A block that begins so is an example of data, or a tool call.
+                if block.len() > longest.len() && !block.trim_start().starts_with('{') {
                     longest = block;
                 }
                 None
@@ -141,15 +142,11 @@ fn script_in(reply: &str) -> Option<String> {
             Some((fence, block)) => Some((fence, block + line + "\n")),
         };
     }
-    // A server with no tool support leaves the call as text.
-    let text = if longest.is_empty() { reply } else { &longest };
-    let call = text.find('{').and_then(|start| {
-        serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()?.ok()
-    });
-    match call {
-        Some(call) if call["name"] == "try" => {
-            call["arguments"]["source"].as_str().map(str::to_owned)
-        }
-        _ => Some(longest).filter(|script| !script.trim().is_empty()),
+    if !longest.trim().is_empty() {
+        return Some(longest);
     }
+    // A server with no tool support leaves the call as text.
+    let mut values = serde_json::Deserializer::from_str(&reply[reply.find('{')?..]).into_iter();
+    let call: Value = values.next()?.ok()?;
+    call["arguments"]["source"].as_str().map(str::to_owned)
 }

@@ -181,6 +181,10 @@ async fn mend(
     options: &ServerOptions,
     executor: &Executor,
 ) -> Result<ToolOutput> {
+    if fix.program.contains('@') {
+        let message = "a fix is judged against the version in use";
+        return Err(Error::new(ErrorKind::Invalid, message).with_help("give the name alone"));
+    }
     let saved = host.load_saved_to_run(&fix.program, &options.job)?;
     let candidate = match (&fix.language, saved.script()) {
         (None, Some(script)) => Program::from_bytes(script.file, fix.source.into_bytes())?,
@@ -188,8 +192,8 @@ async fn mend(
     };
     let mut mending = host.mend(&fix.program, Some(&candidate), &options.job, executor).await?;
 
-    // A candidate can put a case's data in its output, and the diff has the saved source. So those
-    // go only to an agent whose own scripts may reach as far, and a held-back case's to none.
+    // A candidate can put a case's data in its output, so the particulars go only to an agent
+    // whose own scripts may reach as far, and a held-back case's to none.
     let whitelist = &saved.ceiling().whitelist;
     let may_see = whitelist.beyond(&options.script_ceiling.whitelist).is_empty();
     for case in &mut mending.cases {

@@ -7,7 +7,7 @@ use crate::rules::found_files::FoundFiles;
 use crate::rules::path::WorkPath;
 use crate::store::meta::Meta;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What a run left at a path that it changed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,7 @@ pub struct Case {
     /// The expected output as JSON text, if there is one.
     pub output: Option<String>,
     pub changes: Changes,
+    pub new_folders: BTreeSet<WorkPath>,
     /// Whether those are all the changes to expect. If not, they only say where changes may be.
     pub has_all_changes: bool,
 }

@@ -179,10 +179,8 @@ impl EvidenceFolder {
         let mut case = self.case(kept)?;
         let size_before = disk::encode(&case).len() as u64;
         kept.expects = Some(shorten(&output, LONGEST_SHOWN).into());
-        // Whoever got the output wrong is no authority on what the files should hold.
-        if case.output.as_ref() != Some(&output) {
-            case.has_all_changes = false;
-        }
+        // It is now the person's case, and they say nothing of what the files should hold.
+        case.has_all_changes = false;
         case.output = Some(output);
         let record = disk::encode(&case);
         kept.size += (record.len() as u64).saturating_sub(size_before).next_multiple_of(BLOCK);

@@ -44,12 +44,12 @@ pub async fn run(
         return Ok(Halt::Cancelled.into());
     };
     if let Err(refusal) = &planned {
-        if let Some(program) = lock(&last_loaded).as_ref()
-            && refusal.failed_step().is_some()
-        {
+        let at_fault = lock(&last_loaded).take().filter(|_| refusal.failed_step().is_some());
+        if let Some(program) = &at_fault {
             count_refusal(services.home(), program, refusal);
         }
-        notify::of_refusal(&services.settings, "flow", refusal, executor).await;
+        let programs = at_fault.as_slice();
+        notify::of_ending(&services.settings, "flow", programs, &refusal.into(), executor).await;
     }
     let Planned { meta, programs } = planned?;
     let mut locked_task = None;
@@ -131,8 +131,9 @@ async fn execute(
             outcome.end_unrecorded(error);
         }
     }
-    if progress == Progress::Ended {
-        notify::of_ending(&services.settings, meta, &outcome, false, executor).await;
+    let has_parent = false;
+    if progress == Progress::Ended && notify::needs_a_look(meta, &outcome, has_parent) {
+        notify::of_ending(&services.settings, &meta.program, programs, &outcome, executor).await;
     }
     Ok(outcome)
 }

@@ -23,6 +23,8 @@ pub struct Expected {
     pub output: Option<Value>,
     /// Whether a program gave the result, which is then to come out byte for byte.
     pub is_exact: bool,
+    /// Whether the case's changes are to be made again. A person who corrects it speaks of none.
+    pub has_changes: bool,
     /// What the run left in the files that it changed.
     pub contents: HashMap<Digest, Vec<u8>>,
 }
@@ -36,11 +38,12 @@ pub enum Likeness {
     Unknown(String),
 }
 
-/// `usual_paths` has those that any case's run changed, with their numbers left out.
+/// `usual_paths` has those that any case's run changed, with their numbers left out. It is `None`
+/// if no case's changes are known.
 pub fn compare(
     case: &Case,
     expected: &Expected,
-    usual_paths: &BTreeSet<String>,
+    usual_paths: Option<&BTreeSet<String>>,
     tried: &Tried,
 ) -> Likeness {
     let outcome = &tried.outcome;
@@ -76,14 +79,10 @@ pub fn compare(
     if let Some(call) = &tried.left_out {
         return Likeness::Differs("it leaves out something that the run did", call.clone());
     }
-    for path in &outcome.files {
-        let is_usual = usual_paths.contains(&without_numbers(path.as_str()));
-        let may_change = !case.has_all_changes && (is_usual || usual_paths.is_empty());
-        if !case.changes.contains_key(path) && !may_change {
-            return Likeness::Differs("it writes elsewhere", format!("it changes {path}"));
-        }
+    if let Some(detail) = change_elsewhere(case, expected, usual_paths, tried) {
+        return Likeness::Differs("it writes elsewhere", detail);
     }
-    if case.has_all_changes {
+    if expected.has_changes {
         for (path, wanted) in &case.changes {
             match unlike(case, expected, tried, path, wanted) {
                 Ok(None) => {}
@@ -93,6 +92,31 @@ pub fn compare(
         }
     }
     Likeness::AsExpected
+}
+
+/// Only a program's own run shows all that the job changes. A model leaves out such things as a log.
+fn change_elsewhere(
+    case: &Case,
+    expected: &Expected,
+    usual_paths: Option<&BTreeSet<String>>,
+    tried: &Tried,
+) -> Option<String> {
+    let is_usual = |path: &WorkPath| {
+        usual_paths.is_none_or(|all| all.contains(&without_numbers(path.as_str())))
+    };
+    let changed = &tried.outcome.files;
+    for path in changed {
+        let may_change = !expected.is_exact && is_usual(path);
+        if !case.changes.contains_key(path) && !may_change {
+            return Some(format!("it changes {path}"));
+        }
+    }
+    for folder in &tried.folders {
+        if !is_usual(folder) && !changed.iter().any(|path| path.is_within(folder)) {
+            return Some(format!("it makes the folder {folder}"));
+        }
+    }
+    None
 }
 
 fn shown(value: &Value) -> String {

@@ -11,7 +11,7 @@ use crate::rules::digest::Digest;
 use crate::rules::error::{Error, Result};
 use crate::rules::fence::Fence;
 use crate::rules::found_files::{Found, FoundFiles};
-use crate::rules::net_change::changed_files;
+use crate::rules::net_change::{changed_files, new_folders};
 use crate::rules::path::{WorkPath, is_secret};
 use crate::rules::path_state::PathKind;
 use crate::rules::secrets::Secrets;
@@ -24,6 +24,7 @@ use rustix::io::Errno;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::Path;
 
+const DEEPEST: usize = 64;
 /// How many names a case knows, in the folders that its run was in.
 const MOST_NAMES: usize = 10_000;
 /// While it knows fewer than this, it lists the other folders in reach too.
@@ -37,6 +38,10 @@ pub struct Gatherer<'a> {
     fence: Fence,
     secrets: &'a Secrets,
     found: BTreeMap<WorkPath, Found>,
+    /// Those that the run was in.
+    folders: BTreeSet<WorkPath>,
+    /// Those that the program listed, or missed a path in.
+    searched: BTreeSet<WorkPath>,
 }
 
 pub fn holds_credentials(path: &WorkPath) -> bool {
@@ -58,7 +63,24 @@ impl<'a> Gatherer<'a> {
         let Some(stored) = StoredChanges::of(home, task)? else { return Ok(None) };
         let root = task.meta()?.workspace.unwrap_or_default();
         let fence = Workspace::open(&root, home)?.fence;
-        Ok(Some(Self { stored, whitelist, fence, secrets, found: BTreeMap::new() }))
+        Ok(Some(Self {
+            stored,
+            whitelist,
+            fence,
+            secrets,
+            found: BTreeMap::new(),
+            folders: BTreeSet::new(),
+            searched: BTreeSet::new(),
+        }))
+    }
+
+    pub fn new_folders(&self) -> BTreeSet<WorkPath> {
+        new_folders(&self.stored.edits)
+    }
+
+    /// For a program with no code, which stopped short of all that is in its reach.
+    pub fn search_the_scopes(&mut self) {
+        self.searched.extend(self.whitelist.scopes().map(|(scope, _)| scope.clone()));
     }
 
     /// `usually_read` is given for a closer look, and has the paths that the program reads when all
@@ -70,42 +92,62 @@ impl<'a> Gatherer<'a> {
         blobs: &mut Blobs,
     ) -> Result<(FoundFiles, Changes)> {
         let changed = changed_files(&self.stored.edits);
-        let mut folders = BTreeSet::new();
         for (scope, _) in self.whitelist.clone().scopes() {
-            self.add_name(scope);
-            folders.extend(scope.ancestors());
-            folders.insert(scope.clone());
+            self.add_path(scope)?;
+            self.folders.insert(scope.clone());
         }
         let mut its_own = BTreeSet::new();
-        let mut searched = BTreeSet::new();
         for past in calls {
             let is_the_programs = matches!(past.by, Actor::Program | Actor::Guard);
             for (path, _) in past.call.paths() {
-                folders.extend(path.ancestors());
-                self.add_name(path);
+                let missing_in = self.add_path(path)?;
                 if past.call.changes_files() {
                     its_own.insert(path.clone());
-                } else if self.found.get(path) == Some(&Found::Absent) && is_the_programs {
-                    searched.extend(path.parent());
+                } else if is_the_programs {
+                    self.searched.extend(missing_in);
                 }
             }
             if let Call::List { path } = &past.call {
-                folders.insert(path.clone());
-                searched.extend(is_the_programs.then(|| path.clone()));
+                self.folders.insert(path.clone());
+                self.searched.extend(is_the_programs.then(|| path.clone()));
             }
             self.add_what_it_opened(past, &its_own, blobs)?;
         }
         for path in &changed {
-            folders.extend(path.ancestors());
-            self.add_name(path);
+            self.add_path(path)?;
             self.add_content(path, blobs)?;
         }
-        self.list_all(folders);
+        self.list_all();
         if let Some(usually_read) = usually_read {
-            self.add_what_it_never_got_to(&searched, &usually_read, blobs);
+            self.add_what_it_never_got_to(&usually_read, blobs);
         }
         let changes = self.left_at(changed, blobs)?;
         Ok((FoundFiles(self.found), changes))
+    }
+
+    /// Adds the folders on the way to a path, and then the path, as far as they are there. If one is
+    /// not, gives the folder that lacks it.
+    fn add_path(&mut self, path: &WorkPath) -> Result<Option<WorkPath>> {
+        if path.names().count() > DEEPEST || self.found.len() > 2 * MOST_NAMES {
+            let message =
+                format!("its paths are over the limit of {DEEPEST} deep, or 20,000 in all");
+            return Err(Error::invalid(message));
+        }
+        let mut reached = WorkPath::ROOT;
+        self.add_name(&reached);
+        for name in path.names() {
+            if !matches!(self.found.get(&reached), Some(Found::Folder { .. })) {
+                break;
+            }
+            let next = reached.child(name);
+            self.add_name(&next);
+            self.folders.insert(reached.clone());
+            if self.found.get(&next) == Some(&Found::Absent) {
+                return Ok(Some(reached));
+            }
+            reached = next;
+        }
+        Ok(None)
     }
 
     fn add_name(&mut self, path: &WorkPath) {
@@ -174,20 +216,17 @@ impl<'a> Gatherer<'a> {
 
     /// A repair goes on from where the program stopped: to the files that it usually reads, and to
     /// those of a folder that it listed, or in which it missed one. The newest come first.
-    fn add_what_it_never_got_to(
-        &mut self,
-        searched: &BTreeSet<WorkPath>,
-        usually_read: &BTreeSet<WorkPath>,
-        blobs: &mut Blobs,
-    ) {
+    fn add_what_it_never_got_to(&mut self, usually_read: &BTreeSet<WorkPath>, blobs: &mut Blobs) {
         for path in usually_read {
-            self.add_name(path);
+            // One that there is no room for stays unknown.
+            let _ = self.add_path(path);
         }
         let mut unread = Vec::new();
         for (path, found) in &self.found {
             let Found::File { size, modified, content: None, .. } = found else { continue };
             let is_usual = usually_read.contains(path);
-            let is_searched = path.parent().is_some_and(|folder| searched.contains(&folder));
+            let is_searched = self.searched.contains(path)
+                || path.parent().is_some_and(|folder| self.searched.contains(&folder));
             if (is_usual || is_searched) && self.whitelist.shows(path) {
                 unread.push((is_usual, *modified, *size, path.clone()));
             }
@@ -203,11 +242,10 @@ impl<'a> Gatherer<'a> {
 
     /// A candidate may look for a name that the run never did, and must not be told in error that it
     /// is not there.
-    fn list_all(&mut self, folders: BTreeSet<WorkPath>) {
+    fn list_all(&mut self) {
         let mut others = VecDeque::new();
-        for folder in &folders {
-            self.add_name(folder);
-            others.extend(self.list(folder, MOST_NAMES));
+        for folder in std::mem::take(&mut self.folders) {
+            others.extend(self.list(&folder, MOST_NAMES));
         }
         while let Some(folder) = others.pop_front() {
             others.extend(self.list(&folder, FEW_NAMES));

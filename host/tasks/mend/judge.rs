@@ -10,7 +10,7 @@ use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::likeness::{kind_of_closer_look, without_numbers};
 use crate::rules::outcome::Stop;
 use crate::rules::program::Program;
-use crate::rules::repair::{CaseReport, Finding, objection};
+use crate::rules::repair::{CaseReport, Finding, Objection, objection};
 use crate::store::evidence::{EvidenceFolder, KeptCase, Label, Left};
 use crate::store::home::Home;
 use crate::system::threads::off_thread;
@@ -71,7 +71,8 @@ impl Exhibit {
         }
         let output = case.output.as_deref().map(read_output).transpose()?;
         let is_exact = kept.labelled_by == Some(Label::Program);
-        let expected = Expected { output, is_exact, contents };
+        let has_changes = case.has_all_changes || kept.labelled_by == Some(Label::Model);
+        let expected = Expected { output, is_exact, has_changes, contents };
         let stage = Stage::set(home, folder, case)?;
         Ok(Self { kept, stage, expected, demand: Demand::Keep, sight: Sight::Unseen })
     }
@@ -88,7 +89,7 @@ impl Exhibit {
         let case = &self.stage.case;
         let owed = case.exchanges.iter().filter(|exchange| exchange.is_owed);
         let owed: Vec<String> = owed.map(|exchange| exchange.call.to_string()).collect();
-        let changes = Vec::from_iter(case.changes.iter().filter(|_| case.has_all_changes));
+        let changes = Vec::from_iter(case.changes.iter().filter(|_| self.expected.has_changes));
         Digest::of(json!([case.output, changes, owed]).to_string())
     }
 }
@@ -101,13 +102,17 @@ pub struct Judgement {
     pub reports: Vec<CaseReport>,
     /// The end of its log on each.
     pub logs: Vec<String>,
-    /// Why it is not accepted: the host's words, and the particulars.
-    pub refusal: Option<(String, Option<String>)>,
+    /// `None` if it is accepted.
+    pub refusal: Option<Objection>,
 }
 
 impl Judgement {
     pub fn refusing(reason: &str, detail: String) -> Self {
-        let refusal = Some((reason.to_owned(), Some(detail).filter(|detail| !detail.is_empty())));
+        let refusal = Some(Objection {
+            reason: reason.into(),
+            detail: Some(detail).filter(|detail| !detail.is_empty()),
+            case: None,
+        });
         Self { program: None, reports: Vec::new(), logs: Vec::new(), refusal }
     }
 }
@@ -119,7 +124,7 @@ pub struct Judge {
     pub saved: Program,
     /// Oldest first.
     pub exhibits: Vec<Exhibit>,
-    usual_paths: BTreeSet<String>,
+    usual_paths: Option<BTreeSet<String>>,
 }
 
 impl Judge {
@@ -134,9 +139,12 @@ impl Judge {
         let exhibits = off_thread(move || set_all(&home, &name)).await?;
         let mut usual_paths = BTreeSet::new();
         for exhibit in &exhibits {
-            let paths = exhibit.stage.case.changes.keys();
+            let case = &exhibit.stage.case;
+            let paths = case.changes.keys().chain(&case.new_folders);
             usual_paths.extend(paths.map(|path| without_numbers(path.as_str())));
         }
+        let is_any_known = exhibits.iter().any(|exhibit| exhibit.stage.case.has_all_changes);
+        let usual_paths = is_any_known.then_some(usual_paths);
         let mut judge = Self {
             services: services.clone(),
             executor: executor.clone(),
@@ -174,7 +182,8 @@ impl Judge {
             }
             _ => {}
         }
-        let likeness = compare(&exhibit.stage.case, &exhibit.expected, &self.usual_paths, &tried);
+        let likeness =
+            compare(&exhibit.stage.case, &exhibit.expected, self.usual_paths.as_ref(), &tried);
         Ok((likeness, tried))
     }
 
@@ -223,6 +232,11 @@ impl Judge {
         for exhibit in &self.exhibits {
             let (likeness, tried) = self.try_on(exhibit, &admitted).await?;
             let mut report = report_on(exhibit, likeness);
+            let can_write = self.saved.ceiling().whitelist.scopes().any(|(_, writes)| writes);
+            let case = &exhibit.stage.case;
+            let changes_more =
+                tried.outcome.files.iter().any(|path| !case.changes.contains_key(path));
+            report.has_unchecked_files = changes_more || (can_write && !case.has_all_changes);
             let mut log = end_of_log(&tried.log).to_owned();
             for text in report.detail.iter_mut().chain([&mut log]) {
                 tried.secrets.scrub_text(text);
@@ -230,9 +244,7 @@ impl Judge {
             reports.push(report);
             logs.push(log);
         }
-        let refusal = objection(&reports).map(|objection| {
-            (objection.reason, objection.case.and_then(|case| case.detail.clone()))
-        });
+        let refusal = objection(&reports);
         Ok(Judgement { program: Some(program), reports, logs, refusal })
     }
 
@@ -307,6 +319,7 @@ fn report_on(exhibit: &Exhibit, likeness: Likeness) -> CaseReport {
         reason,
         detail,
         kind: exhibit.kind().unwrap_or_default().to_owned(),
+        has_unchecked_files: false,
         is_model_labelled: exhibit.kept.labelled_by == Some(Label::Model),
     }
 }

@@ -1,9 +1,9 @@
 //! Keeping a run that has ended as a case, if it adds something to the evidence.
 
+use super::exchanges::exchanges_in;
 use super::gather::Gatherer;
 use crate::gate::journal::{History, PastCall};
 use crate::gate::record::{Actor, Record, Recorded};
-use crate::gate::rehearsal::{Exchange, Staging, has_consequence};
 use crate::rules::call::Call;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, Result};
@@ -137,14 +137,21 @@ impl EndedRun {
         Blobs::default().check_room_for(journal.metadata().map_or(0, |file| file.len()))?;
         let history = History::read(&journal)?;
         let calls = history.calls();
+        let lends_its_draft = |past: &PastCall| matches!(past.call.capability(), "bash" | "call");
+        if !self.meta.landing.is_direct() && calls.iter().any(lends_its_draft) {
+            let message =
+                "it is atomic, and a command's or callee's changes cannot be told from its own";
+            return Err(Error::invalid(message));
+        }
         let given = self.digest_of_all_that_it_was_given(&calls);
         if evidence.knows(given, self.program.digest(), self.outcome.is_done()) {
             return Ok(());
         }
 
         let mut blobs = Blobs::default();
-        let usually_read = self.outcome.cause.as_ref().map(|_| usually_read(folder, evidence));
-        let case = self.to_case(&history, &calls, usually_read, &mut blobs)?;
+        let usual =
+            self.outcome.cause.as_ref().and_then(|_| latest_that_was_done(folder, evidence));
+        let case = self.to_case(&history, &calls, usual, &mut blobs)?;
         let labelled_by = match self.outcome.fell_back {
             Some(_) => Label::Model,
             None => Label::Program,
@@ -166,7 +173,7 @@ impl EndedRun {
     }
 
     /// Only a run that differs in its input or in what it read is another case. An output that differs
-    /// shows that something else did too, such as the date or a variable.
+    /// shows that something else did too, such as the date, unless it is a model's of the same data.
     fn digest_of_all_that_it_was_given(&self, calls: &[PastCall]) -> Digest {
         let mut seen = BTreeSet::new();
         for PastCall { call, result, by, .. } in calls {
@@ -180,7 +187,8 @@ impl EndedRun {
             seen.insert(Digest::of(format!("{call}\n{answer}")));
         }
         let stdin = self.input.stdin().map(Digest::of);
-        let own_output = self.outcome.cause.is_none().then_some(&self.outcome.output);
+        let is_a_second_opinion = self.outcome.cause.is_some() && !seen.is_empty();
+        let own_output = (!is_a_second_opinion).then_some(&self.outcome.output);
         let all = json!([self.input.text(), stdin, self.meta.arguments, seen, own_output]);
         Digest::of(all.to_string())
     }
@@ -201,7 +209,7 @@ impl EndedRun {
         &self,
         history: &History,
         calls: &[PastCall],
-        usually_read: Option<BTreeSet<WorkPath>>,
+        usual: Option<Case>,
         blobs: &mut Blobs,
     ) -> Result<Case> {
         let is_done = self.outcome.is_done();
@@ -213,12 +221,13 @@ impl EndedRun {
             input: self.input.text().to_owned(),
             stdin: None,
             files: Default::default(),
-            exchanges: exchanges_in(calls, is_done, self.outcome.cause.is_some()),
+            exchanges: exchanges_in(calls, &self.outcome, usual.as_ref()),
             clocks: first_clock_readings(history),
             denied: self.outcome.denied.iter().map(|one| self.scrubbed(&one.call)).collect(),
             long_way_script: last_script_of(history).filter(|_| is_done),
             output: is_done.then(|| self.as_scrubbed_json(&self.outcome.output)),
             changes: Default::default(),
+            new_folders: BTreeSet::new(),
             has_all_changes: has_seen_all,
         };
         if self.secrets.appear_in(&case.input)
@@ -233,57 +242,32 @@ impl EndedRun {
             case.stdin = Some(blobs.add(self.secrets.scrub_bytes(stdin).into())?);
         }
         let whitelist = self.meta.relations.reach(&self.program);
-        if let Some(gatherer) = Gatherer::open(&self.home, &self.task, whitelist, &self.secrets)? {
+        if let Some(mut gatherer) =
+            Gatherer::open(&self.home, &self.task, whitelist, &self.secrets)?
+        {
+            case.new_folders = gatherer.new_folders();
+            if self.program.has_no_code() {
+                gatherer.search_the_scopes();
+            }
+            let usually_read = self.outcome.cause.as_ref().map(|_| paths_read_in(usual));
             (case.files, case.changes) = gatherer.gather(calls, usually_read, blobs)?;
         }
         Ok(case)
     }
 }
 
-/// The files of the latest case that was done.
-fn usually_read(folder: &EvidenceFolder, evidence: &Evidence) -> BTreeSet<WorkPath> {
-    let done = evidence.cases.iter().rfind(|kept| kept.closer_look.is_none());
-    let Some(Ok(case)) = done.map(|kept| folder.case(kept)) else { return BTreeSet::new() };
+fn latest_that_was_done(folder: &EvidenceFolder, evidence: &Evidence) -> Option<Case> {
+    folder.case(evidence.cases.iter().rfind(|kept| kept.closer_look.is_none())?).ok()
+}
+
+fn paths_read_in(usual: Option<Case>) -> BTreeSet<WorkPath> {
     let mut paths = BTreeSet::new();
-    for (path, found) in case.files.0 {
+    for (path, found) in usual.map(|case| case.files.0).unwrap_or_default() {
         if matches!(found, Found::File { content: Some(_), .. } | Found::Secret | Found::Absent) {
             paths.insert(path);
         }
     }
     paths
-}
-
-/// The journal has taken the secrets out of these already.
-fn exchanges_in(calls: &[PastCall], is_done: bool, is_closer_look: bool) -> Vec<Exchange> {
-    let mut exchanges = Vec::new();
-    for PastCall { by, call, result, .. } in calls {
-        let Some(mut result) = result.clone() else { continue };
-        let is_the_generalists_own = *by == Actor::Generalist && call.capability() == "model";
-        let is_recalled = Staging::of(call) == Staging::IsRecalled;
-        if !is_recalled || is_the_generalists_own || *by == Actor::Command {
-            continue;
-        }
-        if let (Call::Web { .. }, Recorded::Ok(response)) = (call, &mut result) {
-            blank_cookies(response);
-        }
-        // A long way runs commands and tests to look around, and tries what then fails.
-        let is_by_the_way = is_closer_look
-            && (matches!(call.capability(), "bash" | "tests")
-                || !matches!(result, Recorded::Ok(_)));
-        let is_owed = is_done && has_consequence(call) && !is_by_the_way;
-        exchanges.push(Exchange { call: call.clone(), result, is_owed });
-    }
-    exchanges
-}
-
-/// A cookie is a credential.
-fn blank_cookies(response: &mut Value) {
-    let Some(Value::Array(headers)) = response.get_mut("headers") else { return };
-    for header in headers {
-        if header[0] == "set-cookie" {
-            header[1] = "".into();
-        }
-    }
 }
 
 fn first_clock_readings(history: &History) -> Vec<Record> {

@@ -6,6 +6,7 @@
 
 mod compare;
 pub mod evidence;
+mod exchanges;
 mod gather;
 mod judge;
 mod keep;

@@ -11,13 +11,15 @@ use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::long_way::CloserLook;
 use crate::rules::outcome::Spend;
 use crate::rules::program::Program;
-use crate::rules::repair::{CaseReport, Finding, Repair, RepairCounts, has_too_few_cases};
+use crate::rules::repair::{
+    CaseReport, Finding, Objection, Repair, RepairCounts, has_too_few_cases,
+};
 use crate::store::catalogue::Catalogue;
 use crate::store::evidence::EvidenceFolder;
 use crate::store::home::Home;
 use crate::store::keys::Key;
 use crate::store::load::split_version;
-use crate::store::programs::Programs;
+use crate::store::programs::{Programs, Standing};
 use crate::store::versions::Versions;
 use crate::system::disk::{self, Durability};
 use crate::tasks::executor::Executor;
@@ -94,8 +96,8 @@ pub async fn mend(
     let Judgement { program, reports, refusal, .. } = judgement;
     mending.diff = program.as_ref().and_then(|new| Difference::between(&judge.saved, new).lines);
     mending.cases = reports;
-    if let Some((reason, detail)) = refusal {
-        mending.help = Some(help_after_refusal(&mending));
+    if let Some(Objection { reason, detail, case }) = refusal {
+        mending.help = Some(help_after_refusal(&mending.name, case.as_ref()));
         return Ok(Mending { reason: Some(reason), detail, ..mending });
     }
     let program = program.expect("an accepted candidate was run");
@@ -109,11 +111,19 @@ fn version_to_mend(home: &Home, program: &str, job: &Job) -> Result<(usize, Prog
         ErrorKind::NotFound => error.with_help(help),
         _ => error,
     })?;
-    if let Some(number) = number {
-        let version = versions.saved.numbered(number)?;
-        return Ok((number, Programs::of(home).read(&versions.saved, version)?));
+    let (version, saved) = match number {
+        Some(number) => {
+            let version = versions.saved.numbered(number)?;
+            (version, Programs::of(home).read(&versions.saved, version)?)
+        }
+        None => versions.in_use(job.workspace().ok().as_deref(), &Consent::Ask)?,
+    };
+    // What it does decides what the cases ask of a candidate, so it must be a person's own.
+    if version.standing != Standing::Saved {
+        let message = format!("{name}@{} is not approved, so it is not mended", version.version);
+        return Err(Error::new(ErrorKind::NotApproved, message)
+            .with_help("approve it first, or mend the version in use by its name alone"));
     }
-    let (version, saved) = versions.in_use(job.workspace().ok().as_deref(), &Consent::Ask)?;
     Ok((version.version, saved))
 }
 
@@ -186,17 +196,17 @@ fn model_for(services: &Services, saved: &Program, consent: &Consent) -> Result<
     Ok(endpoint.name.clone())
 }
 
-fn help_after_refusal(mending: &Mending) -> String {
-    let name = &mending.name;
-    let is_in_doubt = |report: &&CaseReport| {
-        report.finding == Finding::Indeterminate
-            || (report.finding == Finding::Wrong && report.is_model_labelled)
-    };
-    match mending.cases.iter().find(is_in_doubt) {
-        Some(CaseReport { case, .. }) => format!(
-            "if the case is at fault, correct or drop it: subharness evidence {name} --case {case}"
+fn help_after_refusal(name: &str, report: Option<&CaseReport>) -> String {
+    match report {
+        Some(CaseReport { case, finding: Finding::Indeterminate, .. }) => format!(
+            "have it do as the run did; or, to go without that case, drop it: \
+             subharness evidence {name} --drop {case}"
         ),
-        None => format!("edit the script, and try that: subharness mend {name} --candidate FILE"),
+        Some(CaseReport { case, finding: Finding::Wrong, is_model_labelled: true, .. }) => format!(
+            "that result is model-labelled. If the model's output or files are at fault, give the \
+             right output yourself: subharness evidence {name} --case {case} --expect JSON"
+        ),
+        _ => format!("edit the script, and try that: subharness mend {name} --candidate FILE"),
     }
 }
 

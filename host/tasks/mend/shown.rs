@@ -9,7 +9,7 @@ use crate::rules::entry::Entry;
 use crate::rules::error::{Error, Result};
 use crate::rules::found_files::Found;
 use crate::rules::path::WorkPath;
-use crate::rules::repair::{CaseReport, Finding};
+use crate::rules::repair::{CaseReport, Finding, Objection};
 use crate::rules::text::{decode, shorten, shorten_middle};
 use crate::store::evidence::{Evidence, Left};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -99,7 +99,9 @@ fn describe(judge: &Judge, exhibit: &Exhibit) -> Result<Value> {
         }
     }
     let mut changes = Vec::new();
-    for (path, left) in case.changes.iter().filter(|_| case.has_all_changes).take(MOST_EXCERPTS) {
+    for (path, left) in
+        case.changes.iter().filter(|_| exhibit.expected.has_changes).take(MOST_EXCERPTS)
+    {
         let start = match left {
             Left::File { content, .. } => excerpt(&exhibit.expected.contents[content]),
             Left::Link { target } => format!("[a link to {target}]"),
@@ -177,9 +179,10 @@ fn is_a_fault(report: &CaseReport) -> bool {
 
 /// What the model is told of a candidate that is not accepted.
 pub fn refusal(judge: &Judge, judgement: &Judgement) -> String {
-    if judgement.reports.is_empty() {
-        let (reason, detail) = judgement.refusal.clone().unwrap_or_default();
-        return format!("Not accepted: {reason}. {}", detail.unwrap_or_default());
+    if let Some(Objection { reason, detail, .. }) = &judgement.refusal
+        && judgement.reports.is_empty()
+    {
+        return format!("Not accepted: {reason}. {}", detail.as_deref().unwrap_or_default());
     }
     let shown = exhibits(judge);
     let mut faults = Vec::new();

@@ -16,6 +16,7 @@ use crate::rules::found_files::Found;
 use crate::rules::json::Input;
 use crate::rules::landing::Landing;
 use crate::rules::mode::{Mode, Nobody};
+use crate::rules::net_change::{changed_files, new_folders};
 use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::path::WorkPath;
 use crate::rules::secrets::Secrets;
@@ -28,6 +29,7 @@ use crate::tasks::long_way::{self, Run};
 use crate::tasks::open_run::{OpenRun, RunParts};
 use crate::tasks::services::Services;
 use crate::wasm::admission::Admitted;
+use std::collections::BTreeSet;
 use std::fs::Permissions;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -47,6 +49,8 @@ pub struct Tried {
     pub outcome: Outcome,
     /// It has the files as they were left.
     pub draft: Option<Arc<Draft>>,
+    /// The folders that it made.
+    pub folders: BTreeSet<WorkPath>,
     /// What the case's run did to the outside, and this did not.
     pub left_out: Option<String>,
     pub log: String,
@@ -110,12 +114,17 @@ impl Stage {
             parent: None,
         };
         let trial = Trial::open(&assignment, &self.case)?;
+        let start = trial.draft.as_ref().map(|draft| (draft, draft.mark()));
         let mut outcome = trial.run.until_cancelled(None, long_way::run_to_the_end(&trial)).await;
-        trial.run.fill(&mut outcome);
+        trial.run.keeper.fill(&mut outcome);
+        // These leave out what a recalled callee changed, which is no change of the script's.
+        let edits = start.map(|(draft, mark)| draft.since(mark).edits).unwrap_or_default();
+        outcome.files = changed_files(&edits);
         let log = std::mem::take(&mut *lock(&trial.log));
         Ok(Tried {
             outcome,
             draft: trial.draft.clone(),
+            folders: new_folders(&edits),
             left_out: trial.run.keeper.divergence_by_ending(),
             log,
             secrets: assignment.secrets(),

@@ -14,7 +14,7 @@ use crate::store::approvals::Approvals;
 use crate::store::catalogue::Catalogue;
 use crate::store::home::Home;
 use crate::store::locks::{self, packages_folder};
-use crate::store::programs::Programs;
+use crate::store::programs::{Programs, Standing};
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 
@@ -69,10 +69,12 @@ pub async fn upgrade(
 fn with_lock(home: &Home, program: &Program, lock: Lock) -> Result<Program> {
     let locked = program.with_lock(lock)?;
     let saved = Programs::of(home).owner_of(program)?;
-    let latest = saved.as_ref().and_then(|saved| saved.versions.last());
-    if latest.is_some_and(|latest| latest.digest == program.digest()) {
+    let latest = saved.as_ref().and_then(|saved| saved.latest().ok());
+    if let Some(latest) = latest.filter(|latest| latest.digest == program.digest()) {
         let why = "its packages were locked";
-        if Approvals::of(home).is_revoked(program.digest())? {
+        if latest.standing == Standing::Proposed
+            || Approvals::of(home).is_revoked(program.digest())?
+        {
             Catalogue::of(home).propose(&locked, why)?;
         } else {
             Catalogue::of(home).save(&locked, why)?;
