@@ -68,18 +68,21 @@ pub fn without_numbers(text: &str) -> String {
     folded
 }
 
-/// What the closer looks of one drift have in common: any place in the script, and the first word
-/// of the fault, such as `job.py:8 KeyError`. It has none of the data.
+/// What the closer looks of one drift have in common: any place in the script, and any class of
+/// exception, such as `job.py:8 KeyError`. It has none of the message, which may hold the data.
 pub fn kind_of_closer_look(cause: &str) -> String {
+    let mut kind = String::new();
+    let mut parts = cause.split(": ").peekable();
     let is_a_place =
-        |text: &str| text.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-    let (place, fault) = match cause.split_once(": ") {
-        Some((place, fault)) if is_a_place(place) && !place.contains(' ') => (place, fault),
-        _ => ("", cause),
+        |part: &&str| part.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    kind += parts.next_if(is_a_place).unwrap_or_default();
+    let is_a_class = |part: &&str| {
+        !part.contains(' ') && (part.ends_with("Error") || part.ends_with("Exception"))
     };
-    let start = fault.split([':', '\'', '"', '`']).next().unwrap_or_default();
-    let first_word = start.split_whitespace().next().unwrap_or_default();
-    format!("{place} {}", without_numbers(first_word))
+    if let Some(class) = parts.next_if(is_a_class) {
+        kind += &format!(" {class}");
+    }
+    kind
 }
 
 #[cfg(test)]
@@ -110,7 +113,7 @@ mod tests {
         let kind = kind_of_closer_look;
 
         assert_eq!(kind("ValueError: not a number: 'abc'"), kind("ValueError: not a number: 'x'"));
-        assert_eq!(kind("row 17 has no amount"), kind("row 2 has no amount"));
+        assert_eq!(kind("job.py:8: north: no rows"), kind("job.py:8: south: no rows"));
         assert_ne!(kind("job.py:8: ValueError: a"), kind("job.py:8: KeyError: a"));
         assert_ne!(kind("job.py:8: KeyError: a"), kind("job.py:9: KeyError: a"));
     }

@@ -42,7 +42,7 @@ pub async fn approve(context: &Context, flags: &Approve) -> Result<Exit> {
     terms.mode = flags.mode.or(earlier.as_ref().filter(holds_here).and_then(|one| one.mode));
 
     let card = describe(&card, &terms);
-    let repair = describe_repair(host, &program, earlier.as_ref())?;
+    let repair = describe_repair(host, &program, earlier.as_ref());
     if flags.yes {
         eprint_line(format!("{repair}{card}").trim_end());
     } else {
@@ -101,13 +101,19 @@ fn source_or_diff(host: &Host, program: &Program, earlier: Option<&Approval>) ->
     text
 }
 
-fn describe_repair(host: &Host, program: &Program, earlier: Option<&Approval>) -> Result<String> {
-    let Some(repair) = host.repair_of(program)? else { return Ok(String::new()) };
+fn describe_repair(host: &Host, program: &Program, earlier: Option<&Approval>) -> String {
+    let repair = match host.repair_of(program) {
+        Ok(Some(repair)) => repair,
+        Ok(None) => return String::new(),
+        Err(why) => {
+            return format!("Its statement does not hold: {}\n", harmless_line(why.message()));
+        }
+    };
     let mut text = repair::describe(&repair);
     if earlier.is_some_and(|earlier| ![repair.from, repair.to].contains(&earlier.digest)) {
         text += "It was judged against another version than the one now in use.\n";
     }
-    Ok(text)
+    text
 }
 
 async fn ask_for_mode(default: Mode) -> Mode {

@@ -3,10 +3,11 @@
 use super::context::Context;
 use super::remote;
 use crate::cli::arguments::{Attach, Run};
+use crate::cli::console::eprint_labelled;
 use crate::cli::exit::Exit;
 use crate::cli::{ending, executor, input, load, progress, refusal};
 use serde_json::json;
-use subharness::{Error, ErrorKind, Host, InFlight, Job, Program, Result};
+use subharness::{Error, ErrorKind, Host, InFlight, Job, Outcome, Program, Result};
 
 pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
     let host = &context.host;
@@ -19,6 +20,7 @@ pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
     match host.run(&program, &job, &executor).await {
         Ok(outcome) => {
             let exit = ending::report(context.console, &outcome, &flags.verdict);
+            note_mend_needs_a_saved_script(host, &program, &outcome);
             input::note_unread_stdin(&flags.input, &program);
             if takes_its_whitelist_from_flags {
                 refusal::offer_entries(
@@ -72,6 +74,13 @@ async fn apply_flags(host: &Host, program: Program, flags: &Run) -> Result<Progr
     let program = flags.permissions.apply_ceiling(program)?;
     load::note_no_network(&program);
     load::with_function(host, program, flags.program.invoke.as_deref()).await
+}
+
+fn note_mend_needs_a_saved_script(host: &Host, program: &Program, outcome: &Outcome) {
+    let could_be_mended = program.script().is_some() && !program.is_native();
+    if outcome.fell_back.is_some() && could_be_mended && host.evidence(program.name()).is_err() {
+        eprint_labelled("note", "once it is saved, `subharness mend` can repair it from such runs");
+    }
 }
 
 /// An input that cannot be read stops a run as surely as any other refusal.

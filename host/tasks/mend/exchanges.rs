@@ -25,7 +25,7 @@ pub fn exchanges_in(calls: &[PastCall], outcome: &Outcome, usual: Option<&Case>)
         let mut is_owed = outcome.is_done() && has_consequence(call);
         if is_owed && outcome.cause.is_some() {
             is_owed = matches!(result, Recorded::Ok(_)) && is_a_part_of_the_job(call, usual);
-            let is_this = |earlier: &&Call| *earlier == call || means_the_same(earlier, call);
+            let is_this = |earlier: &&Call| repeats(call, earlier);
             if *by == Actor::Program {
                 made_before_it_stopped.push(call);
             } else if let Some(position) = made_before_it_stopped.iter().position(is_this) {
@@ -38,6 +38,12 @@ pub fn exchanges_in(calls: &[PastCall], outcome: &Outcome, usual: Option<&Case>)
         exchanges.push(Exchange { call: call.clone(), result, is_owed, is_exact });
     }
     exchanges
+}
+
+/// A callee's input is known only by the digest of its text, which a model spaces in its own way.
+fn repeats(call: &Call, earlier: &Call) -> bool {
+    let is_same_callee = matches!(call, Call::Program { .. }) && call.needs() == earlier.needs();
+    call == earlier || is_same_callee || means_the_same(earlier, call)
 }
 
 /// A long way also runs commands, tools and callees just to look around. Those that the program does

@@ -128,6 +128,7 @@ pub async fn mend(judge: &Arc<Judge>, caps: &Limits) -> Result<Attempts> {
         Ok(GuestEnd::Done(_)) => String::new(),
         Ok(GuestEnd::Incomplete(why) | GuestEnd::CloserLook { reason: why, .. }) => tidy(&why),
         Err(Halt::Broken(error)) => return Err(error),
+        Err(Halt::Cancelled) => return Err(Error::invalid("it was cancelled")),
         Err(halt) => Outcome::from(halt).why().unwrap_or_default().to_owned(),
     };
     Ok(attempts)

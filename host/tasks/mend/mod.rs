@@ -7,6 +7,7 @@
 mod compare;
 pub mod evidence;
 mod exchanges;
+mod exhibit;
 mod gather;
 mod judge;
 mod keep;

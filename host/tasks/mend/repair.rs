@@ -1,6 +1,7 @@
 //! `mend`: from a saved script and its evidence to a proposal, or the reason why there is none.
 
-use super::judge::{Demand, Judge, Judgement};
+use super::exhibit::Demand;
+use super::judge::{Judge, Judgement};
 use super::mender;
 use crate::rules::approval::Consent;
 use crate::rules::ceiling::Whitelist;

@@ -1,7 +1,8 @@
 //! All that a mender gets to see of the evidence. Nothing of a case that is not shown passes here
 //! but whether a candidate failed it.
 
-use super::judge::{Demand, Exhibit, Judge, Judgement, Sight};
+use super::exhibit::{Demand, Exhibit, Sight};
+use super::judge::{Judge, Judgement};
 use crate::capabilities::files::drafts::Overlay;
 use crate::gate::record::Recorded;
 use crate::rules::call::Call;
