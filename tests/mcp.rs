@@ -37,7 +37,9 @@ fn only_approved_programs_are_tools_and_the_list_follows_approvals() {
     );
 
     let home = home.saved("reader", "probe", &["write", "web"], "");
-    assert!(text(&client.call("reader", read.clone())).contains("not approved"));
+    // The approved version stays the tool while the wider one waits.
+    assert_eq!(client.programs()[0]["annotations"]["readOnlyHint"], true);
+    assert_eq!(client.call("reader", read.clone())["isError"], false);
     home.command(&["approve", "reader", "--yes"]).run().exits(0);
     assert_eq!(
         client.programs()[0]["annotations"],
@@ -207,15 +209,19 @@ fn a_proposal_is_approved_by_nothing_that_came_before() {
     let home = Fixture::new().saved("mine", "probe", &["read"], "");
     home.command(&["approve", "mine", "--yes", "--later-versions"]).run().exits(0);
     let mut client = Mcp::start(&home, &[]);
+    let description = |client: &mut Mcp| client.programs()[0]["description"].clone();
+    let approved = description(&mut client);
     for whitelist in ["'read'", ""] {
         assert_eq!(
             client.call("subharness_propose", script(whitelist, "1"))["structuredContent"]["name"],
             "mine"
         );
-        assert_eq!(names(&mut client), [] as [Value; 0]);
+        let called = client.call("mine", json!({ "do": [] }));
+        assert_eq!(called["structuredContent"]["output"], json!({ "did": [] }));
     }
+    assert_eq!(description(&mut client), approved);
     home.command(&["approve", "mine", "--yes"]).run().exits(0);
-    assert_eq!(names(&mut client), ["mine"]);
+    assert_ne!(description(&mut client), approved);
 }
 
 #[test]

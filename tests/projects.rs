@@ -187,7 +187,8 @@ fn a_past_task_becomes_a_case_that_needs_nothing_outside() {
 
 #[test]
 fn a_closer_look_becomes_a_case_that_fails_until_the_program_handles_it() {
-    let model = Model::finishing(json!("by hand"));
+    // The long way answers as `echo` does, so that one handles the case.
+    let model = Model::finishing(json!({ "do": [["closer-look", "odd"]] }));
     let home = Fixture::new().model(&model);
     let (lost, cases) = (home.program("probe", &["model"], ""), ["--cases", "cases"]);
     home.command(&["run", &lost, "--yes", "--input", r#"{"do": [["closer-look", "odd"]]}"#])

@@ -46,7 +46,8 @@ fn a_pulled_program_is_pinned_and_waits_for_approval() {
         false
     );
     assert_eq!(home.json(&["pull", &reference]).exits(0).json["version"], 2);
-    home.json(&["run", "probe", "--input", READ])
+    home.json(&["run", "probe", "--input", READ]).exits(0).says("this is probe@1; probe@2 waits");
+    home.json(&["run", "probe@2", "--input", READ])
         .exits(1)
         .says("has changed since it was approved");
 

@@ -156,7 +156,8 @@ fn an_approval_of_later_versions_does_not_extend_to_native_code() {
 
     home.write("job.py", &native);
     save();
-    home.command(&["run", "job"]).run().exits(1).says("widened · native code");
+    home.command(&["run", "job"]).run().exits(0).says("this is job@1; job@2 waits");
+    home.command(&["run", "job@2"]).run().exits(1).says("widened · native code");
     home.command(&approve).run().exits(0);
     home.write("job.py", native + "\nprint('more')");
     save();
