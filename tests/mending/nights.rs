@@ -5,8 +5,10 @@ use crate::fixture::*;
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex};
 
+type Writer = fn(&[u64]) -> String;
+
 /// For each form of the data: a file's name, how its orders are written, and how Python reads them.
-const FORMS: [(&str, fn(&[u64]) -> String, &str); 4] = [
+const FORMS: [(&str, Writer, &str); 4] = [
     (
         "orders.csv",
         |cents| cents.iter().fold("amount\n".into(), |text, one| format!("{text}{one}\n")),
