@@ -72,15 +72,17 @@ pub fn without_numbers(text: &str) -> String {
 /// exception, such as `job.py:8 KeyError`. It has none of the message, which may hold the data.
 pub fn kind_of_closer_look(cause: &str) -> String {
     let mut kind = String::new();
-    let mut parts = cause.split(": ").peekable();
-    let is_a_place =
-        |part: &&str| part.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-    kind += parts.next_if(is_a_place).unwrap_or_default();
-    let is_a_class = |part: &&str| {
-        !part.contains(' ') && (part.ends_with("Error") || part.ends_with("Exception"))
-    };
-    if let Some(class) = parts.next_if(is_a_class) {
-        kind += &format!(" {class}");
+    let mut parts = cause.split(": ");
+    let mut part = parts.next().unwrap_or_default();
+    let is_a_place = part.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    if is_a_place {
+        kind += part;
+        part = parts.next().unwrap_or_default();
+    }
+    let is_a_class =
+        !part.contains(' ') && (part.ends_with("Error") || part.ends_with("Exception"));
+    if is_a_class {
+        kind += &format!(" {part}");
     }
     kind
 }

@@ -6,6 +6,7 @@ use crate::capabilities::printed::end_of_log;
 use crate::rules::digest::Digest;
 use crate::rules::error::Result;
 use crate::rules::likeness::kind_of_closer_look;
+use crate::rules::path::WorkPath;
 use crate::rules::repair::{CaseReport, Finding};
 use crate::store::evidence::{EvidenceFolder, KeptCase, Label, Left};
 use crate::store::home::Home;
@@ -74,13 +75,20 @@ impl Exhibit {
         }
     }
 
+    /// The file changes that a candidate is held to, which may be none of those that were kept.
+    pub fn expected_changes(&self) -> Vec<(&WorkPath, &Left)> {
+        if !self.expected.has_changes {
+            return Vec::new();
+        }
+        self.stage.case.changes.iter().collect()
+    }
+
     /// Stands for its whole expected result.
     fn result(&self) -> Digest {
         let case = &self.stage.case;
         let owed = case.exchanges.iter().filter(|exchange| exchange.is_owed);
         let owed: Vec<String> = owed.map(|exchange| exchange.call.to_string()).collect();
-        let changes = Vec::from_iter(case.changes.iter().filter(|_| self.expected.has_changes));
-        Digest::of(json!([case.output, changes, owed]).to_string())
+        Digest::of(json!([case.output, self.expected_changes(), owed]).to_string())
     }
 }
 

@@ -100,9 +100,7 @@ fn describe(judge: &Judge, exhibit: &Exhibit) -> Result<Value> {
         }
     }
     let mut changes = Vec::new();
-    for (path, left) in
-        case.changes.iter().filter(|_| exhibit.expected.has_changes).take(MOST_EXCERPTS)
-    {
+    for (path, left) in exhibit.expected_changes().into_iter().take(MOST_EXCERPTS) {
         let start = match left {
             Left::File { content, .. } => excerpt(&exhibit.expected.contents[content]),
             Left::Link { target } => format!("[a link to {target}]"),
