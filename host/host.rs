@@ -10,6 +10,7 @@ use crate::capabilities::model::review::{RoundTrip, Shape};
 use crate::rules::admission::{self, Role};
 use crate::rules::approval::Approval;
 use crate::rules::card::{Card, Provenance};
+use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
 use crate::rules::difference::Difference;
 use crate::rules::digest::Digest;
@@ -33,6 +34,7 @@ use crate::store::statement::Statement;
 use crate::store::tasks::{TaskFilter, TaskSummary};
 use crate::store::versions::{SetAside, Versions};
 use crate::store::{load, locks, sharing};
+use crate::system::threads::on_own_thread;
 use crate::tasks::backends::LiveBackends;
 use crate::tasks::consent::{self, Approved, Terms};
 use crate::tasks::executor::Executor;
@@ -40,6 +42,7 @@ use crate::tasks::job::Job;
 use crate::tasks::mend::evidence::{self, CaseDetails};
 use crate::tasks::mend::repair::{Mending, mend};
 use crate::tasks::model_check::{ModelCheck, check_model};
+use crate::tasks::outside_tools::{OutsideTool, describe_all};
 #[cfg(feature = "worker")]
 use crate::tasks::remote::{self, OpenQuestion, WorkerTerms, sender::Sender};
 use crate::tasks::replay::{Replay, replay};
@@ -51,9 +54,30 @@ use crate::tasks::verify::{Verification, verify};
 use crate::tasks::{apply, attach, cancel, flow, packages, review, run, undo};
 use crate::wasm::admission::Admitted;
 use serde_json::Value;
+use std::collections::HashMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// Awaits work that may block. Unless the settings say otherwise, it gets a thread of its own, and so
+/// its own copies of the host and of the values that are named.
+macro_rules! unblocked {
+    ($host:ident = $self:ident $(, $value:ident)* => $work:expr) => {{
+        let $host = $self;
+        if $host.settings().blocks_caller {
+            Box::pin($work).await
+        } else {
+            let $host = $host.clone();
+            $(let $value = $value.to_owned();)*
+            on_own_thread(Box::pin(async move {
+                let $host = &$host;
+                $(let $value = &$value;)*
+                $work.await
+            }))
+            .await
+        }
+    }};
+}
 
 /// Runs programs. It is cheap to clone, and one serves any number of runs at once.
 #[derive(Clone)]
@@ -89,7 +113,7 @@ impl Host {
 
     /// Probes confinement with a real child, and looks for toolchains.
     pub async fn doctor(&self) -> Diagnosis {
-        doctor(&self.0).await
+        unblocked!(host = self => doctor(&host.0))
     }
 
     /// Asks the model for one tool call and sends it the result, as the long way would.
@@ -115,7 +139,8 @@ impl Host {
 
     /// Checks, compiles and links a program. A run does this itself; call it to pay for it earlier.
     pub async fn admit(&self, program: &Program) -> Result<Admitted> {
-        self.0.admit(program, Role::Program, &Executor::new()).await
+        let executor = &Executor::new();
+        unblocked!(host = self, program, executor => host.0.admit(program, Role::Program, executor))
     }
 
     /// Spawns a task and executes it. An `Err` means that none of the program ran.
@@ -124,13 +149,14 @@ impl Host {
         if let Some(queue) = &job.queue {
             return Box::pin(Sender { services: &self.0, queue, job, executor }.run(program)).await;
         }
-        run::run(&self.0, program, job, executor).await
+        unblocked!(host = self, program, job, executor => run::run(&host.0, program, job, executor))
     }
 
     /// Counts a refusal of your own in a saved program's track record, and tells the `notify`
     /// command of it, as [`Host::run`] does with its own.
     pub async fn report_refusal(&self, program: &Program, refusal: &Error, executor: &Executor) {
-        run::report_refusal(&self.0, program, refusal, executor).await;
+        unblocked!(host = self, program, refusal, executor =>
+            run::report_refusal(&host.0, program, refusal, executor));
     }
 
     /// Checks every step's subject and approval, and then runs the steps in order. `load` finds a
@@ -149,12 +175,19 @@ impl Host {
             let sender = Sender { services: &self.0, queue, job, executor };
             return Box::pin(sender.flow(flow, load)).await;
         }
-        flow::run(&self.0, flow, load, job, executor).await
+        // `load` may not be fit to leave this thread.
+        let mut loaded = HashMap::new();
+        for step in &flow.steps {
+            loaded.entry(step.subject.clone()).or_insert_with(|| load(&step.subject));
+        }
+        let load = move |subject: &str| loaded[subject].clone();
+        unblocked!(host = self, flow, job, executor => flow::run(&host.0, flow, load, job, executor))
     }
 
     /// Checks a job and stores it as a task, for [`Host::attach`] to execute. Gives its id.
     pub async fn spawn(&self, program: &Program, job: &Job, executor: &Executor) -> Result<String> {
-        run::spawn(&self.0, program, job, executor).await
+        unblocked!(host = self, program, job, executor =>
+            run::spawn(&host.0, program, job, executor))
     }
 
     /// Executes a task that was spawned, or finishes one whose executor died. If another process is
@@ -164,7 +197,8 @@ impl Host {
         if remote::is_remote(task) {
             return Box::pin(remote::waiting::attach(task, executor)).await;
         }
-        attach::attach(&self.0, &self.0.tasks().find(task)?, executor).await
+        let task = &self.0.tasks().find(task)?;
+        unblocked!(host = self, task, executor => attach::attach(&host.0, task, executor))
     }
 
     /// Ends a task, in whichever process is executing it, and gives its state a moment later.
@@ -173,7 +207,7 @@ impl Host {
         if remote::is_remote(task) {
             return Box::pin(remote::waiting::cancel(task)).await;
         }
-        cancel::cancel(self.home(), task).await
+        unblocked!(host = self, task => cancel::cancel(host.home(), task))
     }
 }
 
@@ -181,7 +215,7 @@ impl Host {
 impl Host {
     /// The card that a person would approve for this job.
     pub async fn card(&self, program: &Program, job: &Job) -> Result<Card> {
-        consent::card(&self.0, program, job).await
+        unblocked!(host = self, program, job => consent::card(&host.0, program, job))
     }
 
     /// The stored approval that lets a program run in this workspace, or with `None` in some one.
@@ -278,7 +312,8 @@ impl Host {
     /// A script with its packages locked by hash, and downloaded if the job or a person agrees. A
     /// run does this itself. The latest version of a saved program is saved again, with the lock.
     pub async fn lock(&self, program: &Program, job: &Job, executor: &Executor) -> Result<Program> {
-        packages::provide(self.home(), program, job, executor).await
+        unblocked!(host = self, program, job, executor =>
+            packages::provide(host.home(), program, job, executor))
     }
 
     /// As [`Host::lock`], with the versions that the index has now in place of any earlier lock.
@@ -288,7 +323,8 @@ impl Host {
         job: &Job,
         executor: &Executor,
     ) -> Result<Program> {
-        packages::upgrade(self.home(), program, job, executor).await
+        unblocked!(host = self, program, job, executor =>
+            packages::upgrade(host.home(), program, job, executor))
     }
 
     /// Saves a new version under the manifest's name. If the latest version is these same bytes,
@@ -328,13 +364,14 @@ impl Host {
     /// Publishes a program, signed with this home's key if `sign`. Gives the reference with its
     /// digest. Credentials come from Docker's config file and helpers.
     pub async fn push(&self, program: &Program, reference: &str, sign: bool) -> Result<String> {
-        sharing::push(self.settings(), program, reference, sign).await
+        unblocked!(host = self, program, reference =>
+            sharing::push(host.settings(), program, reference, sign))
     }
 
     /// Fetches a program, checks its digests, sizes and any signature, and notes where it came
     /// from. It is neither saved nor approved.
     pub async fn pull(&self, reference: &str) -> Result<Program> {
-        sharing::pull(self.settings(), reference).await
+        unblocked!(host = self, reference => sharing::pull(host.settings(), reference))
     }
 
     /// Saves a program that was pulled, as [`Host::propose`] does. A name that is the user's own,
@@ -376,7 +413,9 @@ impl Host {
         other: Option<&Program>,
         executor: &Executor,
     ) -> Result<Replay> {
-        replay(&self.0, task, other, executor).await
+        let other = &other.cloned();
+        unblocked!(host = self, task, other, executor =>
+            replay(&host.0, task, other.as_ref(), executor))
     }
 
     /// Puts back the files that a task, its callees or its steps changed through the gate, and
@@ -420,7 +459,9 @@ impl Host {
         base: Option<&str>,
         executor: &Executor,
     ) -> Result<Verification> {
-        verify(&self.0, job, base, executor).await
+        let base = &base.map(str::to_owned);
+        unblocked!(host = self, job, base, executor =>
+            verify(&host.0, job, base.as_deref(), executor))
     }
 
     /// Runs a statement on a SQLite file, read-only, and has the model restate and judge it. The
@@ -434,10 +475,16 @@ impl Host {
         limits: Limits,
         executor: &Executor,
     ) -> Result<(Shape, RoundTrip)> {
-        review::review(&self.0, question, statement, database, limits, executor).await
+        unblocked!(host = self, question, statement, database, executor =>
+            review::review(&host.0, question, statement, database, limits, executor))
     }
 
-    /// The public half of this home's signing key.
+    /// The public half of this home's signing key, if it has one yet.
+    pub fn existing_public_key(&self) -> Result<Option<PublicKey>> {
+        Ok(Key::find(self.home())?.map(|key| key.public()))
+    }
+
+    /// The public half of this home's signing key, which is made if there is none.
     pub fn public_key(&self) -> Result<PublicKey> {
         Ok(Key::of(self.home())?.public())
     }
@@ -472,7 +519,9 @@ impl Host {
         job: &Job,
         executor: &Executor,
     ) -> Result<Mending> {
-        Box::pin(mend(&self.0, program, candidate, job, executor)).await
+        let candidate = &candidate.cloned();
+        unblocked!(host = self, program, candidate, job, executor =>
+            mend(&host.0, program, candidate.as_ref(), job, executor))
     }
 
     /// What this home signed when it accepted a saved version as a repair, if it did.
@@ -523,6 +572,11 @@ impl Host {
     /// The WIT package that guests are written against: each file's name and text.
     pub const WIT: &[(&str, &str)] = sdk::WIT;
 
+    /// What each `mcp:` entry's tool does and takes. Its server is started, or reached, to ask.
+    pub async fn outside_tools(&self, whitelist: &Whitelist) -> Vec<OutsideTool> {
+        unblocked!(host = self, whitelist => describe_all(&host.0, whitelist))
+    }
+
     /// Makes a project, named after its folder, that builds as it is.
     pub fn new_project(&self, folder: &Path, language: Language) -> Result<()> {
         projects::new_project(folder, language)
@@ -531,13 +585,13 @@ impl Host {
     /// Builds and compiles the runtime that a language's scripts share, or adds Rust's Wasm target.
     /// It downloads pinned tools through pip, npm or rustup, and does only what is not yet done.
     pub async fn set_up(&self, language: Language, executor: &Executor) -> Result<()> {
-        projects::set_up(&self.0, language, executor).await
+        unblocked!(host = self, executor => projects::set_up(&host.0, language, executor))
     }
 
     /// Compiles a project against the world that its whitelist allows, and packs its manifest in.
     /// The language's toolchain runs unconfined, so build only what you would build with it anyway.
     pub async fn build(&self, project: &Path, executor: &Executor) -> Result<Program> {
-        projects::build(&self.0, project, executor).await
+        unblocked!(host = self, project, executor => projects::build(&host.0, project, executor))
     }
 
     /// Finds the whitelist of a script that has no manifest, by previews. The person is asked about
@@ -550,7 +604,8 @@ impl Host {
         job: &Job,
         executor: &Executor,
     ) -> Result<Adoption> {
-        adopt(&self.0, script, packages, job, executor).await
+        unblocked!(host = self, script, packages, job, executor =>
+            adopt(&host.0, script, packages, job, executor))
     }
 
     /// The program that calls one ordinary WIT function of a component, with schemas from that
@@ -561,7 +616,8 @@ impl Host {
         function: &str,
         executor: &Executor,
     ) -> Result<Program> {
-        invoking::invoking(&self.0, program, function, executor).await
+        unblocked!(host = self, program, function, executor =>
+            invoking::invoking(&host.0, program, function, executor))
     }
 
     /// Runs a case in a temporary workspace. The model, the web, callees and outside tools are only
@@ -574,7 +630,8 @@ impl Host {
         job: &Job,
         executor: &Executor,
     ) -> Result<Trial> {
-        try_case(self.settings(), program, case, job, executor).await
+        unblocked!(host = self, program, case, job, executor =>
+            try_case(host.settings(), program, case, job, executor))
     }
 
     /// A task that has ended, as a case: its input, the files that it read as it found them, the

@@ -24,7 +24,8 @@
 //! ```
 //!
 //! The library has no terminal and prints nothing. It needs a tokio runtime of either flavour, with
-//! I/O and time enabled.
+//! I/O and time enabled. A run has a thread of its own, and blocks none of the runtime's. Give the
+//! settings a [`Subprocess`], so that a costly program is killed at its limits while it compiles.
 //!
 //! Start at [`Host`]. The types are grouped in the modules below, and each is also at the root.
 //!
@@ -55,6 +56,7 @@ mod tasks;
 mod authoring;
 
 mod host;
+mod subprocess;
 
 /// Code that tries to skip the gate. `tests/architecture` turns it on, and expects its errors.
 #[cfg(skips_the_gate)]
@@ -162,7 +164,9 @@ pub mod settings {
     pub use crate::store::home::Home;
     pub use crate::store::settings::Settings;
     pub use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
+    pub use crate::system::subprocess::Subprocess;
     pub use crate::tasks::model_check::ModelCheck;
+    pub use crate::tasks::outside_tools::OutsideTool;
 }
 
 /// Saved cases, which run a program against scripted replies.

@@ -10,19 +10,20 @@ use cli::console::{self, Console};
 use cli::exit::Exit;
 use cli::{commands, verification};
 use serde_json::{Value, json};
-use subharness::{Error, ErrorKind, Outcome, Result};
+use subharness::{Error, ErrorKind, Outcome, Result, Subprocess};
 use tokio::runtime::{Builder, Runtime};
 
 fn main() {
+    let subprocess = Subprocess::this_program();
     let exit = match Arguments::try_parse() {
-        Ok(arguments) => start(arguments),
+        Ok(arguments) => start(arguments, subprocess),
         Err(usage) => print_usage(&usage),
     };
-    // A compile or digest that was abandoned may still hold a thread, and nothing waits for it.
+    // A digest that was abandoned may still hold a thread, and nothing waits for it.
     exit.end_process()
 }
 
-fn start(Arguments { command, json }: Arguments) -> Exit {
+fn start(Arguments { command, json }: Arguments, subprocess: Subprocess) -> Exit {
     let console = Console { json };
     // Some attempts work only in a process with one thread, so this comes before the runtime.
     if let Command::Attempt { words } = &command {
@@ -30,7 +31,7 @@ fn start(Arguments { command, json }: Arguments) -> Exit {
     }
     let is_verify = matches!(command, Command::Verify(_));
     let is_hook = matches!(&command, Command::Verify(flags) if flags.hook);
-    let exit = match run(command, console) {
+    let exit = match run(command, console, subprocess) {
         Ok(exit) => exit,
         Err(error) if is_verify => console.fail_with(&error, verification::for_error(&error)),
         Err(error) => console.fail(&error),
@@ -38,9 +39,9 @@ fn start(Arguments { command, json }: Arguments) -> Exit {
     if is_hook { exit.for_a_hook() } else { exit }
 }
 
-fn run(command: Command, console: Console) -> Result<Exit> {
+fn run(command: Command, console: Console, subprocess: Subprocess) -> Result<Exit> {
     let runtime = runtime_for(&command)?;
-    let exit = runtime.block_on(commands::dispatch(command, console));
+    let exit = runtime.block_on(commands::dispatch(command, console, subprocess));
     runtime.shutdown_background();
     exit
 }

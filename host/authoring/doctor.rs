@@ -4,6 +4,7 @@ use crate::builders::runtime::Runtime;
 use crate::capabilities::model::ollama;
 use crate::rules::confinement::Confinement;
 use crate::rules::language::Language;
+use crate::store::web_proxies::WebProxies;
 use crate::tasks::model_check::ModelCheck;
 use crate::tasks::services::Services;
 use serde::Serialize;
@@ -33,6 +34,9 @@ pub struct Diagnosis {
     pub long_way_scripts: Vec<Language>,
     /// Whether the setting `protect` is on.
     pub protect: bool,
+    /// The proxy that guests' requests to public hosts go through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<String>,
     /// The settings file, which need not exist.
     pub config: PathBuf,
     /// Where programs, approvals and tasks are stored.
@@ -87,6 +91,7 @@ pub async fn doctor(services: &Services) -> Diagnosis {
         model_check: None,
         long_way_scripts: services.script_languages(),
         protect: services.settings.protect.is_some(),
+        proxy: WebProxies::of(&services.settings).any(),
         config: services.home().config_file(),
         data: services.home().data.clone(),
         toolchains,

@@ -62,6 +62,23 @@ impl Env {
         }
     }
 
+    /// A setting, whose key may be spelled as `log-level` for the variable `LOG_LEVEL`. One that the
+    /// whitelist lacks is listed as denied, and is absent, so that a component's default applies.
+    pub async fn setting(&self, gate: &Gate, key: &str) -> Result<Option<String>, Fault> {
+        at_most("the key", key, LONGEST_NAME)?;
+        let whitelist = gate.whitelist();
+        let is_named = whitelist.covers(&Entry::Env(key.to_owned()))
+            || whitelist.secrets().any(|(secret, _)| secret == key);
+        let mut name = key.to_owned();
+        if !is_named {
+            name = key.to_ascii_uppercase().replace(['-', '.'], "_");
+        }
+        match self.get(gate, &name).await {
+            Err(Fault::Denied(_)) => Ok(None),
+            answer => answer,
+        }
+    }
+
     fn is_the_models(&self, name: &str) -> bool {
         let uses_token = self.settings.model.as_ref().is_some_and(|model| model.token.is_some());
         MODEL_KEYS.contains(&name) || (name == MODEL_TOKEN && uses_token)

@@ -8,6 +8,7 @@ pub mod ask;
 pub mod belt;
 pub mod belt_tool;
 mod bounds;
+pub mod buckets;
 pub mod env;
 pub mod files;
 pub mod model;
@@ -26,6 +27,7 @@ pub mod web;
 
 use crate::rules::confinement::Confinement;
 use crate::store::settings::Settings;
+use crate::system::subprocess::Subprocess;
 use belt::{Belt, Edition};
 use files::changes::Changes;
 use files::drafts::Draft;
@@ -47,6 +49,7 @@ pub struct Capabilities {
     pub programs: programs::Programs,
     pub shell: shell::Shell,
     pub sql: sql::Sql,
+    pub subprocess: Subprocess,
     pub test_runs: test_runs::TestRuns,
     pub tools: tools::Tools,
     pub web: Arc<web::Web>,
@@ -76,14 +79,15 @@ pub struct Resources {
 impl Capabilities {
     pub fn new(with: Resources) -> Self {
         let files = files::Files::new(with.changes);
+        let subprocess = with.settings.subprocess.clone();
         let web = Arc::new(web::Web::new(with.outside.web, with.pass_for));
         let for_commands = with.has_proxy.then(|| web.clone());
         let shell =
             shell::Shell::new(with.settings.clone(), files.clone(), for_commands, with.confinement);
         Self {
             ask: ask::Ask::new(with.outside.person, with.program),
-            file_tools: files::FileTools::new(&files, false),
-            first_file_tools: files::FileTools::new(&files, true),
+            file_tools: files::FileTools::new(&files, &subprocess, false),
+            first_file_tools: files::FileTools::new(&files, &subprocess, true),
             model: model::Model::new(with.outside.model),
             notes: notes::Notes::new(with.notes_folder, with.draft.clone()),
             programs: programs::Programs::new(
@@ -92,7 +96,8 @@ impl Capabilities {
                 files.clone(),
                 with.draft,
             ),
-            sql: sql::Sql::new(files.clone()),
+            sql: sql::Sql::new(files.clone(), subprocess.clone()),
+            subprocess,
             test_runs: test_runs::TestRuns::new(with.tester, shell.clone(), files.clone()),
             tools: tools::Tools::new(with.outside.tools, files.clone()),
             web,

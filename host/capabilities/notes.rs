@@ -23,6 +23,8 @@ const LARGEST: usize = 1 << 20;
 /// What each note counts for beside its text, so that empty ones are not free.
 const OVERHEAD: usize = 8;
 const FILE: &str = "notes.json";
+/// It is a failure so that the journal has it, and a replay goes the same way.
+const CHANGED: &str = "another run changed the note first";
 
 const TOOL: ToolSpec = ToolSpec {
     name: "memory",
@@ -41,6 +43,12 @@ pub struct Notes {
     folder: Option<PathBuf>,
     /// Where they wait, if they land with the run's files.
     draft: Option<Arc<Draft>>,
+}
+
+#[derive(Clone, Copy)]
+enum Expecting<'a> {
+    Anything,
+    Still(Option<&'a str>),
 }
 
 type AllNotes = BTreeMap<String, String>;
@@ -91,10 +99,34 @@ impl Notes {
 
     /// Keeps a note, or with `None` forgets it.
     pub async fn set(&self, gate: &Gate, key: &str, note: Option<&str>) -> Result<(), Fault> {
+        self.set_if(gate, key, note, Expecting::Anything).await
+    }
+
+    /// Keeps a note only if the key still has what was `found`, and says whether it did.
+    pub async fn replace(
+        &self,
+        gate: &Gate,
+        key: &str,
+        found: Option<&str>,
+        note: &str,
+    ) -> Result<bool, Fault> {
+        match self.set_if(gate, key, Some(note), Expecting::Still(found)).await {
+            Err(Fault::Failed(why)) if why == CHANGED => Ok(false),
+            kept => kept.map(|()| true),
+        }
+    }
+
+    async fn set_if(
+        &self,
+        gate: &Gate,
+        key: &str,
+        note: Option<&str>,
+        expecting: Expecting<'_>,
+    ) -> Result<(), Fault> {
         at_most("the key", key, LONGEST_KEY)?;
         at_most("the note", note.unwrap_or_default(), LARGEST)?;
         let call = Call::Note { key: key.to_owned(), note: note.map(str::to_owned) };
-        gate.pass(call, |permit| async move { self.store(&permit, key, note) }).await?;
+        gate.pass(call, |permit| async move { self.store(&permit, key, note, expecting) }).await?;
         // This is outside the effect, since a recovered run makes its draft again.
         if let Some((draft, folder)) = self.draft.as_ref().zip(self.folder.clone()) {
             let size = key.len() + note.map_or(0, str::len) + folder.as_os_str().len();
@@ -127,9 +159,20 @@ impl Notes {
         Ok(notes)
     }
 
-    fn store(&self, permit: &Permit, key: &str, note: Option<&str>) -> Result<(), Fault> {
+    fn store(
+        &self,
+        permit: &Permit,
+        key: &str,
+        note: Option<&str>,
+        expecting: Expecting<'_>,
+    ) -> Result<(), Fault> {
         let _lock = disk::lock_folder(self.folder()?).map_err(Fault::broken)?;
         let mut notes = self.load(permit)?;
+        if let Expecting::Still(found) = expecting
+            && notes.get(key).map(String::as_str) != found
+        {
+            return Err(Fault::failed(CHANGED));
+        }
         change(&mut notes, key, note);
         let size: usize = notes.iter().map(|(key, note)| key.len() + note.len() + OVERHEAD).sum();
         if size > LARGEST {

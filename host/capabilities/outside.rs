@@ -40,6 +40,11 @@ impl Connections {
         Self { settings, clients, model_server }
     }
 
+    /// The operator's MCP servers, for one run.
+    pub fn tool_servers(&self) -> Box<dyn Servers> {
+        Box::new(LiveServers::new(self.settings.clone(), self.clients.clone()))
+    }
+
     /// The model, for one run.
     pub fn model(&self) -> Option<Arc<dyn ChatModel>> {
         Some(Arc::new(LiveModel::new(self.model_server.clone()?)))
@@ -52,7 +57,7 @@ impl Outside {
             web: Box::new(LiveWeb::new(shared.settings.clone(), shared.clients.clone())),
             model: shared.model(),
             person: Box::new(LivePerson),
-            tools: Box::new(LiveServers::new(shared.settings.clone())),
+            tools: shared.tool_servers(),
             callees,
         }
     }

@@ -7,6 +7,7 @@ use crate::rules::outcome::Halt;
 use crate::system::threads::lock;
 use std::collections::VecDeque;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// How much of the log's end a task keeps.
 const KEPT_OF_LOG: usize = 64 << 10;
@@ -31,6 +32,7 @@ pub struct Printed {
     told: Told,
     output: Mutex<Vec<u8>>,
     log: Mutex<Log>,
+    size: AtomicUsize,
 }
 
 struct Log {
@@ -48,6 +50,7 @@ impl Printed {
             told,
             output: Mutex::default(),
             log: Mutex::new(Log { decoder, end: VecDeque::new() }),
+            size: AtomicUsize::new(0),
         }
     }
 
@@ -57,6 +60,7 @@ impl Printed {
         let limit = if self.told == Told::Nothing { Limit::Response } else { Limit::Output };
         self.gate.budget().fit(limit, output.len() + bytes.len())?;
         output.extend_from_slice(bytes);
+        self.size.fetch_add(bytes.len(), Relaxed);
         if self.told == Told::LogAndOutput {
             self.gate.tell(Event::Output(bytes));
         }
@@ -68,6 +72,7 @@ impl Printed {
         if self.gate.budget().halted().is_some() {
             return;
         }
+        self.size.fetch_add(bytes.len(), Relaxed);
         let mut log = lock(&self.log);
         log.end.extend(&bytes[bytes.len().saturating_sub(KEPT_OF_LOG)..]);
         let excess = log.end.len().saturating_sub(KEPT_OF_LOG);
@@ -83,6 +88,11 @@ impl Printed {
         let mut text = String::with_capacity(bytes.len() * 3 + 16);
         let _ = log.decoder.decode_to_string(bytes, &mut text, false);
         self.gate.tell(Event::Log(&text));
+    }
+
+    /// All the bytes so far, of both kinds.
+    pub fn size(&self) -> usize {
+        self.size.load(Relaxed)
     }
 
     pub fn take_output(&self) -> Vec<u8> {

@@ -5,7 +5,7 @@ use super::console::eprint_labelled;
 use super::{executor, progress};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use subharness::{Entry, Host, Job, Program, Result};
+use subharness::{Entry, Host, Job, Limits, Program, Result};
 
 /// The search for an edited source stops here, so that a huge folder does not hold up a run.
 const MOST_FILES_SEARCHED: usize = 10_000;
@@ -18,7 +18,7 @@ pub async fn program(host: &Host, flags: &ProgramFlags) -> Result<Program> {
         let job = Job::new().downloads(&flags.script.with);
         program = host.lock(&program, &job, &executor::progress_only()).await?;
     }
-    with_function(host, program, flags.invoke.as_deref()).await
+    with_function(host, program, flags.invoke.as_deref(), &Limits::default()).await
 }
 
 /// The program with its manifest and any earlier lock, before `--invoke` is applied.
@@ -76,7 +76,12 @@ pub fn note_no_network(program: &Program) {
 
 /// Fills in the function that `--invoke` or the manifest names, and the schemas that follow from
 /// its signature.
-pub async fn with_function(host: &Host, program: Program, invoke: Option<&str>) -> Result<Program> {
+pub async fn with_function(
+    host: &Host,
+    program: Program,
+    invoke: Option<&str>,
+    caps: &Limits,
+) -> Result<Program> {
     let manifest = program.manifest();
     let lacks_schemas = manifest.input.is_none() || manifest.output.is_none();
     let mut function = invoke;
@@ -84,7 +89,8 @@ pub async fn with_function(host: &Host, program: Program, invoke: Option<&str>) 
         function = manifest.invoke.as_deref();
     }
     let Some(function) = function else { return Ok(program) };
-    let invoking = host.invoking(&program, function, &executor::progress_only()).await;
+    let executor = executor::progress_only().compile_within(caps);
+    let invoking = host.invoking(&program, function, &executor).await;
     progress::clear();
     invoking
 }

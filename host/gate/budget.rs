@@ -243,6 +243,10 @@ pub struct MemoryClaim {
 }
 
 impl MemoryClaim {
+    pub fn has_room(&self, bytes: usize) -> bool {
+        bytes as u64 <= self.budget.left(Limit::Memory)
+    }
+
     /// Claims more, or says that the limit has no room for it.
     pub fn grow(&mut self, bytes: usize) -> bool {
         let more = bytes as u64;

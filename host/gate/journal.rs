@@ -1,5 +1,6 @@
 //! A task's journal: one JSON record to a line, only ever appended to.
 
+use super::journal_lines::Answers;
 use super::record::{Actor, Record, Recorded};
 use crate::rules::call::Call;
 use crate::rules::error::{Error, Result};
@@ -7,9 +8,9 @@ use crate::rules::language::Language;
 use crate::rules::secrets::Secrets;
 use crate::system::disk;
 use crate::system::threads::lock;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -152,6 +153,16 @@ pub enum Offer {
 impl History {
     /// Reads every whole record. A last line that a crash cut short is left out.
     pub fn read(path: &Path) -> Result<Self> {
+        Self::read_keeping(path, Answers::All)
+    }
+
+    /// As [`History::read`], with null for what each call gave, but for the generalist's model. So
+    /// its size does not follow from what the task fetched.
+    pub fn read_outline(path: &Path) -> Result<Self> {
+        Self::read_keeping(path, Answers::OfTheseCalls(HashSet::new()))
+    }
+
+    fn read_keeping(path: &Path, mut answers: Answers) -> Result<Self> {
         let mut history = Self::default();
         let mut file = match File::open(path) {
             Ok(file) => BufReader::new(file),
@@ -160,8 +171,8 @@ impl History {
         };
         let mut line = Vec::new();
         loop {
-            line.clear();
-            file.read_until(b'\n', &mut line).map_err(Error::io("read", path))?;
+            let length =
+                answers.read_line(&mut file, &mut line).map_err(Error::io("read", path))?;
             if !line.ends_with(b"\n") {
                 return Ok(history);
             }
@@ -173,8 +184,9 @@ impl History {
             let record = serde_json::from_slice(&line).map_err(|why| {
                 disk::damaged(path, format!("record {number}: {why}")).with_source(why)
             })?;
+            answers.note(&record);
             history.records.push(record);
-            history.length += line.len() as u64;
+            history.length += length;
         }
     }
 
@@ -253,6 +265,27 @@ pub(super) mod tests {
         assert!(history.took_long_way());
         let text = std::fs::read_to_string(&path).unwrap();
         assert_eq!(text, "{\"format\":1}\n\"long_way\"\n\"finishing\"\n");
+    }
+
+    #[test]
+    fn an_outline_has_no_answer_but_the_models_and_still_knows_where_the_records_end() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("journal.jsonl");
+        let large = serde_json::Value::from("x".repeat(200_000));
+        let model = serde_json::json!({ "kind": "model", "digest": "" });
+        let call = serde_json::from_value(model).unwrap();
+        let answer = |n| encode(&Record::Result { n, result: Recorded::Ok(large.clone()) });
+        let asked = encode(&Record::Call { n: 2, by: Actor::Generalist, call, result: None });
+        let whole =
+            ["{\"format\":1}".into(), answer(1), asked, answer(2), String::new()].join("\n");
+        std::fs::write(&path, format!("{whole}{}", answer(3))).unwrap();
+
+        let outline = History::read_outline(&path).unwrap();
+
+        let answers: Vec<_> =
+            outline.records.iter().map(|record| encode(record).len() > 1000).collect();
+        assert_eq!(answers, [false, false, false, true]);
+        assert_eq!(outline.length, whole.len() as u64);
     }
 
     #[test]

@@ -10,6 +10,7 @@ mod clock;
 mod consent;
 pub mod fault;
 pub mod journal;
+mod journal_lines;
 pub mod journaled;
 mod keeper;
 pub mod network;

@@ -65,6 +65,7 @@ pub struct Destination {
     /// `None` where the URL has an address, which was judged with it.
     name: Option<String>,
     addresses: Vec<SocketAddr>,
+    is_left_to_the_proxy: bool,
 }
 
 impl Destination {
@@ -78,7 +79,7 @@ impl Destination {
         found: &[SocketAddr],
     ) -> Result<Self, Fault> {
         let Some(name) = url.domain() else {
-            return Ok(Self { origin: url.origin(), name: None, addresses: Vec::new() });
+            return Ok(Self::unpinned(url));
         };
         let mut addresses = found.to_vec();
         addresses.retain(|address| may_lead_to(url, *address, gate.whitelist()));
@@ -89,11 +90,50 @@ impl Destination {
                 reason: "the name leads to a private address, which must be named literally".into(),
             })));
         }
-        Ok(Self { origin: url.origin(), name: Some(name.to_owned()), addresses })
+        Ok(Self { name: Some(name.to_owned()), addresses, ..Self::unpinned(url) })
     }
 
-    /// Holds a client to this destination. It looks no name up again and uses no proxy. It follows
-    /// no redirect either: each hop is a request of the guest's own, and is judged.
+    /// As [`Destination::judge`], where the operator has a proxy for the URL. The proxy looks the
+    /// name up for itself, so it gets only what is not known here to be private. `found` is empty
+    /// if this machine cannot look the name up.
+    pub fn judge_behind_a_proxy(
+        gate: &Gate,
+        permit: &Permit,
+        method: &Method,
+        url: &Url,
+        found: &[SocketAddr],
+    ) -> Result<Self, Fault> {
+        if is_known_as_private(url, found) {
+            return Self::judge(gate, permit, method, url, found);
+        }
+        if let Some(site) = Site::of(url)
+            && site.is_for_inside_use()
+            && !is_named(&site, gate.whitelist())
+        {
+            return Err(Fault::Denied(Refusal(Denial {
+                call: format!("{method} {site}"),
+                entry: Some(Entry::Web(Some(site))),
+                reason: "the name is one for a private network, which must be named".into(),
+            })));
+        }
+        Ok(Self { is_left_to_the_proxy: true, ..Self::unpinned(url) })
+    }
+
+    fn unpinned(url: &Url) -> Self {
+        Self {
+            origin: url.origin(),
+            name: None,
+            addresses: Vec::new(),
+            is_left_to_the_proxy: false,
+        }
+    }
+
+    pub fn is_left_to_the_proxy(&self) -> bool {
+        self.is_left_to_the_proxy
+    }
+
+    /// Holds a client to this destination. It looks no name up again and finds no proxy for itself. It
+    /// follows no redirect either: each hop is a request of the guest's own, and is judged.
     pub fn pin(&self, client: reqwest::ClientBuilder) -> reqwest::ClientBuilder {
         let client = client.no_proxy().redirect(reqwest::redirect::Policy::none());
         match &self.name {
@@ -101,6 +141,19 @@ impl Destination {
             None => client,
         }
     }
+}
+
+fn is_known_as_private(url: &Url, found: &[SocketAddr]) -> bool {
+    let is_private_itself = Site::of(url).is_none_or(|site| site.is_private());
+    is_private_itself || found.iter().any(|address| Site::at(*address).is_private())
+}
+
+/// By more than a bare `web`.
+fn is_named(site: &Site, whitelist: &Whitelist) -> bool {
+    whitelist.has(|entry| match entry {
+        Entry::Web(Some(named)) | Entry::Secret(_, named) => named.covers(site),
+        _ => false,
+    })
 }
 
 /// A public name may lead to a private address only if the whitelist has that address too.
@@ -127,6 +180,20 @@ mod tests {
         assert!(leads("http://example.com", "203.0.113.7:80", &["web"]));
         assert!(!leads("http://example.com", "10.0.0.1:80", &["web"]));
         assert!(leads("http://example.com", "10.0.0.1:80", &["web", "web:10.0.0.1"]));
+    }
+
+    #[test]
+    fn a_proxy_gets_nothing_that_is_known_to_be_private() {
+        let is_kept_from_it = |url: &str, found: &[&str]| {
+            let found: Vec<_> = found.iter().map(|address| address.parse().unwrap()).collect();
+            is_known_as_private(&url.parse().unwrap(), &found)
+        };
+
+        assert!(!is_kept_from_it("http://example.com", &[]));
+        assert!(!is_kept_from_it("http://example.com", &["203.0.113.7:80"]));
+        assert!(is_kept_from_it("http://example.com", &["203.0.113.7:80", "10.0.0.1:80"]));
+        assert!(is_kept_from_it("http://10.0.0.1", &[]));
+        assert!(is_kept_from_it("http://localhost", &[]));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use super::clock::Clock;
 use super::consent::Allowed;
 use super::fault::Fault;
 use super::journaled::{Journaled, short_digest, to_recorded};
-use super::record::{Actor, Record};
+use super::record::{Actor, Record, Recorded};
 use super::scope::denial;
 use super::state::GateState;
 use crate::rules::call::Call;
@@ -67,7 +67,9 @@ impl Gate {
 
             let effect = || effect(Permit(()));
             let Some(earlier) = earlier else { return self.journal_and_do(call, effect).await };
-            self.list_if_irreversible(&call);
+            if !matches!(earlier.result, Recorded::Denied(_)) {
+                self.list_if_irreversible(&call);
+            }
             catch_up::list_requests_of(state, earlier.number);
             if catch_up::is_made_again::<T>(&call, &earlier) {
                 return catch_up::check_same(state, &call, earlier, effect().await);
@@ -158,6 +160,10 @@ impl Gate {
         let answer = effect().await;
         if let Err(Fault::Denied(refusal)) = &answer {
             state.report.add_denial(refusal.denial());
+            // Some things, such as a name's address, can be judged only inside the call.
+            if state.landing.is_lasting(&call) {
+                state.report.withdraw_effect(&call.brief());
+            }
         }
         if state.journal.is_kept() {
             state.record(&Record::Result { n, result: to_recorded(&answer)? })?;

@@ -1,9 +1,9 @@
 //! The calls of a journal that a guest which is run again has yet to make.
 
 use super::journal::{History, PastCall};
-use super::record::{Actor, Record};
+use super::record::{Actor, Record, Recorded};
 use crate::rules::call::Call;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 pub(super) struct Past(VecDeque<PastCall>);
 
@@ -25,9 +25,17 @@ pub(super) fn sent_by_commands(history: &History) -> HashMap<u64, Vec<String>> {
     let mut command = 0;
     // What a command had sent when it was cut short goes with the one that took its place.
     let mut left_over = Vec::new();
+    let mut denied = HashSet::new();
+    for record in &history.records {
+        if let Record::Result { n, result: Recorded::Denied(_) } = record {
+            denied.insert(n);
+        }
+    }
     for record in &history.records {
         match record {
-            Record::Call { by: Actor::Command, call, .. } if call.is_irreversible() => {
+            Record::Call { n, by: Actor::Command, call, .. }
+                if call.is_irreversible() && !denied.contains(n) =>
+            {
                 sent.entry(command).or_default().push(call.brief());
             }
             Record::Call { n, call, .. } if !is_web(call) => {

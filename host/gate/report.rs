@@ -59,6 +59,15 @@ impl Report {
         }
     }
 
+    /// Takes back one that was listed as it began, and was then denied.
+    pub fn withdraw_effect(&self, effect: &str) {
+        let mut lists = lock(&self.lists);
+        match lists.effects.iter().rposition(|listed| listed == effect) {
+            Some(place) => drop(lists.effects.remove(place)),
+            None => lists.unlisted_effects = lists.unlisted_effects.saturating_sub(1),
+        }
+    }
+
     pub fn add_sensitive(&self, path: WorkPath) {
         let sensitive = &mut lock(&self.lists).sensitive;
         if sensitive.len() < MOST_LISTED && !sensitive.contains(&path) {

@@ -5,11 +5,12 @@ use super::own_tools::OwnTool;
 use super::{annotations, results, schemas};
 use crate::cli::console::eprint_labelled;
 use crate::cli::layout::listed;
-use crate::cli::lock::lock;
 use rmcp::model::Tool;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use subharness::{Approved, Error, Host, Mode, Program, harmless};
+use tokio::sync::Mutex;
+use tokio::task::block_in_place;
 
 pub struct ProgramTool {
     pub program: Program,
@@ -32,8 +33,8 @@ struct Snapshot {
 }
 
 impl Catalogue {
-    pub fn current(&self, host: &Host, options: &ServerOptions) -> Arc<ToolsByName> {
-        let mut cache = lock(&self.cache);
+    pub async fn current(&self, host: &Host, options: &ServerOptions) -> Arc<ToolsByName> {
+        let mut cache = self.cache.lock().await;
         let revision = host.revision();
         if let Some(snapshot) = cache.as_ref()
             && snapshot.revision == revision
@@ -42,7 +43,7 @@ impl Catalogue {
         }
         // The old programs are freed before the new ones are read.
         *cache = None;
-        let tools = Arc::new(read_tools(host, options));
+        let tools = Arc::new(block_in_place(|| read_tools(host, options)));
         *cache = Some(Snapshot { revision, tools: tools.clone() });
         tools
     }

@@ -9,6 +9,7 @@ use rmcp::service::RequestContext;
 use std::sync::Arc;
 use std::time::Duration;
 use subharness::{CancellationToken, Executor, Result, harmless_line};
+use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio::task::{JoinError, JoinHandle};
 use tokio_util::sync::DropGuard;
@@ -55,9 +56,11 @@ impl Conversation {
             .prompts(Elicitation::new(context, form_sender))
             .observe(move |event| observe(event, &progress_sender, &observed_log));
         let work = work(executor);
-        let result = tokio::spawn(async move {
+        let runtime = Handle::current();
+        // A run blocks on files and computes, so it must not share a thread with any other.
+        let result = tokio::task::spawn_blocking(move || {
             let _slot = slot;
-            let output = work.await;
+            let output = runtime.block_on(work);
             results::from_output(output, &log.to_harmless_text())
         });
         Self { result, forms, progress, progress_count: 0.0, _cancel_on_drop: cancel.drop_guard() }

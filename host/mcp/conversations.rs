@@ -18,6 +18,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use subharness::{CancellationToken, Error, ErrorKind, Executor};
+use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 
 const MOST_AT_ONCE: u32 = 128;
@@ -58,7 +59,8 @@ impl Conversations {
         let executor = Executor::new().cancel_on(self.shutdown.clone());
         tokio::spawn(async move {
             let _slot = slots.acquire().await;
-            work(executor).await;
+            let runtime = Handle::current();
+            let _ = tokio::task::spawn_blocking(move || runtime.block_on(work(executor))).await;
         });
     }
 

@@ -9,6 +9,7 @@ mod catalogue;
 mod conversation;
 mod conversations;
 mod elicitation;
+mod lines;
 mod options;
 mod own_tools;
 mod progress;
@@ -16,6 +17,7 @@ mod results;
 mod schemas;
 mod server;
 mod stdio;
+mod transport;
 
 pub use options::ServerOptions;
 pub use stdio::serve;

@@ -11,7 +11,7 @@ use subharness::{Error, Outcome, Result, Schema, Stop};
 pub enum ToolOutput {
     Run(Outcome),
     Structured(Value),
-    Text(&'static str),
+    Text(String),
 }
 
 /// The schema of a run's result, given that of the program's output.

@@ -96,9 +96,9 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Response {
         let state = self.state.clone();
-        let Some(listed) = state.catalogue.current(&state.host, &state.options).get(name).cloned()
-        else {
-            return self.refuse_unlisted(name);
+        let programs = state.catalogue.current(&state.host, &state.options).await;
+        let Some(listed) = programs.get(name).cloned() else {
+            return tokio::task::block_in_place(|| self.refuse_unlisted(name));
         };
         let input = if listed.wraps_input { arguments["input"].take() } else { arguments };
         let work = move |executor: Executor| async move {
@@ -160,7 +160,7 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let State { host, options, catalogue, .. } = &*self.state;
-        let programs = catalogue.current(host, options);
+        let programs = catalogue.current(host, options).await;
         let mut tools: Vec<_> = programs.values().map(|listed| listed.tool.clone()).collect();
         tools.extend(own_tools::describe_all(options));
         Ok(ListToolsResult::with_all_items(tools))

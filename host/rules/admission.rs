@@ -4,6 +4,7 @@ use super::ceiling::Whitelist;
 use super::entry::Entry;
 use super::error::{Error, ErrorKind, Result};
 use super::program::Program;
+use super::proposals::Proposal;
 use super::script_check;
 use super::text::shorten;
 use strum::VariantArray;
@@ -128,9 +129,24 @@ struct Needs {
 }
 
 impl Interface {
+    /// For a proposed interface of WASI, the host's own that it stands for.
     fn of_import(import: &str) -> Option<Self> {
+        if let Some(proposal) = Proposal::of_import(import) {
+            return Some(Self::behind(proposal));
+        }
         let (name, _) = split_version(import);
         name.strip_prefix(PACKAGE)?.parse().ok()
+    }
+
+    fn behind(proposal: Proposal) -> Self {
+        match proposal {
+            Proposal::Config => Self::Variables,
+            // Every guest has a log.
+            Proposal::Logging => Self::Types,
+            Proposal::KeyValueStore(_)
+            | Proposal::KeyValueAtomics(_)
+            | Proposal::KeyValueBatch(_) => Self::Memory,
+        }
     }
 
     pub fn name(self) -> &'static str {
@@ -169,6 +185,10 @@ impl Interface {
 pub fn open_interfaces(whitelist: &Whitelist, role: Role) -> Vec<Interface> {
     let all = Interface::VARIANTS.iter().copied();
     all.filter(|interface| interface.is_open(whitelist, role)).collect()
+}
+
+pub fn is_open(proposal: Proposal, whitelist: &Whitelist, role: Role) -> bool {
+    Interface::behind(proposal).is_open(whitelist, role)
 }
 
 /// The entries that a program's imports need, whether or not it calls them.
@@ -216,22 +236,31 @@ fn object_to_core_import(import: &str) -> Option<Objection> {
     not_provided("is not WASI preview 1, which is all that a core module may import")
 }
 
+fn object_to_wasi(interface: &str, version: &str) -> Option<Objection> {
+    let provided = Proposal::versions_of(&format!("wasi:{interface}"));
+    if !provided.is_empty() {
+        let provided = provided.join(" and ");
+        return not_provided(format!("is version {version}, and this host has {provided}"));
+    }
+    if !WASI.contains(&interface) {
+        return not_provided("is a part of WASI that this host does not provide");
+    }
+    if !version.starts_with("0.2.") {
+        return not_provided(format!("is WASI {version}, and this host supports WASI 0.2"));
+    }
+    None
+}
+
 fn object_to_import(import: &str, whitelist: &Whitelist, role: Role) -> Option<Objection> {
     let (name, version) = split_version(import);
-    if let Some(interface) = name.strip_prefix("wasi:") {
-        if !version.starts_with("0.2.") {
-            let version = shorten(version, 20);
-            return not_provided(format!("is WASI {version}, and this host supports WASI 0.2"));
-        }
-        if !WASI.contains(&interface) {
-            return not_provided("is a part of WASI that this host does not provide");
-        }
-        return None;
+    let is_proposal = Proposal::of_import(import).is_some();
+    if !is_proposal && let Some(interface) = name.strip_prefix("wasi:") {
+        return object_to_wasi(interface, &shorten(version, 20));
     }
     let Some(interface) = Interface::of_import(import) else {
         return not_provided("is not an interface of this host");
     };
-    if !version.starts_with("1.") {
+    if !is_proposal && !version.starts_with("1.") {
         return not_provided("is not version 1 of this host's interfaces");
     }
     if interface.is_open(whitelist, role) {
@@ -294,21 +323,22 @@ fn check_imports(program: &Program, role: Role) -> Result<()> {
     }
 
     let width = objections.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let mut message = "imports more than its whitelist allows".to_owned();
-    let mut entries_would_do = true;
+    let entries_would_do =
+        objections.iter().all(|(_, objection)| matches!(objection, Objection::NeedsEntry(_)));
+    let mut message = "imports what this host does not provide".to_owned();
+    if entries_would_do {
+        message = "imports more than its whitelist allows".to_owned();
+    }
     for (name, objection) in objections {
         let why = match objection {
             Objection::NeedsEntry(entry) => format!("needs \"{entry}\""),
-            Objection::NotProvided(why) => {
-                entries_would_do = false;
-                why
-            }
+            Objection::NotProvided(why) => why,
         };
         message += &format!("\n  {name:width$}   {why}");
     }
     let help = if !entries_would_do {
-        "build it for WASI 0.2 without the imports that this host lacks, \
-         and add any entry named above"
+        "no entry can allow that; build it for WASI 0.2 without those imports, \
+         or compose it with a component that has them"
     } else if program.has_manifest() {
         "add the entry to subharness.toml, or remove the call"
     } else {

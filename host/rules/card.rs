@@ -68,6 +68,9 @@ pub struct Card {
     pub long_way_scripts: Option<Vec<Language>>,
     /// What this machine enforces, where the ceiling runs native code.
     pub confinement: Option<Confinement>,
+    /// The operator's proxy, where the ceiling reaches the web through one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub proxy: Option<String>,
     /// Where an earlier version was approved: each way in which this one is wider.
     pub widened: Option<Vec<String>>,
     /// Where it came from, if it was pulled.
@@ -196,6 +199,9 @@ impl Card {
                 "confinement",
                 &format!("{level}: {}", self.confinement_in_words(level)),
             )?;
+        }
+        if let Some(proxy) = &self.proxy {
+            write_line(f, "proxy", &format!("{proxy}, which decides where a public name leads"))?;
         }
         write_line(f, "limits", &self.limits_in_words())?;
         write_line(f, "closer look", self.closer_look_in_words())?;

@@ -2,6 +2,7 @@
 
 use super::keys;
 use super::path::WorkPath;
+use super::pattern_size::{self, Dialect, QUICK_TO_CHECK, QUICK_TO_COMPILE};
 use super::text::suggest;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -43,17 +44,23 @@ pub enum Check {
     Judgement { question: String },
 }
 
-/// Whether a field, named by dots or by a JSON Pointer, is there and matches.
-pub(crate) fn field_passes(input: &Value, field: &str, pattern: Option<&str>) -> bool {
-    let text = match find_field(input, field) {
-        None | Some(Value::Null) => return false,
-        Some(Value::String(text)) => text.clone(),
-        Some(other) => other.to_string(),
-    };
-    match pattern {
-        Some(pattern) => compile(pattern).is_ok_and(|regex| regex.is_match(&text)),
-        None => true,
+/// The text of a field that is named by dots or by a JSON Pointer, if it is there.
+pub(crate) fn field_text(input: &Value, field: &str) -> Option<String> {
+    match find_field(input, field)? {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
     }
+}
+
+pub(crate) fn is_match(pattern: &str, text: &str) -> Result<bool, String> {
+    Ok(compile(pattern)?.is_match(text))
+}
+
+/// Whether matching text of this length is sure to take no more than milliseconds.
+pub(crate) fn is_quick_to_match(pattern: &str, bytes: usize) -> bool {
+    let size = pattern_size::size_of(pattern, Dialect::Rust);
+    size <= QUICK_TO_COMPILE && size.saturating_mul(bytes) < QUICK_TO_CHECK
 }
 
 fn find_field<'a>(input: &'a Value, field: &str) -> Option<&'a Value> {
@@ -67,8 +74,13 @@ fn find_field<'a>(input: &'a Value, field: &str) -> Option<&'a Value> {
     input.pointer(&format!("/{}", field.replace('.', "/")))
 }
 
-fn compile(pattern: &str) -> Result<Regex, regex::Error> {
-    RegexBuilder::new(pattern).size_limit(LARGEST_PATTERN).build()
+fn compile(pattern: &str) -> Result<Regex, String> {
+    RegexBuilder::new(pattern).size_limit(LARGEST_PATTERN).build().map_err(|why| {
+        // The lines before the last only draw the pattern.
+        let why = why.to_string();
+        let cause = why.lines().last().unwrap_or_default();
+        format!("`pattern` is not a regular expression: {cause}")
+    })
 }
 
 impl<'de> Deserialize<'de> for Guard {
@@ -115,8 +127,11 @@ impl GuardFields {
             }
             "field" => {
                 let pattern = self.pattern.take();
-                if let Some(pattern) = &pattern {
-                    check_pattern(pattern)?;
+                // A large one is first compiled by the run, under its limits.
+                if let Some(pattern) = &pattern
+                    && is_quick_to_match(pattern, 0)
+                {
+                    compile(pattern)?;
                 }
                 let field = required("field", &mut self.field)?;
                 Ok(Check::Field { field: field.trim().to_owned(), pattern })
@@ -145,16 +160,6 @@ impl GuardFields {
         let (key, _) = keys.into_iter().find(|(_, given)| given.0.is_some())?;
         Some(key)
     }
-}
-
-fn check_pattern(pattern: &str) -> Result<(), String> {
-    if let Err(why) = compile(pattern) {
-        // The lines before the last only draw the pattern.
-        let why = why.to_string();
-        let cause = why.lines().last().unwrap_or_default();
-        return Err(format!("`pattern` is not a regular expression: {cause}"));
-    }
-    Ok(())
 }
 
 /// A string that may be left out. Unlike an `Option<String>`, it may not be null.
@@ -238,12 +243,11 @@ mod tests {
     fn a_field_is_named_by_its_key_by_dots_or_by_a_pointer() {
         let input = json!({ "a": { "b": "nested", "list": [7] }, "a.b": "dotted", "none": null });
 
-        assert!(field_passes(&input, "a.b", Some("^dotted$")));
-        assert!(field_passes(&input, "/a/b", Some("^nested$")));
-        assert!(field_passes(&input, "a.list.0", Some("^7$")));
-        assert!(field_passes(&input, "a", None));
-        assert!(!field_passes(&input, "a.b", Some("^nested$")));
-        assert!(!field_passes(&input, "none", None));
-        assert!(!field_passes(&input, "missing", None));
+        assert_eq!(field_text(&input, "a.b").unwrap(), "dotted");
+        assert_eq!(field_text(&input, "/a/b").unwrap(), "nested");
+        assert_eq!(field_text(&input, "a.list.0").unwrap(), "7");
+        assert_eq!(field_text(&input, "a.list").unwrap(), "[7]");
+        assert_eq!(field_text(&input, "none"), None);
+        assert_eq!(field_text(&input, "missing"), None);
     }
 }

@@ -2,23 +2,21 @@
 
 use super::error::{Error, Result};
 use super::numbers::has_one_past_floats;
+use super::pattern_size::{self, Dialect, QUICK_TO_CHECK, QUICK_TO_COMPILE};
 use super::text::shorten;
 use jsonschema::{PatternOptions, ValidationError, Validator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt::Display;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The most objects in a schema once every `$ref` is written out.
 const MOST_OBJECTS: usize = 2000;
 /// The most values of any kind in it, such as the items of an `enum`.
 const MOST_VALUES: usize = 50_000;
 const DEEPEST: usize = 64;
-/// A check is quick while the schema's values times the JSON's bytes stay under this.
-const QUICK_WORK: usize = 1 << 20;
 /// The cost of these does not follow from their size.
-const COSTLY_KEYWORDS: [&str; 4] =
-    ["pattern", "patternProperties", "unevaluatedItems", "unevaluatedProperties"];
+const COSTLY_KEYWORDS: [&str; 2] = ["unevaluatedItems", "unevaluatedProperties"];
 /// The value of each of these is an object whose keys are names that the author chose.
 const NAMING_KEYWORDS: [&str; 6] =
     ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
@@ -35,7 +33,8 @@ pub struct Schema(Arc<Compiled>);
 #[derive(Debug)]
 struct Compiled {
     json: Value,
-    validator: Validator,
+    /// Where the patterns are large, it is made only for a check, which is then never a quick one.
+    validator: OnceLock<Result<Validator, String>>,
     cost: Cost,
 }
 
@@ -48,7 +47,8 @@ impl Schema {
     /// Whether checking JSON of this length is sure to take no more than milliseconds.
     pub(crate) fn is_quick_on(&self, bytes: usize) -> bool {
         let cost = &self.0.cost;
-        !cost.has_costly_keyword && cost.values.saturating_mul(bytes) < QUICK_WORK
+        let steps = cost.values.saturating_add(cost.patterns).saturating_mul(bytes);
+        !cost.has_costly_keyword && cost.patterns <= QUICK_TO_COMPILE && steps < QUICK_TO_CHECK
     }
 
     /// Says where and how a value does not fit.
@@ -56,7 +56,16 @@ impl Schema {
         if has_one_past_floats(value) {
             return Err(PAST_FLOATS.into());
         }
-        self.0.validator.validate(value).map_err(|misfit| describe(&misfit))
+        self.validator()?.validate(value).map_err(|misfit| describe(&misfit))
+    }
+
+    fn validator(&self) -> Result<&Validator, String> {
+        let build = || {
+            // This engine takes linear time. A backtracking pattern could hold the host for years.
+            let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
+            options.build(&self.0.json).map_err(unusable)
+        };
+        self.0.validator.get_or_init(build).as_ref().map_err(String::clone)
     }
 
     /// As [`Schema::check`], with an [`Error`] of the kind [`Invalid`](crate::ErrorKind::Invalid).
@@ -100,10 +109,11 @@ impl TryFrom<Value> for Schema {
         if has_one_past_floats(&json) {
             return Err(unusable(PAST_FLOATS));
         }
-        // This engine takes linear time. A backtracking pattern could hold the host for years.
-        let options = jsonschema::options().with_pattern_options(PatternOptions::regex());
-        let validator = options.build(&json).map_err(unusable)?;
-        Ok(Self(Arc::new(Compiled { json, validator, cost })))
+        let schema = Self(Arc::new(Compiled { json, validator: OnceLock::new(), cost }));
+        if schema.0.cost.patterns <= QUICK_TO_COMPILE {
+            schema.validator()?;
+        }
+        Ok(schema)
     }
 }
 
@@ -138,6 +148,8 @@ fn describe(misfit: &ValidationError<'_>) -> String {
 struct Cost {
     objects: usize,
     values: usize,
+    /// The size of all its patterns, compiled.
+    patterns: usize,
     has_costly_keyword: bool,
 }
 
@@ -198,8 +210,20 @@ impl<'a> Walk<'a> {
 
     fn count_object(&mut self, object: &Map<String, Value>) -> Result<(), String> {
         self.cost.objects += 1;
-        if COSTLY_KEYWORDS.iter().any(|keyword| object.contains_key(*keyword)) {
+        let parses_patterns = object.get("format").is_some_and(|format| format == "regex");
+        if parses_patterns || COSTLY_KEYWORDS.iter().any(|keyword| object.contains_key(*keyword)) {
             self.cost.has_costly_keyword = true;
+        }
+        let mut patterns = Vec::from_iter(object.get("pattern").and_then(Value::as_str));
+        if let Some(Value::Object(by_pattern)) = object.get("patternProperties") {
+            patterns.extend(by_pattern.keys().map(String::as_str));
+        }
+        for pattern in patterns {
+            // Past this no check is quick, and each reference would measure the pattern again.
+            if self.cost.patterns <= QUICK_TO_COMPILE {
+                let size = pattern_size::size_of(pattern, Dialect::JavaScript);
+                self.cost.patterns = self.cost.patterns.saturating_add(size);
+            }
         }
         if self.cost.objects > MOST_OBJECTS {
             return Err(format!(
@@ -333,7 +357,19 @@ mod tests {
         let plain = schema(json!({ "type": "string" }));
 
         assert!(plain.is_quick_on(1000));
-        assert!(!plain.is_quick_on(QUICK_WORK));
-        assert!(!schema(json!({ "pattern": "a" })).is_quick_on(1));
+        assert!(!plain.is_quick_on(QUICK_TO_CHECK));
+        assert!(schema(json!({ "pattern": "a{100}" })).is_quick_on(1000));
+        assert!(!schema(json!({ "pattern": "a{1000}" })).is_quick_on(1000));
+        assert!(!schema(json!({ "unevaluatedItems": false })).is_quick_on(1));
+    }
+
+    #[test]
+    fn large_patterns_are_not_compiled_until_a_check() {
+        let large = schema(json!({ "patternProperties": { "^(a{200}){200}$": false } }));
+
+        assert!(large.0.validator.get().is_none());
+        assert!(!large.is_quick_on(1));
+        assert!(large.check(&json!({ "a": 1 })).is_ok());
+        assert!(large.check(&json!({ "a".repeat(40_000): 1 })).is_err());
     }
 }

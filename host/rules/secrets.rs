@@ -54,11 +54,14 @@ impl Secrets {
                 values.extend(value_of(name));
             }
         }
-        let mut secrets = Self::of_any_length(values.clone());
-        for value in values {
-            secrets.0.extend(inside_base64(value));
+        Self::of_any_length(values).also_in_base64()
+    }
+
+    pub fn also_in_base64(mut self) -> Self {
+        for value in self.0.clone() {
+            self.0.extend(inside_base64(&value));
         }
-        secrets
+        self
     }
 
     /// Adds one more value, such as a header as it was sent.

@@ -19,6 +19,8 @@ const PRIVATE_V4: [Ipv4Net; 10] = [
     range([198, 18, 0, 0], 15),  // benchmarking
     range([224, 0, 0, 0], 3),    // multicast and reserved
 ];
+const INSIDE_ENDINGS: [&str; 7] =
+    [".internal", ".local", ".localdomain", ".home.arpa", ".lan", ".corp", ".svc"];
 const GLOBAL_V6: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0x2000, 0, 0, 0, 0, 0, 0, 0), 3);
 
 const fn range(start: [u8; 4], prefix: u8) -> Ipv4Net {
@@ -68,6 +70,12 @@ impl Site {
             Host::Ipv4(ip) => is_private_v4(*ip),
             Host::Ipv6(ip) => is_private_v6(*ip),
         }
+    }
+
+    /// Whether this is a name that the public internet never has.
+    pub(crate) fn is_for_inside_use(&self) -> bool {
+        let Host::Domain(name) = &self.host else { return false };
+        !name.contains('.') || INSIDE_ENDINGS.iter().any(|ending| name.ends_with(ending))
     }
 
     pub(crate) fn covers(&self, other: &Self) -> bool {

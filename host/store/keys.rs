@@ -17,6 +17,8 @@ use std::path::Path;
 
 /// A publisher's signature has a type of its own, so that it can never pass for a statement's.
 const PROGRAM_TYPE: &str = "application/vnd.subharness.program-digest.v1";
+const FOLDER: &str = "keys";
+const FILE: &str = "signing.pem";
 const LARGEST_PUBLIC_KEY_FILE: usize = 64 << 10;
 const LARGEST_SIGNING_KEY_FILE: usize = 4096;
 
@@ -65,15 +67,23 @@ pub struct Key(SigningKey);
 
 impl Key {
     pub fn of(home: &Home) -> Result<Self> {
-        let folder = home.data.join("keys");
-        let path = folder.join("signing.pem");
-        let _lock = disk::lock_folder(&folder)?;
+        let _lock = disk::lock_folder(&home.data.join(FOLDER))?;
+        let path = home.data.join(FOLDER).join(FILE);
         if !path.exists() {
             write_new_key(&path)?;
         }
-        let pem = disk::read_up_to(&path, LARGEST_SIGNING_KEY_FILE)?;
+        Self::read(&path)
+    }
+
+    pub fn find(home: &Home) -> Result<Option<Self>> {
+        let path = home.data.join(FOLDER).join(FILE);
+        path.exists().then(|| Self::read(&path)).transpose()
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let pem = disk::read_up_to(path, LARGEST_SIGNING_KEY_FILE)?;
         let key = SigningKey::from_pkcs8_pem(&String::from_utf8_lossy(&pem))
-            .map_err(|why| disk::damaged(&path, why).with_source(why))?;
+            .map_err(|why| disk::damaged(path, why).with_source(why))?;
         Ok(Self(key))
     }
 

@@ -22,3 +22,4 @@ pub mod tasks;
 pub mod tool_servers;
 pub mod track_record;
 pub mod versions;
+pub mod web_proxies;

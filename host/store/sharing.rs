@@ -35,11 +35,11 @@ pub async fn push(
     if sign {
         signed = Some(Key::of(&settings.home)?.sign_program(program.digest()));
     }
-    Registry::at(reference, settings).await?.push(program, signed.as_ref()).await
+    Registry::to_push(reference, settings).await?.push(program, signed.as_ref()).await
 }
 
 pub async fn pull(settings: &Settings, reference: &str) -> Result<Program> {
-    let registry = Registry::at(reference, settings).await?;
+    let registry = Registry::to_pull(reference, settings).await?;
     let Pulled { bytes, pinned, signed } = registry.pull().await?;
     // The ending keeps it from being taken for a script's source.
     let name = format!("{}.wasm", registry.repository().rsplit('/').next().unwrap_or_default());

@@ -12,6 +12,7 @@ use crate::rules::mode::{Answer, Question};
 use crate::rules::program::Program;
 use crate::store::home::Home;
 use crate::store::locks::packages_folder;
+use crate::store::settings::Settings;
 use crate::system::threads::lock;
 use crate::wasm::admission::{Admitted, admit};
 use crate::wasm::engine::Engine;
@@ -36,7 +37,7 @@ impl Admissions {
 
     pub async fn admit(
         &self,
-        home: &Home,
+        settings: &Settings,
         program: &Program,
         role: Role,
         executor: &Executor,
@@ -45,18 +46,20 @@ impl Admissions {
             && let Some(script) = program.script()
         {
             program.check_locked()?;
-            let admitted = self.admit_script(home, program, script.language, executor).await?;
+            let admitted = self.admit_script(settings, program, script.language, executor).await?;
             return match program.lock() {
-                Some(lock) => admitted.with_packages(&packages_folder(home, lock)),
+                Some(lock) => admitted.with_packages(&packages_folder(&settings.home, lock)),
                 None => Ok(admitted),
             };
         }
         let key = (program.digest(), role);
         if let Some(admitted) = lock(&self.components).get(&key) {
-            return Ok(admitted.clone());
+            // A component with no manifest is named after its file, which no digest covers.
+            return Ok(admitted.for_program(program));
         }
         let compiling = || executor.tell(Event::Compiling(program.name()));
-        let admitted = admit(self.engine()?, home, program, role, compiling).await?;
+        let admitted =
+            admit(self.engine()?, settings, program, role, &executor.caps, compiling).await?;
         let mut components = lock(&self.components);
         if components.len() >= MOST_KEPT {
             components.clear();
@@ -68,7 +71,7 @@ impl Admissions {
     /// A runtime that is not set up is built here, if there is a person and they agree.
     async fn admit_script(
         &self,
-        home: &Home,
+        settings: &Settings,
         script: &Program,
         language: Language,
         executor: &Executor,
@@ -77,16 +80,18 @@ impl Admissions {
             return Ok(Admitted::uncompiled(script));
         }
         if let Some(runtime) = lock(&self.runtimes).get(&language) {
-            return Ok(runtime.for_script(script));
+            return Ok(runtime.for_program(script));
         }
         let engine = self.engine()?;
         let name = format!("the {} runtime", language.title());
         let compiling = || executor.tell(Event::Compiling(&name));
-        let mut admitted = admit(engine, home, script, Role::Program, compiling).await;
+        let mut admitted =
+            admit(engine, settings, script, Role::Program, &executor.caps, compiling).await;
         let is_missing = admitted.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotSetUp);
         if is_missing && agrees_to_set_up(executor, language).await {
-            build_runtime(home, language, executor).await?;
-            admitted = admit(engine, home, script, Role::Program, compiling).await;
+            build_runtime(&settings.home, language, executor).await?;
+            admitted =
+                admit(engine, settings, script, Role::Program, &executor.caps, compiling).await;
         }
         let admitted = admitted?;
         lock(&self.runtimes).insert(language, admitted.clone());

@@ -26,7 +26,7 @@ pub async fn cancel(home: &Home, task: &str) -> Result<TaskSummary> {
             // Nobody was executing it, so its ending is ours to record.
             finish_interrupted(home)?;
             if task.result()?.is_none() {
-                let history = History::read(&task.journal()).unwrap_or_default();
+                let history = History::read_outline(&task.journal()).unwrap_or_default();
                 let files = Edits::from_records(&history.records).changed_files();
                 task.record(&Outcome { files, ..cancelled(&task) }, Durability::Synced)?;
             }

@@ -75,7 +75,7 @@ pub async fn run_child(
     if let Some(task) = earlier_child(parent, child.key)? {
         return attach_child(services, &task, Some(parent), executor).await;
     }
-    check_input(child.program, child.input).await?;
+    check_input(services, child.program, child.input, executor).await?;
     consent::check_not_revoked(services.home(), child.program, child.meta)?;
     let paused = parent.budget.pause();
     packages::fetch_again(services.home(), child.program, executor).await?;

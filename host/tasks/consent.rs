@@ -21,6 +21,7 @@ use crate::store::meta::Meta;
 use crate::store::meta::ScriptLocation;
 use crate::store::programs::{Programs, Standing, Version};
 use crate::store::versions::Versions;
+use crate::store::web_proxies::WebProxies;
 use crate::store::{load, sharing};
 use crate::system::disk;
 use std::path::Path;
@@ -90,6 +91,7 @@ pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<C
         provenance: sharing::provenance(&services.settings, program)?,
         long_way_scripts: None,
         confinement: None,
+        proxy: None,
         widened: widened_since_approval(services.home(), program),
     };
     if matches!(card.closer_look, CloserLook::LongWay | CloserLook::NoWorker) && !is_remote {
@@ -97,6 +99,13 @@ pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<C
     }
     if whitelist.runs_native_code() && !is_remote {
         card.confinement = Some(services.probe().await.level);
+    }
+    let is_for_a_public_host = |entry: &Entry| match entry {
+        Entry::Web(Some(site)) | Entry::Secret(_, site) => !site.is_private(),
+        entry => *entry == Entry::Web(None),
+    };
+    if whitelist.has(is_for_a_public_host) && !is_remote {
+        card.proxy = WebProxies::of(&services.settings).any();
     }
     Ok(card)
 }

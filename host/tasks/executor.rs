@@ -3,6 +3,7 @@
 use crate::gate::timeline::InFlight;
 use crate::rules::error::Result;
 use crate::rules::event::{Event, Observer};
+use crate::rules::limits::Limits;
 use crate::rules::mode::{Approver, Nobody, PromptHost};
 use std::fmt;
 use std::sync::Arc;
@@ -18,6 +19,8 @@ pub struct Executor {
     pub(crate) streams_output: bool,
     pub(crate) cancel: CancellationToken,
     pub(crate) in_flight: InFlight,
+    /// What lowers the limits of compiling, and of checking an input.
+    pub(crate) caps: Limits,
     pub(crate) detach: Option<Detach>,
     /// For a flow, the step after which it is put down, to be attached again.
     pub(crate) last_step: Option<usize>,
@@ -31,6 +34,7 @@ impl Default for Executor {
             streams_output: false,
             cancel: CancellationToken::new(),
             in_flight: InFlight::Ask,
+            caps: Limits::default(),
             detach: None,
             last_step: None,
         }
@@ -82,6 +86,15 @@ impl Executor {
     /// What to do about a call that a crash caught under way.
     pub fn in_flight(self, in_flight: InFlight) -> Self {
         Self { in_flight, ..self }
+    }
+
+    /// Lowers the time and memory that compiling may take. A job's own limits do so too.
+    pub fn compile_within(mut self, caps: &Limits) -> Self {
+        for (limit, cap) in caps.each_stated() {
+            let lower = self.caps.stated(limit).map_or(cap, |own| own.min(cap));
+            self.caps = self.caps.with(limit, lower);
+        }
+        self
     }
 
     /// Is given the id of each task that a flow sends and does not wait for, and has it attached

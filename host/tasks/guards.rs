@@ -10,11 +10,11 @@ use crate::gate::fault::Fault;
 use crate::gate::paths::LastLink;
 use crate::gate::record::Actor;
 use crate::rules::entry::Entry;
-use crate::rules::guard::{Check, Guard, field_passes};
+use crate::rules::guard::{Check, Guard, field_text};
 use crate::rules::json::Input;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
-use crate::system::threads::off_thread;
+use crate::system::checks;
 use crate::wasm::GuestEnd;
 use rustix::io::Errno;
 
@@ -55,28 +55,25 @@ struct Checker<'a> {
 impl Checker<'_> {
     async fn check(&self, check: &Check) -> Result<Option<String>, Fault> {
         match check {
-            Check::Field { field, pattern } => Ok(self.field(field, pattern.as_deref()).await),
+            Check::Field { field, pattern } => self.field(field, pattern.as_deref()).await,
             Check::File { file } => self.file(file).await,
             Check::Tool { tool } => Ok(self.tool(tool)),
             Check::Judgement { question } => self.judgement(question).await,
         }
     }
 
-    async fn field(&self, field: &str, pattern: Option<&str>) -> Option<String> {
-        let passes = {
-            let input = self.input.clone();
-            let field = field.to_owned();
-            let pattern = pattern.map(str::to_owned);
-            // A pattern can take long, and the time limit must still hold.
-            off_thread(move || field_passes(input.value(), &field, pattern.as_deref()))
+    async fn field(&self, field: &str, pattern: Option<&str>) -> Result<Option<String>, Fault> {
+        let text = field_text(self.input.value(), field);
+        let Some(pattern) = pattern else {
+            return Ok(text.is_none().then(|| format!("the input has no `{field}`")));
         };
-        if passes.await {
-            return None;
+        if let Some(text) = text {
+            let matching = checks::is_match(&self.capabilities.subprocess, pattern, text);
+            if matching.await.map_err(Fault::Failed)? {
+                return Ok(None);
+            }
         }
-        Some(match pattern {
-            Some(pattern) => format!("the input has no `{field}` that matches {pattern}"),
-            None => format!("the input has no `{field}`"),
-        })
+        Ok(Some(format!("the input has no `{field}` that matches {pattern}")))
     }
 
     async fn file(&self, file: &WorkPath) -> Result<Option<String>, Fault> {

@@ -24,6 +24,7 @@ pub mod model_check;
 mod native;
 mod notify;
 mod open_run;
+pub mod outside_tools;
 pub mod packages;
 mod prepare;
 #[cfg(feature = "worker")]

@@ -7,7 +7,7 @@ use crate::gate::Gate;
 use crate::gate::fault::Fault;
 use crate::rules::outcome::Halt;
 use crate::wasm::admission::Admitted;
-use crate::wasm::{Brief, GuestEnd, Leavings, end_with_json, end_with_stdout};
+use crate::wasm::{Brief, GuestEnd, Leavings, OutputCheck};
 use std::sync::Arc;
 
 /// `leavings` is filled in however the script ends.
@@ -48,6 +48,8 @@ pub async fn execute(
         leavings.exit_status = Some(status);
     }
     let detail = Some(leavings.end_of_log().to_owned());
+    let schema = brief.manifest.output.as_ref();
+    let output = OutputCheck { schema, budget, subprocess: &capabilities.subprocess };
     match ending {
         Some(ScriptEnding::CloserLook(reason)) => Ok(GuestEnd::CloserLook { reason, detail }),
         Some(ScriptEnding::Incomplete(reason)) => Ok(GuestEnd::Incomplete(reason)),
@@ -56,9 +58,9 @@ pub async fn execute(
         }
         _ if program.is_main() => {
             leavings.is_binary = str::from_utf8(&stdout).is_err();
-            end_with_stdout(stdout, true, brief, budget).await
+            output.end_with_stdout(stdout, true).await
         }
-        Some(ScriptEnding::Done(output)) => end_with_json(output, brief, budget).await,
-        None => end_with_json("null".into(), brief, budget).await,
+        Some(ScriptEnding::Done(text)) => output.end_with_json(&text).await,
+        None => output.end_with_json("null").await,
     }
 }

@@ -9,6 +9,7 @@ use super::services::Services;
 use crate::capabilities::files::workspace::Workspace;
 use crate::rules::admission::{self, Role};
 use crate::rules::confinement::Confinement;
+use crate::rules::early_limits::input_check_time;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
 use crate::rules::landing::Landing;
@@ -16,9 +17,9 @@ use crate::rules::limits::Limit;
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
 use crate::store::meta::{Meta, ScriptLocation};
+use crate::system::checks::check_schema;
 use crate::system::disk;
 use crate::system::random::random_bytes;
-use crate::system::threads::off_thread;
 use crate::wasm::admission::Admitted;
 use std::sync::Arc;
 use std::time::Duration;
@@ -38,7 +39,7 @@ pub async fn prepare(
 ) -> Result<Prepared> {
     let program = &packages::lock(services.home(), program, job, executor).await?;
     admission::check(program, Role::Program)?;
-    check_input(program, &job.input).await?;
+    check_input(services, program, &job.input, executor).await?;
     let meta = plan(services, program, job, executor).await?;
     meta.mode.check(&*executor.prompts)?;
     let admitted = services.admit(program, Role::Program, executor).await?;
@@ -115,18 +116,22 @@ fn misfit(program: &Program, why: &str) -> Error {
         .with_help("`subharness inspect` shows the input that it takes")
 }
 
-pub async fn check_input(program: &Program, input: &Input) -> Result<()> {
+/// This comes before any consent, so the manifest cannot give it longer than [`input_check_time`].
+pub async fn check_input(
+    services: &Services,
+    program: &Program,
+    input: &Input,
+    executor: &Executor,
+) -> Result<()> {
     if input.stdin().is_some() && !admission::has_stdin(program) {
         let message = format!("{} is called with its input, and has no stdin", program.name());
         return Err(Error::invalid(message).with_help("use --input, or run a script with --main"));
     }
-    let Some(schema) = program.manifest().input.clone() else { return Ok(()) };
-    if schema.is_quick_on(input.text().len()) {
-        return schema.check(input.value()).map_err(|why| misfit(program, &why));
-    }
-    let time = program.ceiling().limits.get(Limit::Time);
-    let input = input.clone();
-    let checking = off_thread(move || schema.check(input.value()));
+    let Some(schema) = &program.manifest().input else { return Ok(()) };
+    let size = input.text().len();
+    let time =
+        input_check_time(size, &executor.caps).min(program.ceiling().limits.get(Limit::Time));
+    let checking = check_schema(&services.settings.subprocess, schema, input.value(), size);
     let Ok(checked) = tokio::time::timeout(Duration::from_millis(time), checking).await else {
         let message = format!(
             "checking the input against the schema of {} took its whole time limit of {}",

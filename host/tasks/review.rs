@@ -40,7 +40,8 @@ pub async fn review(
     };
     let workspace = Arc::new(Workspace::open(folder, services.home())?);
     let unused = Ledger::new(workspace, Arc::new(Store::new(None)), Arc::new(Journal::none()), &[]);
-    let sql = Sql::new(Files::new(Some(Changes::direct(unused))));
+    let sql =
+        Sql::new(Files::new(Some(Changes::direct(unused))), services.settings.subprocess.clone());
     let time = limits.stated(Limit::Time).unwrap_or(USUAL_TIME_MS);
     let whitelist = vec![Entry::Sql(name.clone()), Entry::Model].into();
     let gate = Gatekeeper::operators_gate(whitelist, limits.with(Limit::Time, time));

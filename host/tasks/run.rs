@@ -20,6 +20,7 @@ pub async fn run(
     job: &Job,
     executor: &Executor,
 ) -> Result<Outcome> {
+    let executor = &executor.clone().compile_within(&job.limits);
     let preparing = prepare(services, program, job, executor);
     let Some(prepared) = executor.cancel.run_until_cancelled(preparing).await else {
         return Ok(Halt::Cancelled.into());
@@ -78,6 +79,7 @@ pub async fn spawn(
         let message = "a task that is not recorded could never be attached";
         return Err(Error::invalid(message).with_help("run it, or let it be recorded"));
     }
+    let executor = &executor.clone().compile_within(&job.limits);
     let Prepared { meta, admitted } = prepare(services, program, job, executor).await?;
     let program = admitted.program();
     let (task, _lock) = services.tasks().create(&meta, slice::from_ref(program), &job.input)?;

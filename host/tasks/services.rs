@@ -84,7 +84,7 @@ impl Services {
         role: Role,
         executor: &Executor,
     ) -> Result<Admitted> {
-        self.admissions.admit(self.home(), program, role, executor).await
+        self.admissions.admit(&self.settings, program, role, executor).await
     }
 
     pub fn has_generalist(&self) -> bool {

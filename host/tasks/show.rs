@@ -80,7 +80,7 @@ pub struct TaskReport {
 pub fn show(home: &Home, task: &str) -> Result<TaskReport> {
     let task = Tasks::of(home).find(task)?;
     let meta = task.meta()?;
-    let history = History::read(&task.journal())?;
+    let history = History::read_outline(&task.journal())?;
     let mut whitelist = Whitelist::default();
     let mut imported = Vec::new();
     if let TaskKind::Program = meta.kind() {

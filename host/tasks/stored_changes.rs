@@ -54,7 +54,7 @@ impl FileReport {
 /// Opens the journal in a store's folder to add edits to it. The caller holds the task's lock.
 pub(super) fn open_ledger(home: &Home, root: &Path, store: Arc<Store>) -> Result<Arc<Ledger>> {
     let path = store.folder()?.join(JOURNAL_FILE);
-    let history = History::read(&path)?;
+    let history = History::read_outline(&path)?;
     let workspace = Arc::new(Workspace::open(root, home)?);
     // An edit has only paths, which are never scrubbed.
     let journal = Arc::new(Journal::open(&path, &history, Secrets::default())?);
@@ -89,7 +89,7 @@ impl StoredChanges {
         let Some(root) = &meta.workspace else { return Ok(None) };
         let owner = owner_of_draft(home, task)?;
         let store = Arc::new(Store::for_replay_of(owner.folder()));
-        let landed = Edits::from_records(&History::read(&owner.journal())?.records);
+        let landed = Edits::from_records(&History::read_outline(&owner.journal())?.records);
         let as_found = rewind(Overlay::new(Workspace::open(root, home)?.real), &store, &landed);
 
         let mut drafted = Drafted::load(&store, KEPT_DRAFT)?.unwrap_or_default().edits;

@@ -60,7 +60,7 @@ impl LockedTasks {
 
 /// Every path that the journals of a task and those that it started have an edit for.
 fn add_recorded_paths(task: &Task, paths: &mut BTreeSet<WorkPath>) -> Result<()> {
-    for record in History::read(&task.journal())?.records {
+    for record in History::read_outline(&task.journal())?.records {
         match record {
             Record::Changing { path, .. } => drop(paths.insert(path)),
             Record::Editing { edit, .. } => {

@@ -2,6 +2,7 @@
 
 use super::cache::CacheEntry;
 use super::code::Code;
+use super::compile::{Compile, Compiler, NotCompiled};
 use super::engine::Engine;
 use super::entry_point::EntryPoint;
 use super::invoke::Function;
@@ -9,20 +10,17 @@ use super::preview1;
 use crate::builders::runtime::Runtime;
 use crate::capabilities::files::Packages;
 use crate::rules::admission::{self, Role, not_admitted};
-use crate::rules::error::{Error, Result};
+use crate::rules::early_limits::CompileLimits;
+use crate::rules::error::{Error, ErrorKind, Result};
+use crate::rules::limits::{Limit, Limits};
 use crate::rules::program::Program;
 use crate::rules::text::shorten;
-use crate::store::home::Home;
-use crate::system::threads::off_thread;
-use std::borrow::Cow;
+use crate::store::settings::Settings;
+use crate::system::subprocess::Failure;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use tokio::sync::Semaphore;
-use wasmtime::component::Component;
-
-/// Compiling takes every core and much memory, and no store limit covers it.
-static COMPILING: Semaphore = Semaphore::const_new(2);
+use wasmtime::format_err;
 
 /// A program whose imports were checked, compiled and linked. Only admission makes one.
 #[derive(Clone)]
@@ -52,8 +50,8 @@ impl Admitted {
         Self { program: program.clone(), code: None, packages: None }
     }
 
-    /// The same runtime, for another script in its language.
-    pub(crate) fn for_script(&self, program: &Program) -> Self {
+    /// The same code, for another script in its language, or the same bytes under another name.
+    pub(crate) fn for_program(&self, program: &Program) -> Self {
         Self { program: program.clone(), code: self.code.clone(), packages: None }
     }
 
@@ -68,14 +66,17 @@ impl fmt::Debug for Admitted {
     }
 }
 
-/// Checks, compiles and links. `compiling` is told if the cache does not have the component.
+/// Checks, compiles and links. `caps` lower the limits of compiling, and `compiling` is told if the
+/// cache does not have the component.
 pub async fn admit(
     engine: &Engine,
-    home: &Home,
+    settings: &Settings,
     program: &Program,
     mut role: Role,
+    caps: &Limits,
     compiling: impl FnOnce(),
 ) -> Result<Admitted> {
+    let home = &settings.home;
     let mut runtime = None;
     if role == Role::Program
         && let Some(script) = program.script()
@@ -86,8 +87,10 @@ pub async fn admit(
     } else {
         admission::check(program, role)?;
     }
+    let is_module = runtime.is_none() && program.outline().is_module;
     let key = match &runtime {
         Some(runtime) => runtime.digest,
+        None if is_module => preview1::cache_key(program.code_key()),
         None => program.code_key(),
     };
     let entry = CacheEntry::new(&home.cache, engine.on_demand(), key);
@@ -95,7 +98,19 @@ pub async fn admit(
         Some(component) => component,
         None => {
             compiling();
-            compile(engine.on_demand().clone(), program.clone(), runtime, entry.clone()).await?
+            let bytes = match runtime {
+                Some(runtime) => runtime.read()?,
+                None => program.bytes().to_vec(),
+            };
+            let mut limits = CompileLimits::HIGHEST;
+            if role == Role::Program {
+                limits = CompileLimits::for_size(bytes.len(), caps);
+            }
+            let subprocess = &settings.subprocess;
+            let compiler =
+                Compiler { engine: engine.on_demand(), subprocess, entry: &entry, limits };
+            let compiled = compiler.compile(Compile { is_module }, bytes).await;
+            compiled.map_err(|why| not_compiled(program, why, limits))?
         }
     };
     let code =
@@ -103,37 +118,22 @@ pub async fn admit(
     Ok(Admitted { program: program.clone(), code: Some(Arc::new(code)), packages: None })
 }
 
-async fn compile(
-    engine: wasmtime::Engine,
-    program: Program,
-    runtime: Option<Runtime>,
-    entry: CacheEntry,
-) -> Result<Component> {
-    let turn = COMPILING.acquire().await;
-    off_thread(move || {
-        // The turn ends with the compile, even if nobody is waiting for it any more.
-        let _turn = turn;
-        // Another run may have compiled it while this one waited.
-        if let Some(component) = entry.load(&engine) {
-            return Ok(component);
+fn not_compiled(program: &Program, why: NotCompiled, limits: CompileLimits) -> Error {
+    let limit = match why {
+        NotCompiled::OutOfTime => {
+            format!("time limit of {}", Limit::Time.show(limits.time.as_millis() as u64))
         }
-        let bytes = match runtime {
-            Some(runtime) => Cow::Owned(runtime.read()?),
-            None => as_component(&program)?,
-        };
-        let component =
-            Component::from_binary(&engine, &bytes).map_err(|why| cannot_run(&program, why))?;
-        entry.store(&component);
-        Ok(component)
-    })
-    .await
-}
-
-fn as_component(program: &Program) -> Result<Cow<'_, [u8]>> {
-    if !program.outline().is_module {
-        return Ok(Cow::Borrowed(program.bytes()));
-    }
-    preview1::adapt(program.bytes()).map(Cow::Owned).map_err(|why| cannot_run(program, why))
+        NotCompiled::Failed(Failure::OutOfMemory) => {
+            format!("memory limit of {}", Limit::Memory.show(limits.memory))
+        }
+        NotCompiled::Failed(Failure::Said(why)) => return cannot_run(program, format_err!(why)),
+        NotCompiled::Failed(Failure::Broken(why)) => {
+            let message = format!("{} could not be compiled: {why}", program.name());
+            return Error::new(ErrorKind::Io, message).with_help("try again");
+        }
+    };
+    not_admitted(program, &format!("was stopped while it compiled, at the {limit} for that"))
+        .with_help("raise any --timeout or --memory, or build it optimised, with smaller functions")
 }
 
 fn cannot_run(program: &Program, why: wasmtime::Error) -> Error {

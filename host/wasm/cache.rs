@@ -33,6 +33,10 @@ impl CacheEntry {
         Self { path: cache.join("compiled").join(name), key }
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn load(&self, engine: &Engine) -> Option<Component> {
         if !self.is_sound().ok()? {
             return None;
@@ -75,15 +79,18 @@ impl CacheEntry {
         Ok(hasher.finalize() == stored)
     }
 
-    /// A cache that cannot be written only costs time, so nothing here fails.
-    pub fn store(&self, component: &Component) {
-        let Ok(mut bytes) = component.serialize() else { return };
+    /// Keeps what the compiler made, and loads it. A cache that cannot be written only costs time.
+    pub fn store(&self, engine: &Engine, mut bytes: Vec<u8>) -> wasmtime::Result<Component> {
+        // SAFETY: these bytes come straight from wasmtime's compiler, in this process or in one
+        // that the operator's own program runs.
+        let component = unsafe { Component::deserialize(engine, &bytes) }?;
         bytes.extend_from_slice(blake3::keyed_hash(self.key.as_bytes(), &bytes).as_bytes());
         // A stamp must not outlive the content that it vouches for, in a power cut.
         let gets_a_stamp = bytes.len() as u64 > ALWAYS_CHECKED;
         let durability = if gets_a_stamp { Durability::Synced } else { Durability::Unsynced };
         let _ = disk::replace(&self.path, &bytes, durability);
         self.remove_least_used();
+        Ok(component)
     }
 
     fn remove_least_used(&self) {

@@ -8,6 +8,12 @@ use crate::rules::text::shorten;
 use serde_json::Value;
 use wasmtime::Trap;
 
+/// What the runtimes of Rust, C++, Python and others print before they trap for want of memory.
+const BEFORE_A_TRAP: [&str; 4] =
+    ["memory allocation of", "bad_alloc", "MemoryError", "out of memory"];
+/// Go's exits.
+const BEFORE_AN_EXIT: &str = "fatal error: out of memory";
+
 /// How a guest ended, short of the run being halted.
 pub enum GuestEnd {
     Done(Value),
@@ -48,6 +54,7 @@ pub(super) struct Remains {
     pub stdout: Vec<u8>,
     pub log: String,
     was_refused_memory: bool,
+    was_just_refused_memory: bool,
 }
 
 impl Remains {
@@ -56,7 +63,21 @@ impl Remains {
             stdout: guest.printed.take_output(),
             log: guest.printed.take_log(),
             was_refused_memory: guest.memory.was_refused(),
+            was_just_refused_memory: guest.memory.was_just_refused(),
         }
+    }
+
+    /// A guest can handle a refusal, and end later for a reason of its own. So the limit is named
+    /// only if the guest says so, or trapped straight after.
+    fn ran_out_of_memory(&self, status: Option<u8>) -> bool {
+        if !self.was_refused_memory {
+            return false;
+        }
+        if status.is_some() {
+            return self.log.contains(BEFORE_AN_EXIT);
+        }
+        let says_so = BEFORE_A_TRAP.iter().any(|words| end_of_log(&self.log).contains(words));
+        says_so || self.was_just_refused_memory
     }
 
     /// The closer look for a guest that trapped or exited.
@@ -66,15 +87,15 @@ impl Remains {
         status: Option<u8>,
         limits: &Limits,
     ) -> GuestEnd {
-        let reason = if self.was_refused_memory {
+        let reason = if let Some(Trap::StackOverflow) = error.downcast_ref() {
+            format!("it reached its stack limit of {}", Limit::Memory.show(STACK as u64))
+        } else if self.ran_out_of_memory(status) {
             let most = Limit::Memory.show(limits.get(Limit::Memory));
             format!("it reached its memory limit of {most}")
         } else if status == Some(0) {
             "it exited without giving a result".to_owned()
         } else if let Some(status) = status {
             format!("it exited with status {status}")
-        } else if let Some(Trap::StackOverflow) = error.downcast_ref() {
-            format!("it reached its stack limit of {}", Limit::Memory.show(STACK as u64))
         } else {
             "it stopped before it had an answer".to_owned()
         };

@@ -49,7 +49,7 @@ fn has_unlimited_address_space() -> bool {
     rustix::process::getrlimit(rustix::process::Resource::As).current.is_none()
 }
 
-fn config() -> Config {
+pub(super) fn config() -> Config {
     let mut config = Config::new();
     config.epoch_interruption(true).max_wasm_stack(STACK).async_stack_size(STACK + HOST_STACK);
     config.wasm_features(refused_features(), false).native_unwind_info(false);

@@ -7,7 +7,7 @@ use super::ending::{GuestEnd, Leavings, Remains};
 use super::engine::Engine;
 use super::entry_point::Brief;
 use super::guest::{Guest, GuestSetup, RunningScript};
-use super::output::{end_with_json, end_with_stdout};
+use super::output::OutputCheck;
 use super::script_place::ScriptPlace;
 use super::store_limits;
 use crate::capabilities::Capabilities;
@@ -41,6 +41,7 @@ pub async fn execute(
     let is_main = program.is_main();
     let is_command = is_main || entry_point.is(Export::Command);
     budget.check()?;
+    let subprocess = capabilities.subprocess.clone();
     let guest = new_guest(admitted, gate, capabilities, brief, is_command);
     let mut store = new_store(pre.engine(), guest, &budget);
 
@@ -70,15 +71,17 @@ pub async fn execute(
         return Err(halt);
     }
 
+    let schema = brief.manifest.output.as_ref();
+    let output = OutputCheck { schema, budget: &budget, subprocess: &subprocess };
     if has_exited_done && is_command {
         leavings.is_binary = is_main && str::from_utf8(&stdout).is_err();
-        return end_with_stdout(stdout, is_main, brief, &budget).await;
+        return output.end_with_stdout(stdout, is_main).await;
     }
     if has_exited_done && is_script {
-        return end_with_json("null".into(), brief, &budget).await;
+        return output.end_with_json("null").await;
     }
     match called? {
-        Ok(Some(Ending::Done(text))) => end_with_json(text, brief, &budget).await,
+        Ok(Some(Ending::Done(text))) => output.end_with_json(&text).await,
         Ok(Some(Ending::CloserLook(reason))) => {
             // As under its own interpreter. It is set last, so that `done_exits` hides no crash.
             if is_main {

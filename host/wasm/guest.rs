@@ -128,6 +128,7 @@ impl Guest {
             table,
             memory: Memory::new(
                 gate.budget().claim_memory(),
+                setup.printed.clone(),
                 language == Some(Language::JavaScript),
             ),
             arguments: setup.arguments,

@@ -3,10 +3,11 @@
 
 use super::guest::{Guest, Own, itself};
 use super::{wasi, wit};
-use crate::rules::admission::{PACKAGE, Role, open_interfaces};
+use crate::rules::admission::{PACKAGE, Role, is_open, open_interfaces};
 use crate::rules::ceiling::Whitelist;
+use crate::rules::proposals::Proposal;
 use wasmtime::Result;
-use wasmtime::component::{Component, HasData, Linker, ResourceTable};
+use wasmtime::component::{Component, HasData, Linker, LinkerInstance, ResourceTable};
 use wasmtime_wasi::cli::{WasiCli, WasiCliView};
 use wasmtime_wasi::clocks::{WasiClocks, WasiClocksView};
 use wasmtime_wasi::p2::bindings::{cli, clocks, filesystem, io, random};
@@ -36,7 +37,24 @@ pub fn build(component: &Component, whitelist: &Whitelist, role: Role) -> Result
     if imports("wasi:sockets/") {
         wasi::sockets::link(&mut linker)?;
     }
+    for import in &imported {
+        if let Some(proposal) = Proposal::of_import(import)
+            && is_open(proposal, whitelist, role)
+        {
+            link_proposal(&mut linker.instance(import)?, proposal)?;
+        }
+    }
     Ok(linker)
+}
+
+fn link_proposal(interface: &mut LinkerInstance<'_, Guest>, proposal: Proposal) -> Result<()> {
+    match proposal {
+        Proposal::Config => wasi::config::link(interface),
+        Proposal::Logging => wasi::logging::link(interface),
+        Proposal::KeyValueStore(draft) => wasi::keyvalue::link_store(interface, draft),
+        Proposal::KeyValueAtomics(draft) => wasi::keyvalue::link_atomics(interface, draft),
+        Proposal::KeyValueBatch(draft) => wasi::keyvalue::link_batch(interface, draft),
+    }
 }
 
 /// Streams, clocks, randomness and the guest's own standard streams, none of which leads outside.

@@ -1,7 +1,9 @@
 //! Counts a store's memories and tables against the run's memory limit, all together. Wasmtime's
 //! own limits are for each alone.
 
+use crate::capabilities::printed::Printed;
 use crate::gate::budget::MemoryClaim;
+use std::sync::Arc;
 use wasmtime::{ResourceLimiter, Result};
 
 /// The JavaScript runtime's room for its stack, and its data for locales, which few runs touch. A
@@ -12,17 +14,32 @@ pub struct Memory {
     claim: MemoryClaim,
     /// What may still be taken without a claim.
     uncounted: usize,
-    was_refused: bool,
+    printed: Arc<Printed>,
+    refusal: Refusal,
+}
+
+/// Whether the limit has refused a guest anything.
+#[derive(Clone, Copy)]
+enum Refusal {
+    Never,
+    /// With how much the guest had printed by then.
+    OfLatestGrowth(usize),
+    Earlier,
 }
 
 impl Memory {
-    pub fn new(claim: MemoryClaim, is_javascript: bool) -> Self {
+    pub fn new(claim: MemoryClaim, printed: Arc<Printed>, is_javascript: bool) -> Self {
         let uncounted = if is_javascript { UNCOUNTED_FOR_JAVASCRIPT } else { 0 };
-        Self { claim, uncounted, was_refused: false }
+        Self { claim, uncounted, printed, refusal: Refusal::Never }
     }
 
     pub fn was_refused(&self) -> bool {
-        self.was_refused
+        !matches!(self.refusal, Refusal::Never)
+    }
+
+    /// Whether the guest has neither grown nor printed since it was refused.
+    pub fn was_just_refused(&self) -> bool {
+        matches!(self.refusal, Refusal::OfLatestGrowth(printed) if printed == self.printed.size())
     }
 
     /// The sizes count things of `unit` bytes.
@@ -35,13 +52,19 @@ impl Memory {
     ) -> bool {
         let bytes = desired.saturating_sub(current).saturating_mul(unit);
         let free = bytes.min(self.uncounted);
-        let granted =
-            maximum.is_none_or(|maximum| desired <= maximum) && self.claim.grow(bytes - free);
-        if granted {
-            self.uncounted -= free;
+        let is_past_own_maximum = maximum.is_some_and(|maximum| desired > maximum);
+        if is_past_own_maximum && self.claim.has_room(bytes - free) {
+            return false;
         }
-        self.was_refused |= !granted;
-        granted
+        if is_past_own_maximum || !self.claim.grow(bytes - free) {
+            self.refusal = Refusal::OfLatestGrowth(self.printed.size());
+            return false;
+        }
+        self.uncounted -= free;
+        if bytes > 0 && self.was_refused() {
+            self.refusal = Refusal::Earlier;
+        }
+        true
     }
 }
 
@@ -62,11 +85,6 @@ impl ResourceLimiter for Memory {
         maximum: Option<usize>,
     ) -> Result<bool> {
         Ok(self.grow(current, desired, maximum, size_of::<usize>()))
-    }
-
-    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> Result<()> {
-        self.was_refused = true;
-        Ok(())
     }
 
     fn instances(&self) -> usize {

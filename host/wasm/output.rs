@@ -1,69 +1,64 @@
 //! Holding a guest's output to its schema, within the time limit.
 
 use super::ending::GuestEnd;
-use super::entry_point::Brief;
 use crate::gate::budget::Budget;
 use crate::rules::content::Content;
 use crate::rules::json;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::rules::schema::Schema;
-use crate::system::threads::off_thread;
+use crate::system::checks::check_schema;
+use crate::system::subprocess::Subprocess;
 use serde_json::Value;
 
-/// Below this, parsing takes less time than moving to another thread.
-const SMALL: usize = 16 << 10;
+pub struct OutputCheck<'a> {
+    pub schema: Option<&'a Schema>,
+    pub budget: &'a Budget,
+    pub subprocess: &'a Subprocess,
+}
 
-/// What a command printed is its output: JSON if the manifest has a schema for it, and else text.
-pub async fn end_with_stdout(
-    stdout: Vec<u8>,
-    may_be_binary: bool,
-    brief: &Brief<'_>,
-    budget: &Budget,
-) -> Result<GuestEnd, Halt> {
-    let text = match Content::of(stdout) {
-        Content::Text(text) => text,
-        bytes if may_be_binary && brief.manifest.output.is_none() => {
-            return Ok(GuestEnd::Done(serde_json::json!(bytes)));
+impl OutputCheck<'_> {
+    /// What a command printed is its output: JSON if there is a schema for it, and else text.
+    pub async fn end_with_stdout(
+        &self,
+        stdout: Vec<u8>,
+        may_be_binary: bool,
+    ) -> Result<GuestEnd, Halt> {
+        let text = match Content::of(stdout) {
+            Content::Text(text) => text,
+            bytes if may_be_binary && self.schema.is_none() => {
+                return Ok(GuestEnd::Done(serde_json::json!(bytes)));
+            }
+            Content::Bytes { .. } => {
+                return Ok(GuestEnd::closer_look("its output is not UTF-8 text"));
+            }
+        };
+        if self.schema.is_none() {
+            return Ok(GuestEnd::Done(text.into()));
         }
-        Content::Bytes { .. } => return Ok(GuestEnd::closer_look("its output is not UTF-8 text")),
-    };
-    if brief.manifest.output.is_none() {
-        return Ok(GuestEnd::Done(text.into()));
+        self.end_with_json(&text).await
     }
-    end_with_json(text, brief, budget).await
-}
 
-pub async fn end_with_json(
-    text: String,
-    brief: &Brief<'_>,
-    budget: &Budget,
-) -> Result<GuestEnd, Halt> {
-    budget.fit(Limit::Output, text.len())?;
-    match read_output(text, brief.manifest.output.clone(), budget).await? {
-        Ok(output) => Ok(GuestEnd::Done(output)),
-        Err(why) => Ok(GuestEnd::closer_look(format!("its output {why}"))),
+    pub async fn end_with_json(&self, text: &str) -> Result<GuestEnd, Halt> {
+        self.budget.fit(Limit::Output, text.len())?;
+        match self.read(text).await? {
+            Ok(output) => Ok(GuestEnd::Done(output)),
+            Err(why) => Ok(GuestEnd::closer_look(format!("its output {why}"))),
+        }
     }
-}
 
-/// The inner error completes "its output …".
-pub async fn read_output(
-    text: String,
-    schema: Option<Schema>,
-    budget: &Budget,
-) -> Result<Result<Value, String>, Halt> {
-    let is_quick = schema.as_ref().is_none_or(|schema| schema.is_quick_on(text.len()));
-    if text.len() < SMALL && is_quick {
-        return Ok(parse_and_check(&text, schema.as_ref()));
+    /// The inner error completes "its output …".
+    pub async fn read(&self, text: &str) -> Result<Result<Value, String>, Halt> {
+        let value = match json::parse_guest_output(text) {
+            Ok(value) => value,
+            Err(why) => return Ok(Err(format!("is not usable JSON ({why})"))),
+        };
+        if let Some(schema) = self.schema {
+            let checking = check_schema(self.subprocess, schema, &value, text.len());
+            if let Err(why) = self.budget.within(checking).await? {
+                return Ok(Err(format!("does not fit its schema: {why}")));
+            }
+        }
+        Ok(Ok(value))
     }
-    budget.within(off_thread(move || parse_and_check(&text, schema.as_ref()))).await
-}
-
-fn parse_and_check(text: &str, schema: Option<&Schema>) -> Result<Value, String> {
-    let value =
-        json::parse_guest_output(text).map_err(|why| format!("is not usable JSON ({why})"))?;
-    if let Some(schema) = schema {
-        schema.check(&value).map_err(|why| format!("does not fit its schema: {why}"))?;
-    }
-    Ok(value)
 }

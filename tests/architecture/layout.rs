@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 10] = [
     &["wasm"],
     &["tasks"],
     &["authoring"],
-    &["host.rs"],
+    &["host.rs", "subprocess.rs"],
     &["lib.rs"],
 ];
 /// It is a crate of its own, which the compiler holds to the library's public API.

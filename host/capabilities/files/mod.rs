@@ -26,4 +26,4 @@ pub use edit_calls::Times;
 pub use open_file::{OpenFile, null_metadata};
 pub use packages::Packages;
 pub use scratch::OWN_FOLDERS;
-pub use tools::FileTools;
+pub use tools::{FileTools, FindLines};

@@ -1,5 +1,8 @@
-//! One of the operator's MCP servers, started as a child and spoken to over stdio.
+//! One of the operator's MCP servers, as a child over stdio or at an address over HTTP.
 
+use super::mcp_http::Http;
+use super::mcp_results::to_value;
+use crate::capabilities::web::Clients;
 use crate::gate::Permit;
 use crate::rules::error::with_causes;
 use crate::rules::secrets::Secrets;
@@ -8,13 +11,14 @@ use crate::store::settings::Settings;
 use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
 use async_trait::async_trait;
 use rmcp::model::{CallToolRequestParams, PaginatedRequestParams};
-use rmcp::service::{RoleClient, RunningService, ServiceExt};
+use rmcp::service::{RoleClient, RunningService, ServiceError, ServiceExt};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Map, Value, json};
 use std::path::Path;
 use std::process::Stdio;
 use tokio::process::{Child, Command};
+use url::Url;
 
 /// What any program needs in order to start. A server gets no other variable unless it is named.
 const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "TMPDIR"];
@@ -26,7 +30,8 @@ pub struct McpClient {
     session: RunningService<RoleClient, ()>,
     /// The values that it was given, which must not come back.
     secrets: Secrets,
-    _process: ProcessGroup,
+    url: Option<Url>,
+    _process: Option<ProcessGroup>,
 }
 
 /// A child, and all that it started, which end when this is dropped.
@@ -56,30 +61,52 @@ fn command_for(server: &McpServer, settings: &Settings) -> Command {
 
 impl McpClient {
     pub async fn start(
-        _: &Permit,
+        permit: &Permit,
         server: &McpServer,
         settings: &Settings,
-        longest_line: usize,
+        clients: &Clients,
+        longest_message: usize,
     ) -> Result<Self, String> {
+        let names =
+            server.pass_env.iter().chain(&server.token_env).chain(server.header_env.values());
+        let secrets =
+            Secrets::new(names.filter_map(|name| settings.variable(name))).also_in_base64();
+        // `()` is a client that offers the server nothing.
+        if let Some(url) = &server.url {
+            let transport =
+                Http { url, server, settings }.transport(permit, clients, longest_message)?;
+            let session = ().serve(transport).await.map_err(|why| {
+                // The address can hold a credential too.
+                let why = with_causes(&why).replace(url.as_str(), "its `url`");
+                scrubbed(&secrets, format!("{why}; check its `url` and `token_env`"))
+            })?;
+            return Ok(Self { session, secrets, url: Some(url.clone()), _process: None });
+        }
+
         let spawned = command_for(server, settings).spawn();
         let mut process =
             ProcessGroup(spawned.map_err(|why| format!("{}: {why}", server.command))?);
         let output = process.0.stdout.take().ok_or("it has no pipes")?;
         let input = process.0.stdin.take().ok_or("it has no pipes")?;
-        let transport =
-            AsyncRwTransport::new(output, input).with_max_line_length(longest_line.max(1 << 20));
-        // `()` is a client that offers the server nothing.
+        let transport = AsyncRwTransport::new(output, input).with_max_line_length(longest_message);
         let session = ().serve(transport).await.map_err(|why| {
             format!("{}; run `{}` by hand to see what it prints", with_causes(&why), server.command)
         })?;
-        let passed = server.pass_env.iter().filter_map(|name| settings.variables.get(name));
-        Ok(Self { session, secrets: Secrets::new(passed.map(String::as_str)), _process: process })
+        Ok(Self { session, secrets, url: None, _process: Some(process) })
     }
 
-    fn scrubbed(&self, mut text: String) -> String {
-        self.secrets.scrub_text(&mut text);
-        text
+    fn explain(&self, error: ServiceError) -> String {
+        let mut why = error.to_string();
+        if let Some(url) = &self.url {
+            why = why.replace(url.as_str(), "its `url`");
+        }
+        scrubbed(&self.secrets, why)
     }
+}
+
+fn scrubbed(secrets: &Secrets, mut text: String) -> String {
+    secrets.scrub_text(&mut text);
+    shorten(&text, LONGEST_TEXT).into()
 }
 
 #[async_trait]
@@ -89,13 +116,13 @@ impl ToolServer for McpClient {
         for _ in 0..MOST_PAGES {
             let request = PaginatedRequestParams::default().with_cursor(cursor);
             let page =
-                self.session.list_tools(Some(request)).await.map_err(|why| why.to_string())?;
+                self.session.list_tools(Some(request)).await.map_err(|why| self.explain(why))?;
             if let Some(found) = page.tools.iter().find(|found| found.name == tool) {
                 let description = found.description.as_deref().unwrap_or_default();
-                return Ok(ToolDescription {
-                    description: shorten(description, LONGEST_TEXT).into(),
-                    parameters: json!(found.input_schema),
-                });
+                let description = scrubbed(&self.secrets, description.to_owned());
+                let mut parameters = json!(found.input_schema);
+                self.secrets.scrub_json(&mut parameters);
+                return Ok(ToolDescription { description, parameters });
             }
             cursor = page.next_cursor;
             if cursor.is_none() {
@@ -107,17 +134,11 @@ impl ToolServer for McpClient {
 
     async fn call(&self, tool: &str, arguments: Map<String, Value>) -> Result<Value, String> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
-        let result =
-            self.session.call_tool(request).await.map_err(|why| self.scrubbed(why.to_string()))?;
-        let texts = result.content.iter().filter_map(|part| Some(part.as_text()?.text.as_str()));
-        let text = self.scrubbed(texts.collect::<Vec<_>>().join("\n"));
-        if result.is_error == Some(true) {
-            return Err(shorten(&text, LONGEST_TEXT).into());
-        }
-        let Some(mut structured) = result.structured_content else { return Ok(text.into()) };
+        let result = self.session.call_tool(request).await.map_err(|why| self.explain(why))?;
+        let mut value = to_value(result).map_err(|why| scrubbed(&self.secrets, why))?;
         if !self.secrets.is_empty() {
-            self.secrets.scrub_json(&mut structured);
+            self.secrets.scrub_json(&mut value);
         }
-        Ok(structured)
+        Ok(value)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::mcp_client::McpClient;
 use crate::capabilities::scripted::ScriptedResults;
+use crate::capabilities::web::Clients;
 use crate::gate::Permit;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
@@ -38,12 +39,13 @@ pub trait Servers: Send + Sync {
 /// One run's servers. Each starts at its first use, and ends with the run.
 pub struct LiveServers {
     settings: Arc<Settings>,
+    clients: Arc<Clients>,
     started: Mutex<BTreeMap<String, Arc<dyn ToolServer>>>,
 }
 
 impl LiveServers {
-    pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, started: Mutex::default() }
+    pub fn new(settings: Arc<Settings>, clients: Arc<Clients>) -> Self {
+        Self { settings, clients, started: Mutex::default() }
     }
 
     async fn server(
@@ -60,8 +62,8 @@ impl LiveServers {
             let why = format!("there is no server `{name}`; add [mcp.{name}] to the config file");
             return Err(Fault::Failed(why));
         };
-        let longest_line = budget.limits().size(Limit::Response);
-        let client = McpClient::start(permit, configured, &self.settings, longest_line)
+        let longest = budget.limits().size(Limit::Response).max(1 << 20);
+        let client = McpClient::start(permit, configured, &self.settings, &self.clients, longest)
             .await
             .map_err(|why| Fault::Failed(format!("the server {name} did not start: {why}")))?;
         let server: Arc<dyn ToolServer> = Arc::new(client);

@@ -1,5 +1,6 @@
 //! The web call, for `wasi:http`, the script runtimes and the generalist alike.
 
+use super::redirects::Redirects;
 use super::request::{Request, Transport, placeholder_for};
 use super::response::Response;
 use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
@@ -35,11 +36,12 @@ pub struct Web {
     transport: Box<dyn Transport>,
     /// For a flow's step, the audience whose credential goes with its requests.
     pass_for: Option<String>,
+    redirects: Redirects,
 }
 
 impl Web {
     pub fn new(transport: Box<dyn Transport>, pass_for: Option<String>) -> Self {
-        Self { transport, pass_for }
+        Self { transport, pass_for, redirects: Redirects::default() }
     }
 
     pub async fn send(&self, gate: &Gate, request: Request) -> Result<Response, Fault> {
@@ -52,6 +54,7 @@ impl Web {
         mut request: Request,
         abandoned: &CancellationToken,
     ) -> Result<Response, Fault> {
+        self.redirects.leave_secrets_behind(gate, &mut request);
         self.name_credential(gate, &mut request);
         at_most("the URL", request.url.as_str(), LONGEST_URL)?;
         let mut sent: Vec<&[u8]> = Vec::new();
@@ -67,10 +70,13 @@ impl Web {
             digest: gate.digest(&sent),
         };
         network::check_plain(gate, &call, &request.method, &request.url, &request.headers)?;
+        let url = request.url.clone();
+        let on_head = |head: &Response| self.redirects.note(&url, head);
         let effect = |permit| async move {
             let parts = request.parts.clone();
             let relay = request.relay.clone();
-            let sending = abandoned.run_until_cancelled(self.transport.send(permit, gate, request));
+            let sending =
+                abandoned.run_until_cancelled(self.transport.send(permit, gate, request, &on_head));
             if let Some(answer) = sending.await {
                 return answer;
             }
@@ -81,7 +87,9 @@ impl Web {
             };
             so_far.ok_or_else(|| Fault::failed("the program did not wait for the response"))
         };
-        gate.pass(call, effect).await
+        let response = gate.pass(call, effect).await?;
+        on_head(&response);
+        Ok(response)
     }
 
     /// Names the audience's secret in a request that names none, where the whitelist has that

@@ -3,6 +3,7 @@
 use crate::gate::Permit;
 use crate::gate::fault::Fault;
 use crate::system::tls::provider;
+use hyper_util::client::proxy::matcher::Intercept;
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 use rustls_platform_verifier::Verifier;
@@ -29,6 +30,20 @@ impl Clients {
             trusting_nobody()
         };
         Ok(reqwest::Client::builder().tls_backend_preconfigured(tls.map_err(Fault::Failed)?))
+    }
+
+    pub fn through(
+        client: reqwest::ClientBuilder,
+        proxy: &Intercept,
+    ) -> Result<reqwest::ClientBuilder, Fault> {
+        let mut route = reqwest::Proxy::all(proxy.uri().to_string()).map_err(Fault::failed)?;
+        if let Some(header) = proxy.basic_auth() {
+            route = route.custom_http_auth(header.clone());
+        }
+        if let Some((user, password)) = proxy.raw_auth() {
+            route = route.basic_auth(user, password);
+        }
+        Ok(client.proxy(route))
     }
 
     fn trusting_the_system(&self) -> Result<ClientConfig, String> {

@@ -3,7 +3,8 @@
 use super::body::{Body, request_failed, within};
 use super::clients::Clients;
 use super::parts::Parts;
-use super::request::{Request, Transport, placeholder_for};
+use super::ranges::{WHY_WHOLE, Wanted};
+use super::request::{OnHead, Request, Transport, placeholder_for};
 use super::response::Response;
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
@@ -12,26 +13,34 @@ use crate::gate::{Gate, Permit};
 use crate::rules::secrets::Secrets;
 use crate::rules::site::Site;
 use crate::store::settings::Settings;
+use crate::store::web_proxies::{WebProxies, address_of};
 use crate::system::threads::lock;
+use crate::system::tls::USER_AGENT;
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bstr::ByteSlice;
-use http::{HeaderValue, header};
+use http::{HeaderValue, Method, header};
+use hyper_util::client::proxy::matcher::Intercept;
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use url::Url;
+use url::{Origin, Url};
 
 const MOST_CLIENTS: usize = 16;
 const MOST_IDLE_CONNECTIONS: usize = 4;
+/// Behind a proxy, a name server often gives no answer at all for an outside name.
+const LOOK_UP_BEHIND_A_PROXY: Duration = Duration::from_secs(2);
 
 pub struct LiveWeb {
     settings: Arc<Settings>,
     clients: Arc<Clients>,
     /// This run's own, each held to addresses that were judged for this run.
     connected: Mutex<HashMap<Destination, reqwest::Client>>,
+    proxies: WebProxies,
+    /// The latest that only the proxy can look up.
+    unknown: Mutex<VecDeque<Origin>>,
 }
 
 #[async_trait]
@@ -41,39 +50,77 @@ impl Transport for LiveWeb {
         permit: Permit,
         gate: &Gate,
         mut request: Request,
+        on_head: OnHead<'_>,
     ) -> Result<Response, Fault> {
         let site = Site::of(&request.url).ok_or_else(|| Fault::failed("the URL has no host"))?;
         let mut secrets =
             Secrets::known_to(&site, gate.whitelist(), |name| self.settings.variable(name));
         self.fill_in_secrets(&mut request, &site, &mut secrets)?;
+        let mut range = None;
         if !secrets.is_empty() {
-            // Either would let an echoed secret come back in a form that is not recognised.
-            request.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-            request.headers.remove(header::RANGE);
+            range = ask_for_plain_whole(&mut request, gate);
         }
+        add_usual_headers(&mut request);
 
-        // Servers refuse these without a length, which the client leaves out for an empty body.
-        if request.body.is_empty() && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") {
-            request.headers.insert(header::CONTENT_LENGTH, HeaderValue::from_static("0"));
-        }
-
-        let found = look_up(&request.url).await?;
-        let destination = Destination::judge(gate, &permit, &request.method, &request.url, &found)?;
-        let client = self.client_for(&permit, &request.url, destination)?;
+        let proxy = self.proxies.for_url(&request.url);
+        let destination = self.find(gate, &permit, &request, proxy.is_some()).await?;
+        let proxy = proxy.filter(|_| destination.is_left_to_the_proxy());
+        let client = self.client_for(&permit, &request.url, destination, proxy.as_ref())?;
         let sending =
             client.request(request.method, request.url).headers(request.headers).body(request.body);
-        let response = within(request.timeout, sending.send()).await?;
+        let response = match (within(request.timeout, sending.send()).await, proxy) {
+            (Err(Fault::Failed(why)), Some(proxy)) => {
+                return Err(Fault::Failed(format!(
+                    "{why}, by way of the proxy {}",
+                    address_of(&proxy)
+                )));
+            }
+            (response, _) => response?,
+        };
         let head = scrubbed_head(&response, &secrets)?;
+        on_head(&head);
         if let Some(relay) = request.relay {
             return relay.pass_on(head, response, &secrets, gate.budget()).await;
         }
-        read_scrubbed(head, response, &secrets, gate.budget(), request.timeout, request.parts).await
+        let budget = gate.budget();
+        let whole =
+            read_scrubbed(head, response, &secrets, budget, request.timeout, request.parts).await?;
+        Ok(match range {
+            Some(range) => range.cut_from(whole),
+            None => whole,
+        })
     }
 }
 
 impl LiveWeb {
     pub fn new(settings: Arc<Settings>, clients: Arc<Clients>) -> Self {
-        Self { settings, clients, connected: Mutex::default() }
+        let proxies = WebProxies::of(&settings);
+        Self { settings, clients, proxies, connected: Mutex::default(), unknown: Mutex::default() }
+    }
+
+    async fn find(
+        &self,
+        gate: &Gate,
+        permit: &Permit,
+        request: &Request,
+        has_proxy: bool,
+    ) -> Result<Destination, Fault> {
+        let Request { method, url, .. } = request;
+        if !has_proxy {
+            return Destination::judge(gate, permit, method, url, &look_up(url).await?);
+        }
+        let mut found = Vec::new();
+        if !lock(&self.unknown).contains(&url.origin()) {
+            match tokio::time::timeout(LOOK_UP_BEHIND_A_PROXY, look_up(url)).await {
+                Ok(Ok(addresses)) => found = addresses,
+                _ => {
+                    let mut unknown = lock(&self.unknown);
+                    unknown.truncate(MOST_CLIENTS);
+                    unknown.push_front(url.origin());
+                }
+            }
+        }
+        Destination::judge_behind_a_proxy(gate, permit, method, url, &found)
     }
 
     /// The gate has allowed each secret that the request names, for this site.
@@ -119,11 +166,15 @@ impl LiveWeb {
         permit: &Permit,
         url: &Url,
         destination: Destination,
+        proxy: Option<&Intercept>,
     ) -> Result<reqwest::Client, Fault> {
         if let Some(client) = lock(&self.connected).get(&destination) {
             return Ok(client.clone());
         }
-        let builder = destination.pin(self.clients.builder_for(permit, url)?);
+        let mut builder = destination.pin(self.clients.builder_for(permit, url)?);
+        if let Some(proxy) = proxy {
+            builder = Clients::through(builder, proxy)?;
+        }
         let built = builder.pool_max_idle_per_host(MOST_IDLE_CONNECTIONS).build();
         let client = built.map_err(request_failed)?;
         let mut connected = lock(&self.connected);
@@ -131,6 +182,29 @@ impl LiveWeb {
             connected.clear();
         }
         Ok(connected.entry(destination).or_insert(client).clone())
+    }
+}
+
+/// A compressed response, or a part of one, would let an echoed secret come back in a form that is
+/// not recognised. Gives the part that is to be cut from the whole.
+fn ask_for_plain_whole(request: &mut Request, gate: &Gate) -> Option<Wanted> {
+    request.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    let range = request.headers.remove(header::RANGE)?;
+    let can_be_cut = request.method == Method::GET
+        && request.relay.is_none()
+        && !request.headers.contains_key(header::IF_RANGE);
+    let wanted = range.to_str().ok().and_then(Wanted::parse).filter(|_| can_be_cut);
+    if wanted.is_none() {
+        gate.tell_in_log(WHY_WHOLE);
+    }
+    wanted
+}
+
+/// Some servers refuse a request without these.
+fn add_usual_headers(request: &mut Request) {
+    request.headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
+    if request.body.is_empty() && matches!(request.method.as_str(), "POST" | "PUT" | "PATCH") {
+        request.headers.insert(header::CONTENT_LENGTH, HeaderValue::from_static("0"));
     }
 }
 
@@ -146,16 +220,16 @@ async fn look_up(url: &Url) -> Result<Vec<SocketAddr>, Fault> {
 }
 
 fn scrubbed_head(response: &reqwest::Response, secrets: &Secrets) -> Result<Response, Fault> {
+    // Scrubbing can change the length, unless no body comes, as for HEAD.
+    let may_change = !secrets.is_empty() && response.content_length() != Some(0);
     let coding = response.headers().get(header::CONTENT_ENCODING);
-    if !secrets.is_empty() && coding.is_some_and(|coding| coding != "identity") {
+    if may_change && coding.is_some_and(|coding| coding != "identity") {
         return Err(Fault::failed(
             "the reply of a host that gets a secret is compressed, \
              so it cannot be checked for the secret",
         ));
     }
     let mut head = Response { status: response.status().as_u16(), ..Response::default() };
-    // Scrubbing can change the length, unless no body comes, as for HEAD.
-    let may_change = !secrets.is_empty() && response.content_length() != Some(0);
     for (name, value) in response.headers() {
         if may_change && name == header::CONTENT_LENGTH {
             continue;

@@ -7,6 +7,8 @@ mod live;
 mod overlap;
 mod parts;
 mod proxy;
+mod ranges;
+mod redirects;
 mod relay;
 mod request;
 mod response;

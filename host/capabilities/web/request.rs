@@ -7,6 +7,7 @@ use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bstr::ByteSlice;
 use bytes::Bytes;
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
@@ -42,9 +43,18 @@ pub fn placeholder_for(secret: &str) -> String {
     format!("{{{{secret:{secret}}}}}")
 }
 
+pub type OnHead<'a> = &'a (dyn for<'head> Fn(&'head Response) + Sync);
+
 #[async_trait]
 pub trait Transport: Send + Sync {
-    async fn send(&self, permit: Permit, gate: &Gate, request: Request) -> Result<Response, Fault>;
+    /// `on_head` is called if the guest is given the head of the response before the call has ended.
+    async fn send(
+        &self,
+        permit: Permit,
+        gate: &Gate,
+        request: Request,
+        on_head: OnHead<'_>,
+    ) -> Result<Response, Fault>;
 }
 
 pub struct Request {
@@ -105,6 +115,23 @@ impl Request {
             return None;
         }
         BASE64_STANDARD.decode(encoded.trim()).ok()
+    }
+
+    /// Takes out each header that names this secret.
+    pub(super) fn remove_secret(&mut self, secret: &str) {
+        let placeholder = placeholder_for(secret);
+        if self.basic_credentials().is_some_and(|text| text.contains_str(&placeholder)) {
+            self.headers.remove(AUTHORIZATION);
+        }
+        let mut naming = Vec::new();
+        for (name, value) in &self.headers {
+            if value.as_bytes().contains_str(&placeholder) {
+                naming.push(name.clone());
+            }
+        }
+        for name in naming {
+            self.headers.remove(name);
+        }
     }
 
     /// The secrets that its headers name, sorted and each once.

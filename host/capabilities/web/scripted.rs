@@ -1,6 +1,6 @@
 //! The web as a saved case has it.
 
-use super::request::{Request, Transport};
+use super::request::{OnHead, Request, Transport};
 use super::response::Response;
 use crate::capabilities::scripted::no_reply_left;
 use crate::gate::fault::Fault;
@@ -53,7 +53,13 @@ pub struct ScriptedWeb(pub Mutex<Vec<WebReply>>);
 
 #[async_trait]
 impl Transport for ScriptedWeb {
-    async fn send(&self, _: Permit, _: &Gate, request: Request) -> Result<Response, Fault> {
+    async fn send(
+        &self,
+        _: Permit,
+        _: &Gate,
+        request: Request,
+        _: OnHead<'_>,
+    ) -> Result<Response, Fault> {
         let mut replies = lock(&self.0);
         let Some(position) = replies.iter().position(|reply| reply.answers(&request)) else {
             return Err(no_reply_left(&format!("{} {}", request.method, request.url)));

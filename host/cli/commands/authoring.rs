@@ -35,7 +35,7 @@ pub async fn pack(
     output: &Path,
 ) -> Result<Exit> {
     let program = Program::read(component)?.with_manifest_file(manifest)?;
-    let program = load::with_function(&context.host, program, None).await?;
+    let program = load::with_function(&context.host, program, None, &Default::default()).await?;
     write_program(context, &program, output)
 }
 

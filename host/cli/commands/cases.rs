@@ -56,7 +56,7 @@ fn save_case(context: &Context, task: &str, folder: &Path, flags: &Test) -> Resu
 async fn run_cases(context: &Context, flags: &Test, folder: &Path) -> Result<Exit> {
     let host = &context.host;
     let program = host.load(&flags.program, Path::new("."))?;
-    let program = load::with_function(host, program, None).await?;
+    let program = load::with_function(host, program, None, &Default::default()).await?;
     load::warn_if_stale(Path::new(&flags.program), &program);
     let files = case_files(folder);
     if files.is_empty() {

@@ -10,10 +10,14 @@ use crate::cli::arguments::{Command, Receipt};
 use crate::cli::console::Console;
 use crate::cli::exit::Exit;
 use crate::cli::progress;
-use subharness::{Host, Result};
+use subharness::{Host, Result, Settings, Subprocess};
 
-pub async fn dispatch(command: Command, console: Console) -> Result<Exit> {
-    let context = Context { host: Host::from_env()?, console };
+pub async fn dispatch(command: Command, console: Console, subprocess: Subprocess) -> Result<Exit> {
+    let mut settings = Settings::from_env()?;
+    settings.subprocess = subprocess;
+    // A command does one thing, and each server gives its calls threads of their own.
+    settings.blocks_caller = true;
+    let context = Context { host: Host::new(settings), console };
     // The commands that need it to have worked try again, and then say why it did not.
     let _ = context.host.finish_interrupted();
     let exit = execute(&context, command).await;

@@ -18,6 +18,9 @@ const NO_SCRIPTS: &str = "cannot run scripts, so it computes little: no runtime 
 const PROTECT_HELP: &str = "off; we recommend `protect = true` in the config file, which keeps \
     programs from files that other tools run, such as .mcp.json";
 
+const PROXY_MEANING: &str = "each request's host is still checked, and so is its address where \
+    this machine can look that up; the proxy decides which address it then connects to";
+
 pub async fn doctor(context: &Context, checks_model: bool) -> Exit {
     let mut diagnosis = context.host.doctor().await;
     if checks_model {
@@ -61,6 +64,9 @@ fn describe(diagnosis: &Diagnosis) -> String {
     }
     add_model(&mut fields, diagnosis);
     fields.add("protect", if diagnosis.protect { "on" } else { PROTECT_HELP });
+    if let Some(proxy) = &diagnosis.proxy {
+        fields.add("proxy", format!("{proxy}: {PROXY_MEANING}"));
+    }
     fields.add("config", diagnosis.config.display());
     fields.add("data", diagnosis.data.display());
     for toolchain in &diagnosis.toolchains {

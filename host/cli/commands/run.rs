@@ -73,7 +73,8 @@ async fn apply_flags(host: &Host, program: Program, flags: &Run) -> Result<Progr
     input::note_unused_stdin(&flags.input, &program);
     let program = flags.permissions.apply_ceiling(program)?;
     load::note_no_network(&program);
-    load::with_function(host, program, flags.program.invoke.as_deref()).await
+    let caps = flags.permissions.limits.to_limits();
+    load::with_function(host, program, flags.program.invoke.as_deref(), &caps).await
 }
 
 fn note_mend_needs_a_saved_script(host: &Host, program: &Program, outcome: &Outcome) {

@@ -13,8 +13,8 @@ use subharness::{Error, ErrorKind, Leniency, PublicKey, Result, Statement, harml
 pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
     let Context { host, console } = context;
     let key = match &flags.key {
-        Some(file) => PublicKey::read(file)?,
-        None => host.public_key()?,
+        Some(file) => Some(PublicKey::read(file)?),
+        None => host.existing_public_key()?,
     };
     let mut leniency = Leniency::default();
     leniency.changed_tests = flags.allow_test_changes;
@@ -22,8 +22,18 @@ pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
     let dir = flags.workspace.path();
     let program = flags.program.as_ref().map(|program| host.load(program, dir)).transpose()?;
     let check = || {
+        let Some(key) = &key else {
+            flags.file.metadata().map_err(Error::io("read", &flags.file))?;
+            let help =
+                "give the signer's with --key FILE; `subharness receipt key` prints it there";
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                "this home has no key, so it did not sign that",
+            )
+            .with_help(help));
+        };
         if !flags.require_pass
-            && let Some(repair) = host.check_repair(&flags.file, &key, program.as_ref())?
+            && let Some(repair) = host.check_repair(&flags.file, key, program.as_ref())?
         {
             let report = json!({ "accepted": true, "kind": "repair", "statement": repair });
             let text =
@@ -34,7 +44,7 @@ pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
             return Err(Error::new(ErrorKind::Conflict, "it is not the statement of a repair")
                 .with_help("leave --program out"));
         }
-        let statement = host.check_statement(&flags.file, &key, dir, leniency)?;
+        let statement = host.check_statement(&flags.file, key, dir, leniency)?;
         let report = json!({ "accepted": true, "kind": "pass", "statement": statement });
         Ok(console.report(&report, || describe_statement(&statement)))
     };

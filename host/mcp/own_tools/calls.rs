@@ -9,7 +9,8 @@ use crate::mcp::results::ToolOutput;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use subharness::{
-    Ceiling, Consent, Error, ErrorKind, Executor, Flow, Host, Job, Language, Mode, Program, Result,
+    Ceiling, Consent, Error, ErrorKind, Executor, Flow, Host, Job, Language, Mode, OutsideTool,
+    Program, Result,
 };
 
 const AUTHORING_PAGE: &str = include_str!("../../../docs/agents.md");
@@ -24,11 +25,33 @@ pub async fn call(
     match tool {
         OwnTool::Flow => flow(arguments, host, options, executor).await,
         OwnTool::Verify => verify(arguments, host, options, executor).await,
-        OwnTool::Authoring => Ok(ToolOutput::Text(AUTHORING_PAGE)),
+        OwnTool::Authoring => Ok(ToolOutput::Text(authoring(host, options).await)),
         OwnTool::RunScript => run_script(parse(arguments)?, host, options, executor).await,
         OwnTool::Propose => propose(&parse(arguments)?, host),
         OwnTool::Mend => mend(parse(arguments)?, host, options, executor).await,
     }
+}
+
+async fn authoring(host: &Host, options: &ServerOptions) -> String {
+    let mut page = AUTHORING_PAGE.to_owned();
+    let tools = host.outside_tools(&options.script_ceiling.whitelist).await;
+    if !tools.is_empty() {
+        page += "\n## Outside tools\n\nA script here may call these with \
+            `tools.call(server, tool, arguments)`. The descriptions are their servers' own.\n\n";
+    }
+    for OutsideTool { server, tool, described, .. } in tools {
+        let mut listed =
+            json!({ "entry": format!("mcp:{server}/{tool}"), "server": server, "tool": tool });
+        match described {
+            Ok(described) => {
+                listed["description"] = described.description.into();
+                listed["arguments"] = described.parameters;
+            }
+            Err(why) => listed["unavailable"] = why.into(),
+        }
+        page += &format!("- {listed}\n");
+    }
+    page
 }
 
 /// They can only add to what the operator asked of the server.

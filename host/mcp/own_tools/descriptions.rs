@@ -87,7 +87,9 @@ fn verify() -> Description {
 
 fn authoring() -> Description {
     Description {
-        purpose: "Read how to write a script for this sandbox, in one page.".into(),
+        purpose:
+            "Read how to write a script for this sandbox, and which outside tools it may call."
+                .into(),
         input: object(json!({}), &[]),
         output: None,
         hints: local_and_not_destructive().read_only(true),

@@ -11,6 +11,7 @@ use crate::rules::confinement::Confinement;
 use crate::rules::error::{Error, Result};
 use crate::rules::path::WorkPath;
 use crate::rules::sensitive::Sensitive;
+use crate::system::subprocess::Subprocess;
 use config_file::{ConfigFile, Protect};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -61,6 +62,11 @@ pub struct Settings {
     pub registry: Option<String>,
     /// An embedder's own tools, which `mcp:` entries reach by the same names.
     pub tools: BTreeMap<String, Arc<dyn ToolServer>>,
+    /// Where work that cannot be interrupted is done. Set it before you run strangers' programs.
+    pub subprocess: Subprocess,
+    /// Whether a run may block the thread that awaits it, on files and guest code. Otherwise it gets
+    /// a thread of its own.
+    pub blocks_caller: bool,
 }
 
 impl Settings {
@@ -86,6 +92,8 @@ impl Settings {
             publishers: BTreeMap::new(),
             registry: None,
             tools: BTreeMap::new(),
+            subprocess: Subprocess::default(),
+            blocks_caller: false,
         }
     }
 
@@ -176,6 +184,8 @@ impl fmt::Debug for Settings {
             .field("publishers", &self.publishers)
             .field("registry", &self.registry)
             .field("tools", &self.tools.keys())
+            .field("subprocess", &self.subprocess)
+            .field("blocks_caller", &self.blocks_caller)
             .finish()
     }
 }

@@ -32,6 +32,7 @@ pub async fn run(
     job: &Job,
     executor: &Executor,
 ) -> Result<Outcome> {
+    let executor = &executor.clone().compile_within(&job.limits);
     let last_loaded = Mutex::new(None);
     let load_step = |_, subject: &str| {
         *lock(&last_loaded) = None;

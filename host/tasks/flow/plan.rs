@@ -82,9 +82,10 @@ async fn plan_step(
     mut job: Job,
     executor: &Executor,
 ) -> Result<Meta> {
+    let executor = &executor.clone().compile_within(&job.limits);
     admission::check(program, Role::Program)?;
     if !step.takes_previous() {
-        check_input(program, &step.input.clone().into()).await?;
+        check_input(services, program, &step.input.clone().into(), executor).await?;
     }
     let shares_draft = !job.landing().is_direct();
     if shares_draft && !step.reply {

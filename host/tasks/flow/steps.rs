@@ -9,6 +9,7 @@ use crate::rules::outcome::{Halt, MOST_LISTED, Outcome};
 use crate::rules::program::Program;
 use crate::store::meta::{FlowPlan, Meta};
 use crate::store::tasks::Task;
+use crate::system::threads::on_own_thread;
 use crate::tasks::assignment::Parent;
 use crate::tasks::children::{Child, earlier_child, run_child, spawn_child};
 use crate::tasks::executor::Executor;
@@ -146,7 +147,7 @@ impl FlowRun<'_> {
         if let Some(task) = earlier_child(self.parent, child.key)? {
             return self.detach(task);
         }
-        check_input(child.program, child.input).await?;
+        check_input(self.services, child.program, child.input, self.executor).await?;
         let Some((task, lock)) = spawn_child(self.services, self.parent, child)? else {
             return Ok(());
         };
@@ -160,10 +161,10 @@ impl FlowRun<'_> {
             return detach(&task.id);
         }
         let services = self.services.clone();
-        tokio::spawn(async move {
+        tokio::spawn(on_own_thread(async move {
             // How it ends is in the task's own record.
             let _ = attach_child(&services, &task, None, &Executor::new()).await;
-        });
+        }));
         Ok(())
     }
 }

@@ -61,7 +61,7 @@ pub async fn compile_once(
         executor: &Executor::new().cancel_on(executor.cancel.clone()),
         task: None,
         meta: &meta,
-        admitted: &script.for_script(&compiler).with_packages(&packages_folder(home, lock))?,
+        admitted: &script.for_program(&compiler).with_packages(&packages_folder(home, lock))?,
         input: &Input::parse("the packages", serde_json::json!(declared).to_string())?,
         parent: None,
     };

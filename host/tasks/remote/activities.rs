@@ -5,7 +5,7 @@ use super::messages::{Attached, Claim, Ended, RemoteError, Reply, Request, add_t
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::event::Event;
 use crate::rules::outcome::Outcome;
-use crate::system::threads::lock;
+use crate::system::threads::{lock, on_own_thread};
 use crate::tasks::attach::attach;
 use crate::tasks::executor::Executor;
 use crate::tasks::services::Services;
@@ -135,7 +135,7 @@ impl<'a> Attempt<'a> {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> Result<T, ActivityError> {
-        let mut work = tokio::spawn(work);
+        let mut work = tokio::spawn(on_own_thread(work));
         loop {
             tokio::select! {
                 biased;

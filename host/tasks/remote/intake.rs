@@ -201,7 +201,7 @@ impl Intake {
                 or save the program on each";
             return Err(Error::new(ErrorKind::NotFound, message).with_help(help));
         };
-        let registry = Registry::at(repository, settings).await?;
+        let registry = Registry::to_pull(repository, settings).await?;
         let bytes = registry.blob(digest, Program::LARGEST).await?;
         disk::replace(&fetched, &bytes, Durability::Unsynced)?;
         read_stored(&fetched, name, digest)

@@ -45,7 +45,8 @@ struct Agreed {
 
 impl Sender<'_> {
     pub async fn run(self, program: &Program) -> Result<Outcome> {
-        check_input(program, &self.job.input).await?;
+        let capped = self.executor.clone().compile_within(&self.job.limits);
+        check_input(self.services, program, &self.job.input, &capped).await?;
         let agreed = [self.seek_consent(program.clone()).await?];
         self.send(&agreed, self.request(&agreed, &self.job.input)).await
     }

@@ -6,7 +6,7 @@ use crate::wasm::bindings::model::Tool;
 use crate::wasm::bindings::types::CallError;
 use crate::wasm::guest::Guest;
 use crate::wasm::handover::Handover;
-use crate::wasm::output::read_output;
+use crate::wasm::output::OutputCheck;
 use wasmtime::{Result, bail};
 
 impl Guest {
@@ -49,7 +49,12 @@ impl belt::Host for Guest {
     }
 
     async fn check_output(&mut self, output: String) -> Result<Result<(), String>> {
-        match read_output(output, self.output_schema.clone(), self.gate.budget()).await {
+        let check = OutputCheck {
+            schema: self.output_schema.as_ref(),
+            budget: self.gate.budget(),
+            subprocess: &self.capabilities.subprocess,
+        };
+        match check.read(&output).await {
             Ok(Ok(_)) => Ok(Ok(())),
             Ok(Err(why)) => Ok(Err(format!("the output {why}"))),
             Err(halt) => Err(self.trap(halt)),

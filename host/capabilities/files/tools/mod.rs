@@ -2,12 +2,16 @@
 
 mod change;
 mod listing;
+mod matching;
 mod read;
 mod search;
 mod text;
 mod tool_files;
 
+pub use matching::FindLines;
+
 use super::calls::Files;
+use crate::system::subprocess::Subprocess;
 use change::{EditTool, WriteTool};
 use read::ReadTool;
 use search::SearchTool;
@@ -21,11 +25,11 @@ pub struct FileTools {
 }
 
 impl FileTools {
-    pub fn new(files: &Files, is_first_edition: bool) -> Self {
+    pub fn new(files: &Files, subprocess: &Subprocess, is_first_edition: bool) -> Self {
         let files = ToolFiles { files: files.clone(), is_first_edition };
         Self {
             read: ReadTool(files.clone()),
-            search: SearchTool(files.clone()),
+            search: SearchTool { tool_files: files.clone(), subprocess: subprocess.clone() },
             write: WriteTool(files.clone()),
             edit: EditTool(files),
         }

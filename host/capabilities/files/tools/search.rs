@@ -2,29 +2,24 @@
 //! named, so that finding nothing means something.
 
 use super::listing::is_passed_over;
-use super::text;
+use super::matching::{LONGEST_LINE, MOST_LINES_SHOWN, Matches, Pattern};
 use super::tool_files::ToolFiles;
 use crate::capabilities::belt_tool::{Argument, Arguments, BeltTool, ToolSpec};
 use crate::capabilities::bounds::at_most;
 use crate::gate::Gate;
-use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::entry::Entry;
 use crate::rules::path::WorkPath;
 use crate::rules::text::{harmless_line, shorten};
-use crate::system::threads::off_thread;
+use crate::system::subprocess::Subprocess;
 use async_trait::async_trait;
-use regex::{Regex, RegexBuilder};
 use rustix::fs::FileType;
 
 const LONGEST_PATTERN: usize = 2000;
-const LARGEST_AUTOMATON: usize = 1 << 20;
 const LARGEST_FILE: u64 = 16 << 20;
 /// The search stops after this many files and folders.
 const MOST_PATHS: usize = 20_000;
-const MOST_LINES_SHOWN: usize = 60;
 const MOST_UNSEARCHED_SHOWN: usize = 8;
-const LONGEST_LINE: usize = 240;
 
 const SEARCH: ToolSpec = ToolSpec {
     name: "search",
@@ -33,7 +28,10 @@ const SEARCH: ToolSpec = ToolSpec {
     arguments: &[Argument::text("pattern"), Argument::text("path").optional()],
 };
 
-pub struct SearchTool(pub(super) ToolFiles);
+pub struct SearchTool {
+    pub(super) tool_files: ToolFiles,
+    pub(super) subprocess: Subprocess,
+}
 
 #[derive(Default)]
 struct Found {
@@ -54,10 +52,9 @@ impl BeltTool for SearchTool {
     async fn use_tool(&self, gate: &Gate, arguments: &Arguments) -> Result<String, Fault> {
         let pattern = arguments.text("pattern");
         at_most("the pattern", pattern, LONGEST_PATTERN)?;
-        let pattern = RegexBuilder::new(pattern).size_limit(LARGEST_AUTOMATON).build();
-        let pattern = pattern.map_err(Fault::failed)?;
-        let top = self.0.resolve(gate, arguments)?;
-        let kind = self.0.files.look(gate, &top).await?.kind;
+        let pattern = Pattern::new(pattern).map_err(Fault::Failed)?;
+        let top = self.tool_files.resolve(gate, arguments)?;
+        let kind = self.tool_files.files.look(gate, &top).await?.kind;
 
         let mut found = Found::default();
         let mut waiting = vec![(top.clone(), kind)];
@@ -89,7 +86,7 @@ impl SearchTool {
         folder: &WorkPath,
         waiting: &mut Vec<(WorkPath, FileType)>,
     ) -> Result<(), Fault> {
-        let mut listing = self.0.files.list(gate, folder).await?;
+        let mut listing = self.tool_files.files.list(gate, folder).await?;
         for (name, kind) in listing.entries.by_ref().take(MOST_PATHS).rev() {
             waiting.push((folder.child(&name), kind));
         }
@@ -102,18 +99,16 @@ impl SearchTool {
         &self,
         gate: &Gate,
         path: &WorkPath,
-        pattern: &Regex,
+        pattern: &Pattern,
         found: &mut Found,
     ) -> Result<(), Fault> {
-        let file = self.0.files.open_to_read(gate, path).await?;
+        let file = self.tool_files.files.open_to_read(gate, path).await?;
         let size = file.metadata()?.size;
         if size > LARGEST_FILE {
             return Err(Fault::failed("over 16MiB"));
         }
-        let bytes = file.read_at(0, size)?;
-        let pattern = pattern.clone();
-        let budget = gate.budget().clone();
-        let (count, first) = off_thread(move || matching_lines(&bytes, &pattern, &budget)).await?;
+        let matching = pattern.find_in(file.read_at(0, size)?, &self.subprocess);
+        let Matches { count, first } = matching.await.map_err(Fault::Failed)?;
         found.files += 1;
         found.files_with_lines += usize::from(count > 0);
         found.lines += count;
@@ -122,35 +117,6 @@ impl SearchTool {
         }
         Ok(())
     }
-}
-
-/// How many lines match, and the first of them, each after its number.
-fn matching_lines(
-    bytes: &[u8],
-    pattern: &Regex,
-    budget: &Budget,
-) -> Result<(usize, Vec<String>), Fault> {
-    let text = text::decode(text::encoding_of(bytes), bytes).ok_or(Fault::failed("binary"))?;
-    let mut count = 0;
-    let mut first = Vec::new();
-    for (index, line) in text.lines().enumerate() {
-        budget.check()?;
-        let Some(found) = pattern.find(line) else { continue };
-        count += 1;
-        if first.len() < MOST_LINES_SHOWN {
-            first.push(format!("{}: {}", index + 1, around(line, found.start())));
-        }
-    }
-    Ok((count, first))
-}
-
-/// A long line is shown from a little before its match.
-fn around(line: &str, match_start: usize) -> String {
-    let start = line.floor_char_boundary(match_start.saturating_sub(LONGEST_LINE / 4));
-    if line.len() <= LONGEST_LINE || start == 0 {
-        return shorten(line, LONGEST_LINE).into();
-    }
-    format!("…{}", shorten(&line[start..], LONGEST_LINE))
 }
 
 impl Found {
