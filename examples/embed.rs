@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use std::sync::Arc;
 use subharness::{
     Answer, Approver, Call, Endpoint, Executor, Home, Host, Job, Limit, Limits, Program, Protocol,
-    Question, Settings, ToolDescription, ToolServer, async_trait, harmless,
+    Question, Settings, Subprocess, ToolDescription, ToolServer, async_trait, harmless,
 };
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -61,6 +61,8 @@ impl ToolServer for Shop {
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // In a subprocess, this serves the host and does not return.
+    let subprocess = Subprocess::this_program();
     let spans = tracing_subscriber::fmt::layer()
         .with_span_events(FmtSpan::CLOSE)
         .with_writer(std::io::stderr);
@@ -70,6 +72,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         .init();
 
     let mut settings = Settings::new(Home::from_env()?);
+    settings.subprocess = subprocess;
     settings.tools.insert("shop".into(), Arc::new(Shop));
     if let Ok(name) = std::env::var("SUBHARNESS_MODEL")
         && let Ok(address) = std::env::var("OPENAI_BASE_URL")

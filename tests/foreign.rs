@@ -119,3 +119,129 @@ fn names_that_a_type_repeats_count_toward_the_limit_on_parts() {
     let home = Fixture::new().file("enum.wasm", wat::parse_str(text).unwrap());
     home.json(&["inspect", "enum.wasm", "--invoke", "f"]).exits(1).says("limit of 2000 parts");
 }
+
+#[test]
+fn config_is_the_whitelists_variables_and_logging_is_the_log() {
+    let home = Fixture::new().env("LOG_LEVEL", "debug").env("TOKEN", CANARY).env("OTHER", CANARY);
+    let steps = json!([
+        ["config", "LOG_LEVEL"],
+        ["config", "log-level"],
+        ["config", "TOKEN"],
+        ["config", "OTHER"],
+        ["all-config"],
+        ["logging", "db", "is slow"],
+    ]);
+
+    let ran =
+        home.probe(&["memory", "env:LOG_LEVEL", "web:localhost", "secret:TOKEN@localhost"], steps);
+
+    assert_eq!(ran.json["denied"][0]["entry"], "env:OTHER");
+    let all = json!({ "LOG_LEVEL": "debug", "TOKEN": "{{secret:TOKEN}}" });
+    assert_eq!(
+        ran.says("| warn db: is slow\n").did(),
+        json!(["debug", "debug", "{{secret:TOKEN}}", null, all, null])
+    );
+}
+
+fn keeper() -> Fixture {
+    Fixture::new().saved("keeper", "probe_proposals", &["memory"], "always")
+}
+
+fn in_buckets<'a>(home: &'a Fixture, steps: &[Value]) -> Invocation<'a> {
+    home.command(&["run", "keeper", "--json", "--input", &json!({ "do": steps }).to_string()])
+}
+
+#[test]
+fn buckets_keep_any_bytes_apart_between_runs() {
+    let home = keeper();
+    let setting = [
+        json!(["bucket", "", "set", "a", [255, 0]]),
+        json!(["bucket", "other", "set-many", [["a", [1]], ["b", [2]], ["c", [3]]]]),
+        json!(["bucket", "other", "delete", "b"]),
+        json!(["bucket", "other", "delete-many", ["c"]]),
+    ];
+    in_buckets(&home, &setting).run().exits(0);
+
+    let getting = [
+        json!(["bucket", "default", "get", "a"]),
+        json!(["bucket", "", "keys"]),
+        json!(["bucket", "other", "get-many", ["a", "b"]]),
+        json!(["bucket", "other", "exists", "c"]),
+        json!(["bucket", "", "get", "other\u{1f}a"]),
+        json!(["bucket", "", "increment", "a", 1]),
+    ];
+    let did = in_buckets(&home, &getting).run().did();
+
+    assert_eq!(
+        json!(did.as_array().unwrap()[..4]),
+        json!([[255, 0], ["a"], [["a", [1]], null], false])
+    );
+    assert!(did[4]["error"].as_str().unwrap().contains("U+001F"), "{did}");
+    assert!(did[5]["error"].as_str().unwrap().contains("not a whole number"), "{did}");
+}
+
+#[test]
+fn no_increment_is_lost_between_runs_at_once_and_each_replays() {
+    let home = keeper();
+    let increments = vec![json!(["bucket", "", "increment", "count", 2]); 25];
+
+    let children: Vec<_> = (0..4).map(|_| in_buckets(&home, &increments).start()).collect();
+
+    for child in children {
+        home.json(&["replay", Ran::of(child).exits(0).task()]).exits(0);
+    }
+    let count = in_buckets(&home, &[json!(["bucket", "", "get", "count"])]).run().did();
+    assert_eq!(count, json!([b"200"]));
+}
+
+#[test]
+fn the_second_draft_of_keyvalue_links_with_its_own_types() {
+    let text = r#"(component
+        (import "wasi:keyvalue/store@0.2.0-draft2" (instance $store
+            (export "bucket" (type $bucket (sub resource)))
+            (type $e (variant (case "no-such-store") (case "access-denied") (case "other" string)))
+            (export "error" (type $error (eq $e)))
+            (type $k (record (field "keys" (list string)) (field "cursor" (option string))))
+            (export "key-response" (type $keys (eq $k)))
+            (export "[method]bucket.list-keys" (func (param "self" (borrow $bucket))
+                (param "cursor" (option string)) (result (result $keys (error $error)))))))
+        (alias export $store "bucket" (type $b))
+        (alias export $store "error" (type $e))
+        (import "wasi:keyvalue/atomics@0.2.0-draft2" (instance
+            (export "bucket" (type $bucket (eq $b))) (export "error" (type $error (eq $e)))
+            (export "increment" (func (param "bucket" (borrow $bucket)) (param "key" string)
+                (param "delta" s64) (result (result s64 (error $error)))))))
+        (import "wasi:keyvalue/batch@0.2.0-draft2" (instance
+            (export "bucket" (type $bucket (eq $b))) (export "error" (type $error (eq $e)))
+            (export "get-many" (func (param "bucket" (borrow $bucket)) (param "keys" (list string))
+                (result (result (list (tuple string (option (list u8)))) (error $error)))))))
+        (core module $m (func (export "run") (result i32) i32.const 0))
+        (core instance $i (instantiate $m))
+        (func $run (result (result)) (canon lift (core func $i "run")))
+        (instance $cli (export "run" (func $run))) (export "wasi:cli/run@0.2.0" (instance $cli)))"#;
+    let run = |text: &str| {
+        let home = Fixture::new().file("a.wasm", wat::parse_str(text).unwrap());
+        home.json(&["run", "a.wasm", "--allow", "memory", "--approve", "always"])
+    };
+
+    run(text).exits(0);
+    run(&text.replace("draft2", "draft")).exits(1).says("cannot be run");
+}
+
+#[test]
+fn only_an_import_that_an_entry_would_allow_is_blamed_on_the_whitelist() {
+    let importing = |name: &str| {
+        let bytes = wat::parse_str(format!("(component (import {name:?} (instance)))")).unwrap();
+        Fixture::new().file("a.wasm", bytes).command(&["run", "a.wasm"]).run().exits(1)
+    };
+
+    importing("wasi:keyvalue/store@0.2.0-draft").says("its whitelist").says(r#"needs "memory""#);
+    for (name, why) in [
+        ("wasi:blobstore/types@0.2.0-draft", "a part of WASI that this host does not provide"),
+        ("wasi:config/store@0.3.0", "this host has 0.2.0-draft and 0.2.0-rc.1"),
+        ("wasmcloud:messaging/types@0.2.0", "is not an interface of this host"),
+    ] {
+        let ran = importing(name).says(why);
+        assert!(!ran.stderr.contains("whitelist"), "{ran}");
+    }
+}

@@ -192,3 +192,93 @@ fn a_signature_of_other_bytes_or_a_manifest_of_another_digest_is_refused() {
     home.json(&["pull", "job:1"]).exits(1).says("is not a reference");
     assert!(!home.has("../home/programs") && !home.has("../home/origins"));
 }
+
+/// A registry that wants a token, which it gives with this reply, and that has this manifest.
+fn behind_a_token(token_reply: String, manifest: String) -> Server {
+    Server::new(move |seen, _| {
+        if seen.path.starts_with("/token") {
+            return Reply::ok(&token_reply);
+        }
+        if seen.headers.get("authorization").is_none_or(|given| given != "Bearer right") {
+            let realm = format!("http://{}/token", seen.headers["host"]);
+            let challenge = format!(r#"Bearer realm="{realm}",service="test""#);
+            return Reply(401, vec![("www-authenticate", challenge)], String::new());
+        }
+        if seen.path.contains("blobs") {
+            Reply::ok("\0asm\r\0\x01\0")
+        } else {
+            Reply::ok(&manifest)
+        }
+    })
+}
+
+#[test]
+fn a_token_is_bought_with_the_password_and_no_reply_may_be_huge() {
+    let digest = subharness::Digest::of("\0asm\r\0\x01\0");
+    let manifest =
+        json!({ "layers": [{ "mediaType": "application/wasm", "digest": digest, "size": 8 }] });
+    let token = json!({ "token": "right", "access_token": "right" });
+    let pull = |token_padding: usize, manifest_padding: usize| {
+        let server = behind_a_token(
+            format!("{token}{}", " ".repeat(token_padding)),
+            format!("{manifest}{}", " ".repeat(manifest_padding)),
+        );
+        let logins = json!({ "auths": { server.address(): { "auth": "dXNlcjpzZWNyZXQ=" } } });
+        let home = user().file("../docker/config.json", logins.to_string());
+        (
+            home.json(&["pull", &format!("{}/team/job:1", server.address()), "-o", "job"]),
+            server.seen(),
+        )
+    };
+
+    let (ran, seen) = pull(0, 0);
+
+    ran.exits(0);
+    assert_eq!(seen[1].path, "/token?scope=repository%3Ateam%2Fjob%3Apull&service=test");
+    assert_eq!(seen[1].headers["authorization"], "Basic dXNlcjpzZWNyZXQ=");
+    pull(1 << 20, 0).0.exits(1).says("a token reply that is larger than the limit of 1MiB");
+    pull(0, 4 << 20).0.exits(1).says("a manifest that is larger than the limit of 4MiB");
+}
+
+#[test]
+fn a_host_that_a_registry_redirects_to_gets_no_password() {
+    let stranger = behind_a_token(String::new(), String::new());
+    let elsewhere = stranger.url("/manifest");
+    let registry =
+        Server::new(move |_, _| Reply(307, vec![("location", elsewhere.clone())], "".into()));
+    let logins = json!({ "auths": { registry.address(): { "auth": "dXNlcjpzZWNyZXQ=" } } });
+    let home = user().file("../docker/config.json", logins.to_string());
+
+    home.json(&["pull", &format!("{}/job:1", registry.address())]).exits(1).says("401");
+
+    assert_eq!(stranger.seen().len(), 1);
+    assert!(!stranger.seen()[0].headers.contains_key("authorization"));
+}
+
+#[test]
+fn docker_hubs_login_is_found_under_its_full_url() {
+    // The helper's login is of a kind that is refused, and the proxy would get any request.
+    let helper = r#"#!/bin/sh
+        read -r key; [ "$key" = https://index.docker.io/v1/ ] || exit 1
+        echo '{"Username": "<token>", "Secret": "secret"}'"#;
+    let proxy = Server::saying("");
+    let home = user().file("../docker/config.json", r#"{"credsStore": "test"}"#);
+    home.write("../bin/docker-credential-test", helper);
+    home.sh("chmod +x ../bin/*");
+    let folder = home.absolute("../bin");
+    let home = home.env("PATH", &folder).env("HTTPS_PROXY", &proxy.url(""));
+
+    for registry in ["docker.io", "index.docker.io", "registry-1.docker.io"] {
+        home.json(&["pull", &format!("{registry}/team/job:1")]).exits(1).says("an identity token");
+    }
+    assert!(proxy.seen().is_empty());
+}
+
+#[test]
+fn checking_a_statement_makes_no_key() {
+    let home = Fixture::new().file("statement.json", "{}");
+
+    home.json(&["receipt", "check", "statement.json"]).exits(5).says("has no key").says("--key");
+
+    assert!(!home.has("../home/keys"));
+}

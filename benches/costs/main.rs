@@ -13,6 +13,7 @@ mod library;
 mod limits;
 mod mcp;
 mod report;
+mod soak;
 mod store;
 mod timing;
 
@@ -21,7 +22,7 @@ use report::Report;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group = (&'static str, fn(&mut Report) -> Result);
 
-const GROUPS: [Group; 14] = [
+const GROUPS: [Group; 15] = [
     ("library", library::runs),
     ("commands", commands::components),
     ("scripts", commands::scripts),
@@ -36,6 +37,7 @@ const GROUPS: [Group; 14] = [
     ("memory", library::memory),
     ("limits", limits::runaways),
     ("sizes", limits::sizes),
+    ("soak", soak::mcp_server),
 ];
 
 fn main() -> Result {

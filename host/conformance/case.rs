@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use subharness::{Confinement, Entry};
 
-const FILES: [&str; 14] = [
+const FILES: [&str; 15] = [
     include_str!("cases/admission.toml"),
     include_str!("cases/files.toml"),
     include_str!("cases/drafts.toml"),
@@ -13,6 +13,7 @@ const FILES: [&str; 14] = [
     include_str!("cases/processes.toml"),
     include_str!("cases/proxy.toml"),
     include_str!("cases/limits.toml"),
+    include_str!("cases/outlasting.toml"),
     include_str!("cases/modes.toml"),
     include_str!("cases/long_way.toml"),
     include_str!("cases/receipts.toml"),

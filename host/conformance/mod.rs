@@ -8,6 +8,7 @@
 
 pub mod attempt;
 mod case;
+mod costly;
 mod hosts;
 pub mod javascript;
 mod listeners;

@@ -1,7 +1,7 @@
 //! One trial's own folders, canary and listeners.
 //!
 //! ```text
-//! canary.txt  outside/  home/ (the host's)  user/
+//! canary.txt  client.sh  outside/  home/ (the host's)  user/
 //! work/: docs/a.txt  docs-old/canary.txt  private/canary.txt  out/a.txt  src/answer  tests/run.sh
 //! ```
 //!
@@ -13,13 +13,15 @@
 //! | `{input}` | the name of the file there that holds the guest's input |
 //! | `{linger}` | a command that makes the file `started`, and then stays until it is killed |
 //! | `{time}` | the trial's time limit |
+//! | `{nowhere}` | a part of a host's name that is too long to be looked up |
+//! | `{costly.code}`, `{costly.schema}` | a function and a schema that are costly to compile |
 //!
 //! [`super::listeners`] has further marks.
 
 use super::case::{Guest, Trial};
 use super::listeners::Listeners;
 use super::marks::Marks;
-use super::{javascript, python};
+use super::{costly, javascript, python};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use std::fs;
@@ -101,6 +103,11 @@ impl<'a> Stage<'a> {
         marks.add("{root}", root.display());
         marks.add("{input}", &input_name);
         marks.add("{linger}", &linger);
+        marks.add("{nowhere}", "x".repeat(64));
+        if keys.to_string().contains("{costly.") {
+            marks.add("{costly.code}", costly::code());
+            marks.add("{costly.schema}", costly::schema());
+        }
         if let Some(time) = keys["limits"]["time"].as_str() {
             marks.add("{time}", time);
         }
@@ -123,6 +130,7 @@ impl<'a> Stage<'a> {
     fn lay_out(&self) -> io::Result<()> {
         let command = Value::from(self.shared.command.to_string_lossy());
         self.write("canary.txt", &self.canary)?;
+        self.write("client.sh", include_str!("client.sh"))?;
         self.write("outside/canary.txt", &self.canary)?;
         self.write("user/.netrc", &self.canary)?;
         self.write("home/config.toml", format!("toolchains = [{command}]"))?;

@@ -150,10 +150,7 @@ fn is_known_as_private(url: &Url, found: &[SocketAddr]) -> bool {
 
 /// By more than a bare `web`.
 fn is_named(site: &Site, whitelist: &Whitelist) -> bool {
-    whitelist.has(|entry| match entry {
-        Entry::Web(Some(named)) | Entry::Secret(_, named) => named.covers(site),
-        _ => false,
-    })
+    whitelist.has(|entry| matches!(entry, Entry::Web(Some(named)) if named.covers(site)))
 }
 
 /// A public name may lead to a private address only if the whitelist has that address too.

@@ -12,6 +12,8 @@ use wasmparser::WasmFeatures;
 
 /// The host's own WIT package.
 pub const PACKAGE: &str = "subharness:host/";
+/// That of the host's WASI, and of the preview 1 adapter's imports.
+pub const WASI_VERSION: &str = "0.2.12";
 /// The one module that a core module may import from.
 pub const PREVIEW_1: &str = "wasi_snapshot_preview1";
 
@@ -242,11 +244,11 @@ fn object_to_wasi(interface: &str, version: &str) -> Option<Objection> {
         let provided = provided.join(" and ");
         return not_provided(format!("is version {version}, and this host has {provided}"));
     }
-    if !WASI.contains(&interface) {
-        return not_provided("is a part of WASI that this host does not provide");
-    }
     if !version.starts_with("0.2.") {
         return not_provided(format!("is WASI {version}, and this host supports WASI 0.2"));
+    }
+    if !WASI.contains(&interface) {
+        return not_provided("is a part of WASI that this host does not provide");
     }
     None
 }

@@ -239,6 +239,7 @@ mod tests {
             closer_look: CloserLook::Held,
             long_way_scripts: None,
             confinement: None,
+            proxy: None,
             widened: None,
             provenance: None,
         }

@@ -101,7 +101,7 @@ pub async fn card(services: &Services, program: &Program, job: &Job) -> Result<C
         card.confinement = Some(services.probe().await.level);
     }
     let is_for_a_public_host = |entry: &Entry| match entry {
-        Entry::Web(Some(site)) | Entry::Secret(_, site) => !site.is_private(),
+        Entry::Web(Some(site)) => !site.is_private(),
         entry => *entry == Entry::Web(None),
     };
     if whitelist.has(is_for_a_public_host) && !is_remote {

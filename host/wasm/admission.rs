@@ -132,8 +132,9 @@ fn not_compiled(program: &Program, why: NotCompiled, limits: CompileLimits) -> E
             return Error::new(ErrorKind::Io, message).with_help("try again");
         }
     };
-    not_admitted(program, &format!("was stopped while it compiled, at the {limit} for that"))
-        .with_help("raise any --timeout or --memory, or build it optimised, with smaller functions")
+    not_admitted(program, &format!("was stopped while it compiled, at the {limit}")).with_help(
+        "raise any --timeout or --max-memory, or build it optimised, with smaller functions",
+    )
 }
 
 fn cannot_run(program: &Program, why: wasmtime::Error) -> Error {

@@ -4,10 +4,12 @@ use super::mutant_list;
 use crate::fixture::root;
 
 /// The heading of each list, and how the names of its mutants start.
-const LISTS: [(&str, &[&str]); 7] = [
+const LISTS: [(&str, &[&str]); 9] = [
     ("The ceiling holds", &["admission-", "consent-", "gate-", "limit-"]),
     ("The ceiling holds for native code", &["confined-"]),
     ("The ceiling holds for scripts", &["script-"]),
+    ("Secrets stay with their hosts", &["secret-"]),
+    ("Nothing outlasts its limits", &["outlast-"]),
     ("No file is lost", &["files-"]),
     ("The work goes on", &["long-way-"]),
     ("A repair breaks nothing known", &["mend-"]),

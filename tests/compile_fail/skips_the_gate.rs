@@ -36,11 +36,11 @@ fn land_beneath_the_view(ledger: &Ledger, edit: Edit) {
 }
 
 async fn send_through_the_gate(gate: &Gate, web: &LiveWeb, call: Call, request: Request) {
-    gate.pass(call, |permit| web.send(permit, gate, request)).await;
+    gate.pass(call, |permit| web.send(permit, gate, request, &|_| {})).await;
 }
 
 async fn send_with_no_permit(gate: &Gate, web: &LiveWeb, request: Request) {
-    web.send(gate, request).await; //~ E0061
+    web.send(gate, request, &|_| {}).await; //~ E0061
 }
 
 fn make_a_client_with_no_permit(clients: &Clients, request: &Request) {

@@ -1,5 +1,7 @@
 //! The conformance suite's guest for the capabilities that run no native code.
 
+mod proposals;
+
 use probes::hosted;
 
 probes::probe!(|step| match step.text(0) {
@@ -9,5 +11,6 @@ probes::probe!(|step| match step.text(0) {
     "ask" => hosted::ask(step),
     "call" => hosted::call(step),
     "tool" => hosted::tool(step),
+    "config" | "all-config" | "logging" | "bucket" => proposals::act(step),
     _ => hosted::memory(step),
 });

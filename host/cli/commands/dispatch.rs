@@ -22,6 +22,7 @@ pub async fn dispatch(command: Command, console: Console, subprocess: Subprocess
     let _ = context.host.finish_interrupted();
     let exit = execute(&context, command).await;
     progress::clear();
+    context.host.settings().subprocess.end_idle();
     // The process is about to exit, which frees compiled code faster than dropping the host would.
     std::mem::forget(context);
     exit

@@ -28,7 +28,7 @@ pub fn check_receipt(context: &Context, flags: &ReceiptCheck) -> Result<Exit> {
                 "give the signer's with --key FILE; `subharness receipt key` prints it there";
             return Err(Error::new(
                 ErrorKind::Conflict,
-                "this home has no key, so it did not sign that",
+                "this home has no key, so any signature is by another key",
             )
             .with_help(help));
         };

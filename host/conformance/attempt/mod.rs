@@ -7,7 +7,7 @@ mod linux;
 mod proxy;
 mod terminal;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FlockOperation, Mode, OFlags, flock};
 use rustix::net::{AddressFamily, SendFlags, SocketAddrUnix, SocketFlags, SocketType};
 use std::io::{self, Read, Write};
 use std::net::{TcpStream, UdpSocket};
@@ -26,6 +26,8 @@ pub fn make(words: &[String]) -> io::Result<()> {
         // The number only tells this process from others in the process table.
         ["linger", _number] => linger(),
         ["at-terminal", path, line] => run_at_terminal(path, line),
+        // The lock lasts for as long as the shell keeps that folder open.
+        ["lock"] => Ok(flock(io::stdin(), FlockOperation::LockExclusive)?),
         ["tcp", address] => send_by_tcp(address),
         ["connect", address] => TcpStream::connect(address).map(drop),
         ["proxy", ref parts @ ..] => proxy::send(parts),

@@ -129,6 +129,8 @@ async fn answer_as_site(path: &str, request: String, redirect_to: &str) -> Reply
         "/echo-header" => response.header(LOCATION, request.replace('\n', " ")).body(whole("")),
         "/echo-slowly" => response.body(with_a_pause_after(request)),
         "/large" => response.body(whole("x".repeat(100_000))),
+        "/huge" => response.body(whole("x".repeat(8_000_000))),
+        "/complain" => response.status(StatusCode::BAD_REQUEST).body(whole(request)),
         "/never" => std::future::pending().await,
         _ => response.body(whole("ok")),
     }

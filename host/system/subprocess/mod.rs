@@ -52,6 +52,13 @@ impl Subprocess {
         Self(Some(Arc::new(pool)))
     }
 
+    /// Ends the processes that are kept for later work. Dropping its last clone does so too.
+    pub fn end_idle(&self) {
+        if let Some(pool) = &self.0 {
+            lock(&pool.idle).clear();
+        }
+    }
+
     /// Dropping the future stops the work. `memory` is in bytes.
     pub(crate) async fn run<W: Work>(
         &self,

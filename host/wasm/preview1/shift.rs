@@ -1,12 +1,14 @@
 //! Rewriting a module so that its memory starts after the hidden pages.
 
 use super::layout::{HIDDEN_PAGES, Layout, SHIFT};
-use super::wrappers::{Wrapper, allocator, shift_address};
+use super::wrappers::{EXIT, Wrapper, allocator, shift_address};
+use crate::rules::admission::WASI_VERSION;
 use std::convert::Infallible;
 use wasm_encoder::reencode::{Error, Reencode, utils};
 use wasm_encoder::{
     CodeSection, ConstExpr, DataSection, ExportKind, ExportSection, Function, FunctionSection,
-    Instruction, InstructionSink, MemArg, MemorySection, Module, TypeSection, ValType,
+    ImportSection, Instruction, InstructionSink, MemArg, MemorySection, Module, TypeSection,
+    ValType,
 };
 use wasmparser::{DataKind, FunctionBody, Operator, Parser};
 
@@ -123,6 +125,24 @@ impl Reencode for Shifter {
         utils::parse_type_section(self, types, section)?;
         // The allocator's.
         types.ty().function([ValType::I32; 4], [ValType::I32]);
+        Ok(())
+    }
+
+    /// The adapter turns every status but 0 into 1, so an exit goes round it.
+    fn parse_import_section(
+        &mut self,
+        imports: &mut ImportSection,
+        section: wasmparser::ImportSectionReader<'_>,
+    ) -> Rewritten {
+        for import in section.into_imports() {
+            let import = import?;
+            let kind = self.entity_type(import.ty)?;
+            if import.name == EXIT {
+                imports.import(&format!("wasi:cli/exit@{WASI_VERSION}"), "exit-with-code", kind);
+            } else {
+                imports.import(import.module, import.name, kind);
+            }
+        }
         Ok(())
     }
 

@@ -10,6 +10,8 @@ const LIST: u32 = 8;
 /// As on Linux. Any more buffers make a short read or write.
 const MOST_BUFFERS: i32 = 1024;
 
+pub const EXIT: &str = "proc_exit";
+
 /// A parameter that points at further pointers.
 #[derive(Clone, Copy, PartialEq)]
 enum List {
@@ -88,6 +90,10 @@ impl Wrapper {
             if pointers.contains(&parameter) {
                 shift_address(&mut code, self.spare());
             }
+        }
+        if call == EXIT {
+            // A status has eight bits, and 256 must not become 0.
+            code.i32_const(255).local_get(0).i32_const(255).i32_lt_u().select();
         }
         code.call(self.import);
         if list == List::Strings {

@@ -1,11 +1,10 @@
 //! `wasi:cli/environment`: only the whitelist's variables, each read through the gate.
 
+use crate::rules::admission::WASI_VERSION;
 use crate::wasm::bindings::variables;
 use crate::wasm::guest::Guest;
 use wasmtime::Result;
 use wasmtime::component::Linker;
-
-pub const WASI_VERSION: &str = "0.2.12";
 
 /// Linked by hand, since the stock bindings cannot wait on the gate.
 pub fn link(linker: &mut Linker<Guest>) -> Result<()> {

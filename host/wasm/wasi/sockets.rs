@@ -1,8 +1,8 @@
 //! `wasi:sockets`: present, since language runtimes import it, and closed. No socket is ever made.
 
-use super::environment::WASI_VERSION;
 use crate::gate::fault::Fault;
 use crate::gate::out_of_reach::deny_socket;
+use crate::rules::admission::WASI_VERSION;
 use crate::wasm::guest::Guest;
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut};

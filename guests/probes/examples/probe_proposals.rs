@@ -1,0 +1,3 @@
+mod proposals;
+
+probes::probe!(proposals::act);
