@@ -2,8 +2,8 @@
 
 mod folder;
 mod installer;
-mod npm;
-mod unpack;
+pub mod npm;
+pub mod unpack;
 mod wheels;
 
 pub use folder::{fetch, is_compiled, keep_compiled, resolve};

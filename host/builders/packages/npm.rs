@@ -155,12 +155,12 @@ fn package_file(wanted: &Wanted) -> Result<String> {
     Ok(serde_json::json!({ "private": true, "dependencies": dependencies }).to_string())
 }
 
-struct Chosen {
-    chosen: Vec<(PackageFolder, Release)>,
+pub struct Chosen {
+    pub chosen: Vec<(PackageFolder, Release)>,
     has_native_parts: bool,
 }
 
-fn read_tree(file: &Path, wanted: &Wanted) -> Result<Chosen> {
+pub fn read_tree(file: &Path, wanted: &Wanted) -> Result<Chosen> {
     let bytes = disk::read_up_to(file, LARGEST_TREE)?;
     let tree: Tree = json::parse("npm's lock", &String::from_utf8_lossy(&bytes))?;
     let mut chosen = Vec::new();

@@ -18,7 +18,7 @@ pub mod landing;
 mod open_file;
 mod packages;
 mod scratch;
-mod tools;
+pub mod tools;
 pub mod workspace;
 
 pub use calls::{Files, Listing, Opened};

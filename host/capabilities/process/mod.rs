@@ -5,7 +5,7 @@
 
 mod capture;
 mod command;
-mod git;
+pub mod git;
 mod grant;
 #[cfg(target_os = "linux")]
 mod linux;

@@ -3,7 +3,7 @@
 mod aftermath;
 mod calls;
 mod launcher;
-mod native;
+pub mod native;
 mod scopes;
 mod surroundings;
 

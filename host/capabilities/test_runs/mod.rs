@@ -21,7 +21,7 @@ mod file_kinds;
 pub mod fingerprint;
 #[cfg(test)]
 mod fixture;
-mod held;
+pub mod held;
 pub mod inline;
 mod loaded;
 pub mod plan;

@@ -2,7 +2,7 @@
 
 mod config_file;
 mod model;
-mod time_zone;
+pub mod time_zone;
 
 use super::endpoint::Endpoint;
 use super::home::Home;

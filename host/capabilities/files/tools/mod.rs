@@ -5,7 +5,7 @@ mod listing;
 mod matching;
 mod read;
 mod search;
-mod text;
+pub mod text;
 mod tool_files;
 
 pub use matching::FindLines;

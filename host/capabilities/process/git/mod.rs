@@ -1,7 +1,7 @@
 //! What git needs in order to work confined. The host runs no git for it, since a repository's
 //! settings can name commands.
 
-mod index_file;
+pub mod index_file;
 mod indexes;
 mod repository;
 

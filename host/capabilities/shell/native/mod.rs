@@ -6,7 +6,7 @@
 
 mod files;
 mod script;
-mod sourcing;
+pub mod sourcing;
 
 pub use files::ScriptFiles;
 pub use script::{NativeScript, ScriptEnding};

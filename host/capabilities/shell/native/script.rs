@@ -51,7 +51,7 @@ impl NativeScript {
 
 impl ScriptEnding {
     /// Its kind is on the first line, and its text follows.
-    pub(super) fn parse(written: &str) -> Option<Self> {
+    pub fn parse(written: &str) -> Option<Self> {
         match written.split_once('\n')? {
             ("done", output) => Some(Self::Done(output.into())),
             ("closer-look", reason) => Some(Self::CloserLook(tidy(reason))),

@@ -37,7 +37,7 @@ pub struct Held {
 }
 
 /// What the held version has at one path.
-enum Holding {
+pub enum Holding {
     /// The change is no change to the tests.
     Unaffected,
     /// Tests were added that cannot touch the others.
@@ -127,7 +127,7 @@ impl Held {
 }
 
 /// `None` is a file that is not there.
-fn holding(path: &str, before: Option<&str>, now: Option<&str>) -> Holding {
+pub fn holding(path: &str, before: Option<&str>, now: Option<&str>) -> Holding {
     if manifests::is_one(path) {
         let Some(now) = now else { return Holding::TheBases };
         return match manifests::with_test_settings_of(path, before.unwrap_or_default(), now) {

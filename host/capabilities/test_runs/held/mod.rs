@@ -1,6 +1,6 @@
 //! The held version of a workspace: its source as it is, with the base's tests and configuration.
 
-mod files;
+pub mod files;
 mod manifests;
 mod rust;
 
