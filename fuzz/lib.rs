@@ -2,6 +2,8 @@
 
 #![allow(dead_code, unused_imports, reason = "the upper layers use the rest")]
 
+#[path = "../host/builders/mod.rs"]
+mod builders;
 #[path = "../host/capabilities/mod.rs"]
 mod capabilities;
 #[path = "../host/gate/mod.rs"]
@@ -13,30 +15,50 @@ mod store;
 #[path = "../host/system/mod.rs"]
 mod system;
 
+mod archives;
+mod git;
+mod input;
+mod messages;
+mod model;
+mod packages;
+mod proxy;
+mod script;
+mod stored;
 mod test_report;
+mod workspace;
 
+pub use messages::messages;
+pub use packages::packages;
+pub use script::{javascript, script};
+pub use stored::stored;
 pub use test_report::test_report;
+pub use workspace::workspace;
 
-use capabilities::files::landing::{Ledger, Undo};
-use capabilities::files::workspace::{Store, Workspace};
-use gate::journal::{History, Journal};
+use capabilities::files::workspace::Workspace;
 use rules::ceiling::Whitelist;
 use rules::entry::Entry;
 use rules::flow::Flow;
 use rules::json::Input;
 use rules::manifest::Manifest;
-use rules::program::Program;
 use serde_json::json;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use store::home::Home;
 
 static FOLDER: LazyLock<PathBuf> =
     LazyLock::new(|| tempfile::tempdir().expect("a temporary folder").keep());
 
-fn workspace() -> Workspace {
+fn open_workspace() -> Workspace {
     std::fs::create_dir_all(FOLDER.join("work")).expect("a workspace");
     Workspace::open(&FOLDER.join("work"), &Home::at(FOLDER.join("home"))).expect("a workspace")
+}
+
+/// Writes a file, and makes the folders above it.
+fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> std::io::Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    // A file that is cut to nothing and written again is flushed to disk.
+    let _ = std::fs::remove_file(path);
+    std::fs::write(path, bytes)
 }
 
 /// A manifest that is read can be written, and reads back with the same ceiling.
@@ -68,24 +90,6 @@ pub fn entries(data: &[u8]) {
     assert!(both.beyond(&second).is_empty());
 }
 
-/// A script, or a packed file, that is read gives the same program when its bytes are stored.
-pub fn script_header(data: &[u8]) {
-    let text = String::from_utf8_lossy(data);
-    for word in rules::shell_script::sourced_words(&text) {
-        rules::shell_script::candidates("fuzz.sh", &text[word]);
-    }
-    for file in ["fuzz.py", "fuzz.js", "fuzz.sh"] {
-        if let Ok(program) = Program::from_bytes(file, data.to_vec()) {
-            let again =
-                Program::from_bytes("stored", program.bytes().to_vec()).expect("a stored program");
-            assert_eq!(again.digest(), program.digest());
-            assert_eq!(again.ceiling(), program.ceiling());
-            let is_sound = |program| rules::script_check::check(program).is_ok();
-            assert_eq!(is_sound(&again), is_sound(&program));
-        }
-    }
-}
-
 /// The flow's own text stands in for each previous reply.
 pub fn flow(data: &[u8]) {
     let Ok(text) = Input::parse("fuzz", data) else { return };
@@ -93,23 +97,5 @@ pub fn flow(data: &[u8]) {
     for step in &flow.steps {
         let filled = step.input_after(text.value());
         assert!(step.takes_previous() || filled.is_ok_and(|input| *input.value() == step.input));
-    }
-}
-
-/// A journal that is read says what its task changed, and what stands in the way of undo.
-pub fn journal(data: &[u8]) {
-    let path = FOLDER.join("journal.jsonl");
-    std::fs::write(&path, data).expect("room for a journal");
-    let Ok(history) = History::read(&path) else { return };
-    history.calls();
-    let store = Store::new(Some(&FOLDER)).into();
-    let ledger = Ledger::new(workspace().into(), store, Journal::none().into(), &history.records);
-    ledger.changed_files();
-    Undo::of(&[&ledger], |_| true).try_out();
-
-    // Opening it again cuts off a damaged last line, and must never lengthen the file.
-    if !history.records.is_empty() {
-        Journal::open(&path, &history, Default::default()).expect("a journal that was read");
-        assert!(std::fs::metadata(&path).expect("a journal").len() <= data.len() as u64);
     }
 }

@@ -4,15 +4,18 @@ use crate::capabilities::files::drafts::Overlay;
 use crate::capabilities::files::workspace::Workspace;
 use crate::capabilities::process::Finished;
 use crate::capabilities::test_runs::fingerprint::Fingerprint;
-use crate::capabilities::test_runs::inline;
 use crate::capabilities::test_runs::plan::{Runner, Suite};
 use crate::capabilities::test_runs::runners::{Context, SuiteRun};
-use crate::workspace;
+use crate::input::pick;
+use crate::{open_workspace, write_file};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-static WORKSPACE: LazyLock<Workspace> = LazyLock::new(workspace);
+/// The failure that has the readers search error output the furthest.
+const NOT_FOUND_STATUS: i32 = 127;
+
+static WORKSPACE: LazyLock<Workspace> = LazyLock::new(open_workspace);
 
 static READERS: LazyLock<Vec<Reader>> = LazyLock::new(|| {
     vec![
@@ -24,6 +27,12 @@ static READERS: LazyLock<Vec<Reader>> = LazyLock::new(|| {
         Reader::new(Runner::Command(String::new()), &["junit.xml"]),
         Reader::for_a_package("mocha"),
         Reader::for_a_package("ava"),
+        Reader::for_a_package("vitest"),
+        // A command that writes no JUnit is read by the runners that it started.
+        Reader::new(
+            Runner::Command(String::new()),
+            &["1.started", "1.report", "1.jsonl", "loaded"],
+        ),
     ]
 });
 
@@ -60,20 +69,18 @@ impl Reader {
     }
 }
 
-/// The first byte picks a runner. The rest is its report files and its output, parted by NUL bytes.
+/// The first byte picks a runner. The rest is its report files, its output and its error output,
+/// parted by NUL bytes. With any error output, the runner has failed.
 pub fn test_report(data: &[u8]) {
-    let Some((runner, data)) = data.split_first() else { return };
-    let reader = &READERS[usize::from(*runner) % READERS.len()];
+    let (choice, data) = pick(data, READERS.len());
+    let reader: &Reader = &READERS[choice];
     let mut parts = data.split(|byte| *byte == 0);
     for name in reader.files {
-        let path = reader.reports.join(name);
-        // A file that is cut to nothing and written again is flushed to disk.
-        let _ = std::fs::remove_file(&path);
-        std::fs::write(&path, parts.next().unwrap_or_default()).expect("room for a report");
+        let report: &[u8] = parts.next().unwrap_or_default();
+        write_file(&reader.reports.join(name), report).expect("room for a report");
     }
-    let stdout = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
-    inline::rust(&stdout);
-    inline::python_examples(&stdout);
-    let finished = Finished { stdout, ..Finished::default() };
-    reader.run.read(&finished);
+    let stdout: String = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
+    let stderr: String = String::from_utf8_lossy(parts.next().unwrap_or_default()).into_owned();
+    let status: i32 = if stderr.is_empty() { 0 } else { NOT_FOUND_STATUS };
+    reader.run.read(&Finished { status, stdout, stderr, ..Finished::default() });
 }

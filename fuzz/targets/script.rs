@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| subharness_fuzz::script_header(data));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| subharness_fuzz::script(data));
