@@ -101,10 +101,11 @@ fn in_toml(before: &str, now: &str, keys: &[&str]) -> Result<Option<String>, Not
     let now: toml::Table = now.parse().map_err(|_| NotInParts)?;
     let mut held = now.clone();
     for key in keys {
-        copy_key(&before, &mut held, key)?;
+        let names: Vec<&str> = key.split('/').collect();
+        copy_key(&before, &mut held, &names)?;
     }
     for name in dev_dependencies_to_hold(&before, &now) {
-        copy_key(&before, &mut held, &format!("dev-dependencies/{name}"))?;
+        copy_key(&before, &mut held, &["dev-dependencies", &name])?;
     }
     Ok((held != now).then(|| held.to_string()))
 }
@@ -129,14 +130,16 @@ fn dev_dependencies_to_hold(before: &toml::Table, now: &toml::Table) -> Vec<Stri
     names
 }
 
-fn copy_key(from: &toml::Table, to: &mut toml::Table, key: &str) -> Result<(), NotInParts> {
-    let Some((name, rest)) = key.split_once('/') else {
-        match from.get(key) {
-            Some(value) => to.insert(key.into(), value.clone()),
-            None => to.remove(key),
+/// The key comes as its names, since one that a manifest gives may hold any character.
+fn copy_key(from: &toml::Table, to: &mut toml::Table, key: &[&str]) -> Result<(), NotInParts> {
+    let Some((&name, rest)) = key.split_first() else { return Ok(()) };
+    if rest.is_empty() {
+        match from.get(name) {
+            Some(value) => to.insert(name.into(), value.clone()),
+            None => to.remove(name),
         };
         return Ok(());
-    };
+    }
     let empty = toml::Table::new();
     let inner_from = from.get(name).and_then(toml::Value::as_table).unwrap_or(&empty);
     let mut inner_to = match to.get(name) {
@@ -215,5 +218,14 @@ mod tests {
     fn what_cannot_be_taken_apart_counts_whole() {
         assert_eq!(with_test_settings_of("Cargo.toml", "", "["), Err(NotInParts));
         assert_eq!(with_test_settings_of("go.mod", "", "replace a => ./b"), Err(NotInParts));
+    }
+
+    #[test]
+    fn a_dependencys_name_is_one_name_however_many_slashes_it_has() {
+        let now = format!("[dev-dependencies]\n'{}' = {{ path = 'b' }}", "a/".repeat(100_000));
+
+        let held = with_test_settings_of("Cargo.toml", "", &now);
+
+        assert_eq!(held, Ok(Some("[dev-dependencies]\n".into())));
     }
 }
