@@ -66,17 +66,41 @@ impl NewBlock<'_> {
     }
 }
 
+/// The first line with its ending, which may be a lone CR.
+fn first_line(text: &str) -> &str {
+    match text.find(['\r', '\n']) {
+        Some(at) if text[at..].starts_with("\r\n") => &text[..at + 2],
+        Some(at) => &text[..at + 1],
+        None => text,
+    }
+}
+
+/// After any `#!` or encoding, which mean something only on the first two lines.
+fn place_for_a_block(source: &str) -> usize {
+    let mut place = 0;
+    let mut end = 0;
+    for _ in 0..2 {
+        let line = first_line(&source[end..]);
+        end += line.len();
+        if line.trim().is_empty() {
+            continue;
+        }
+        let Some(comment) = line.strip_prefix('#') else { break };
+        // The next line would be inside another block, which must stay whole.
+        if comment.trim_start().starts_with("///") {
+            break;
+        }
+        if comment.starts_with('!') || comment.contains("coding") {
+            place = end;
+        }
+    }
+    place
+}
+
 /// The script's file with the block in it. Its byte order mark and line endings stay.
 pub fn insert(name: &str, file: &[u8], block: &str) -> Result<String> {
     let source = text::decode(name, file)?;
-    // These mean something only on the first two lines.
-    let must_lead =
-        |line: &&str| line.starts_with("#!") || line.starts_with('#') && line.contains("coding");
-    let first_lines: Vec<&str> = source.split_inclusive('\n').take(2).collect();
-    let leading = first_lines.iter().rposition(must_lead).map_or(0, |last| last + 1);
-    let is_comment = |line: &&&str| line.starts_with('#') || line.trim().is_empty();
-    let at = first_lines[..leading].iter().take_while(is_comment).map(|line| line.len()).sum();
-    let (head, rest) = source.split_at(at);
+    let (head, rest) = source.split_at(place_for_a_block(&source));
     // The blank line keeps other tools from reading this block and the next as one.
     let mut block = format!("{block}\n");
     if !head.is_empty() && !head.ends_with('\n') {
@@ -123,5 +147,17 @@ mod tests {
         assert_eq!(block.text().lines().count(), 4);
         assert_eq!(program.name(), "My-job-2");
         assert_eq!(program.ceiling().whitelist.entries(), [entry]);
+    }
+
+    #[test]
+    fn a_block_never_goes_inside_another() {
+        let packages = "# /// script\n# dependencies = ['encoding']\n# ///\n";
+        let after_a_lone_return = format!("#!/bin/x\r{packages}");
+
+        let first = insert("a.py", packages.as_bytes(), "# a\n").unwrap();
+        let second = insert("a.py", after_a_lone_return.as_bytes(), "# a\n").unwrap();
+
+        assert_eq!(first, format!("# a\n\n{packages}"));
+        assert_eq!(second, format!("#!/bin/x\r\n# a\n\n{packages}"));
     }
 }
