@@ -122,7 +122,7 @@ impl Edit {
                 let digest = is_wholly_digested(*size).then(|| digest.clone());
                 PathState { kind: PathKind::File(digest), ..file_of(*size) }
             }
-            Action::Append(bytes) => file_of(self.found.size + bytes.length),
+            Action::Append(bytes) => file_of(self.found.size.saturating_add(bytes.length)),
             Action::Cut { bytes, .. } => file_of(self.found.size.saturating_sub(bytes.length)),
             Action::Move { moved: state, .. }
             | Action::Link { linked: state, .. }

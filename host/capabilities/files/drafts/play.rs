@@ -314,30 +314,61 @@ impl Overlay {
     }
 }
 
+/// Sizes saturate, since a damaged draft or journal can hold any number.
 impl FileNode {
     fn append(&mut self, added: Extent) {
-        self.metadata.size += added.length;
+        self.metadata.size = self.metadata.size.saturating_add(added.length);
         match self.extents.last_mut() {
             Some(last)
-                if last.source == added.source && last.offset + last.length == added.offset =>
+                if last.source == added.source
+                    && last.offset.saturating_add(last.length) == added.offset =>
             {
-                last.length += added.length;
+                last.length = last.length.saturating_add(added.length);
             }
             _ => self.extents.push(added),
         }
     }
 
     fn cut(&mut self, at: u64, length: u64) {
-        let mut start = 0;
+        let mut start: u64 = 0;
         for extent in std::mem::take(&mut self.extents) {
             let before = at.saturating_sub(start).min(extent.length);
-            let skipped = (at + length).saturating_sub(start).min(extent.length);
-            start += extent.length;
-            let offset = extent.offset + skipped;
+            let skipped = at.saturating_add(length).saturating_sub(start).min(extent.length);
+            start = start.saturating_add(extent.length);
+            let offset = extent.offset.saturating_add(skipped);
             let after = Extent { offset, length: extent.length - skipped, ..extent.clone() };
             self.extents.extend([Extent { length: before, ..extent }, after]);
         }
         self.extents.retain(|extent| extent.length > 0);
-        self.metadata.size = self.extents.iter().map(|extent| extent.length).sum();
+        self.metadata.size =
+            self.extents.iter().map(|extent| extent.length).fold(0, u64::saturating_add);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::capabilities::files::workspace::Tree;
+    use crate::rules::edit::KeptBytes;
+
+    #[test]
+    fn sizes_from_a_damaged_draft_do_not_overflow() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a"), "one").unwrap();
+        let mut files = Overlay::new(Tree::open_root(folder.path()).unwrap());
+        let store = Store::new(Some(folder.path()));
+        let path = WorkPath::ROOT.child("a");
+        let found = files.state(&path).unwrap();
+        let bytes = KeptBytes { content: "a".into(), offset: u64::MAX, length: u64::MAX };
+        let append = Edit::new(&path, found.clone(), Action::Append(bytes.clone()));
+        let cut = Edit::new(&path, found, Action::Cut { at: 1, bytes, modified: 0 });
+
+        files.play(&append, &store).unwrap();
+        files.play(&append, &store).unwrap();
+
+        assert_eq!(append.leaves().size, u64::MAX);
+        assert_eq!(files.metadata(&path).unwrap().size, u64::MAX);
+        assert!(files.open(&path).unwrap().read_at(4, 1).is_err());
+        assert_eq!(files.play(&cut, &store), Ok(()));
     }
 }

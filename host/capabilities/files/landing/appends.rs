@@ -135,7 +135,8 @@ impl Ledger {
             self.append(path, &[], position)?;
             let mut done = 0;
             while done < bytes.length {
-                let piece = content.read_at(bytes.offset + done, PIECE.min(bytes.length - done))?;
+                let offset = bytes.offset.saturating_add(done);
+                let piece = content.read_at(offset, PIECE.min(bytes.length - done))?;
                 if piece.is_empty() {
                     return Err(Fault::failed("the kept copy of its new bytes is cut short"));
                 }

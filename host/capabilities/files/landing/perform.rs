@@ -259,7 +259,7 @@ impl Landing<'_> {
         let path = &self.edit.path;
         let file = Arc::new(hold(self.tree, path)?);
         let content = Content::Whole(file.clone());
-        let end = at + bytes.length;
+        let end = at.saturating_add(bytes.length);
         let is_last = self.edit.found.size == end;
         // What follows is someone else's, and has a copy for as long as it is being moved up.
         let kept = self.kept.filter(|_| self.must_keep || !is_last);

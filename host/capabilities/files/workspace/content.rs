@@ -88,7 +88,8 @@ impl Content {
         for extent in &pieced.extents {
             if offset < extent.length {
                 let file = pieced.open(&extent.source)?;
-                return Ok(Some((file, extent.offset + offset, extent.length - offset)));
+                let at = extent.offset.saturating_add(offset);
+                return Ok(Some((file, at, extent.length - offset)));
             }
             offset -= extent.length;
         }
@@ -157,8 +158,10 @@ impl Content {
         let mut compared = 0;
         while compared < length {
             let wanted = (length - compared).min(1 << 20);
-            let own = self.read_at(at + compared, wanted)?;
-            if own.len() as u64 != wanted || own != other.read_at(offset + compared, wanted)? {
+            let own = self.read_at(at.saturating_add(compared), wanted)?;
+            if own.len() as u64 != wanted
+                || own != other.read_at(offset.saturating_add(compared), wanted)?
+            {
                 return Ok(false);
             }
             compared += wanted;
