@@ -183,7 +183,8 @@ impl EvidenceFolder {
         case.has_all_changes = false;
         case.output = Some(output);
         let record = disk::encode(&case);
-        kept.size += (record.len() as u64).saturating_sub(size_before).next_multiple_of(BLOCK);
+        let growth = (record.len() as u64).saturating_sub(size_before).next_multiple_of(BLOCK);
+        kept.size = kept.size.saturating_add(growth);
         Blobs::default().check_room_for(kept.size)?;
         kept.labelled_by = Some(Label::Person);
         kept.record = Digest::of(&record);

@@ -59,6 +59,11 @@ impl KeptCase {
     }
 }
 
+/// It saturates, since a damaged list can hold any number.
+fn size_of_all<'a>(cases: impl Iterator<Item = &'a KeptCase>) -> u64 {
+    cases.map(|case| case.size).fold(0, u64::saturating_add)
+}
+
 /// A saved program's cases.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -81,14 +86,15 @@ impl Evidence {
 
     /// The bytes that its cases take on disk, at most.
     pub fn size(&self) -> u64 {
-        self.cases.iter().map(|case| case.size).sum()
+        size_of_all(self.cases.iter())
     }
 
     /// Whether a run that was done is worth a look. Most are not, and so cost only this.
     pub(crate) fn has_room_for_done(&self, version: Digest, kind: &str) -> bool {
         let done: Vec<&KeptCase> = self.cases.iter().filter(|case| case.was_done()).collect();
         let Some(newest) = done.last() else { return true };
-        let is_full = done.len() >= Self::MOST_OF_EACH || self.size() + newest.size > Self::LARGEST;
+        let size_with_another = self.size().saturating_add(newest.size);
+        let is_full = done.len() >= Self::MOST_OF_EACH || size_with_another > Self::LARGEST;
         if !is_full || newest.digest != version || newest.age() >= RENEWAL {
             return true;
         }
@@ -118,8 +124,7 @@ impl Evidence {
         }
         while self.size() > Self::LARGEST {
             // Neither sort of case crowds the other out.
-            let done = self.cases.iter().filter(|case| case.was_done());
-            let size_of_done: u64 = done.map(|case| case.size).sum();
+            let size_of_done = size_of_all(self.cases.iter().filter(|case| case.was_done()));
             self.drop_one(size_of_done > Self::LARGEST / 2, version);
         }
     }
@@ -209,5 +214,16 @@ mod tests {
         assert!(evidence.has_room_for_done(Digest::of("next"), "usual"));
         evidence.cases.last_mut().unwrap().kept = "2020-01-01T00:00:00Z".into();
         assert!(evidence.has_room_for_done(version, "usual"));
+    }
+
+    #[test]
+    fn a_case_with_a_damaged_size_gives_way_to_the_next() {
+        let damaged = KeptCase { size: u64::MAX, ..case(0, "a", false) };
+        let mut evidence = Evidence { cases: vec![damaged], ..Evidence::default() };
+        assert!(evidence.has_room_for_done(Digest::of("another version"), "a"));
+
+        evidence.add(case(1, "a", false));
+
+        assert!(has(&evidence, 1) && !has(&evidence, 0));
     }
 }
