@@ -141,7 +141,15 @@ impl Programs {
         if !is_plain_name(name) {
             return Ok(None);
         }
-        disk::load(&self.index(name))
+        let path = self.index(name);
+        let Some(saved) = disk::load::<Saved>(&path)? else { return Ok(None) };
+        // A version's number is used as its place in the list.
+        for (place, version) in saved.versions.iter().enumerate() {
+            if version.version != place + 1 {
+                return Err(disk::damaged(&path, "its versions are not numbered in order from 1"));
+            }
+        }
+        Ok(Some(saved))
     }
 
     /// The saved program that these very bytes are a version of.
@@ -301,5 +309,21 @@ mod tests {
 
         assert_ne!(programs.find("job").unwrap().unwrap().lineage, lineage);
         assert!(!runs.exists());
+    }
+
+    #[test]
+    fn a_list_whose_versions_are_misnumbered_is_damaged() {
+        let home = tempfile::tempdir().unwrap();
+        let programs = Programs::of(&Home::at(&home));
+        programs.save(&program("one"), "", Standing::Saved).unwrap();
+        let mut saved = programs.find("job").unwrap().unwrap();
+
+        for number in [0, 2] {
+            saved.versions[0].version = number;
+            disk::store(&programs.index("job"), &saved).unwrap();
+
+            let error = programs.find("job").err().unwrap();
+            assert!(error.message().contains("is damaged"), "{error}");
+        }
     }
 }
