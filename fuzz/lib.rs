@@ -16,6 +16,7 @@ mod store;
 mod system;
 
 mod archives;
+mod foreign;
 mod git;
 mod input;
 mod messages;
@@ -27,6 +28,7 @@ mod stored;
 mod test_report;
 mod workspace;
 
+pub use foreign::foreign;
 pub use messages::messages;
 pub use packages::packages;
 pub use script::{javascript, script};

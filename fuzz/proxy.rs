@@ -1,5 +1,6 @@
 //! What a command sends to the proxy. The proxy is the target's own, and sends nothing on.
 
+use crate::capabilities::web::request::OnHead;
 use crate::capabilities::web::{Proxy, Request, Response, Transport, Web};
 use crate::gate::fault::Fault;
 use crate::gate::{Gate, Gatekeeper, Permit};
@@ -34,7 +35,13 @@ struct CheckingTransport;
 
 #[async_trait]
 impl Transport for CheckingTransport {
-    async fn send(&self, _: Permit, _: &Gate, request: Request) -> Result<Response, Fault> {
+    async fn send(
+        &self,
+        _: Permit,
+        _: &Gate,
+        request: Request,
+        _: OnHead<'_>,
+    ) -> Result<Response, Fault> {
         let host: &str = request.url.host_str().unwrap_or_default();
         assert_eq!(host.trim_end_matches('.'), HOST, "{}", request.url);
         assert!(matches!(request.url.scheme(), "http" | "https"), "{}", request.url);

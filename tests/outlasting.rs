@@ -158,7 +158,7 @@ async fn a_run_whose_future_is_dropped_stops() {
 
     tokio::select! {
         _ = host.run(&probe, &job, &executor) => panic!("it ended"),
-        _ = has_begun.recv() => drop(()),
+        _ = has_begun.recv() => {}
     }
     drop(executor);
 
@@ -184,7 +184,7 @@ async fn identical_bare_components_keep_their_own_names() {
     }
     let listed = home.json(&["list"]).json;
     let runs: Vec<_> =
-        listed.as_array().unwrap().iter().map(|one| &one["record"]["runs"]).collect();
+        listed["programs"].as_array().unwrap().iter().map(|one| &one["runs"]).collect();
     assert_eq!(runs, [1, 1], "{listed}");
 }
 
@@ -263,7 +263,8 @@ async fn a_case_is_tried_here_whatever_queue_its_job_names() {
         "files": { "a": "text" },
         "expect": { "output": { "did": ["text"] } },
     });
-    let case = Case::parse("a case", case.to_string()).unwrap();
+    home.write("case.json", case.to_string());
+    let case = Case::read(&home.path("case.json")).unwrap();
 
     let job = Job::new().remote("elsewhere");
     let trial = host.try_case(&probe, &case, &job, &Executor::new()).await.unwrap();

@@ -92,10 +92,12 @@ fn a_modules_own_allocator_is_never_called() {
 }
 
 #[test]
-fn a_module_with_no_memory_or_no_imports_runs() {
-    for fields in ["", r#"(memory (export "memory") 0)"#] {
+fn a_module_needs_a_memory_and_no_import() {
+    let run = |fields: &str| {
         let module = wat::parse_str(format!(r#"(module {fields} (func (export "_start")))"#));
+        Fixture::new().file("a.wasm", module.unwrap()).json(&["run", "a.wasm"])
+    };
 
-        Fixture::new().file("a.wasm", module.unwrap()).json(&["run", "a.wasm"]).exits(0);
-    }
+    run(r#"(memory (export "memory") 0)"#).exits(0);
+    run("").exits(1).says("does not export a memory");
 }

@@ -125,7 +125,8 @@ fn loads() -> Vec<Load> {
 
 fn set_up() -> Result {
     ours(&["setup", "python"]).output()?;
-    let module = format!("(module (func (export \"_start\")) {})", costly::code());
+    let exports = r#"(func (export "_start")) (memory (export "memory") 1)"#;
+    let module = format!("(module {exports} {})", costly::code());
     fs::write("costly.wasm", wat::parse_str(module)?)?;
     fs::copy(guest("tool"), "greet.wasm")?;
     fs::write("asker.toml", "name = 'asker'\nwhitelist = ['sql:a.db']")?;
@@ -199,8 +200,8 @@ pub fn mcp_server(report: &mut Report) -> Result {
     let mut client = Client::start()?;
     client.call("greet", &json!({ "name": "x" }), "Hello");
     let idle = client.time_trivial_calls(Instant::now() + IDLE);
-    report.fact("A trivial call, idle".into(), percentiles(&idle));
-    report.fact("The server, idle".into(), in_words(client.usage()));
+    report.fact("A trivial call, idle", percentiles(&idle));
+    report.fact("The server, idle", in_words(client.usage()));
 
     let start = Instant::now();
     let loads = loads();
@@ -221,11 +222,11 @@ pub fn mcp_server(report: &mut Report) -> Result {
         );
         let runs: Vec<usize> =
             loading.into_iter().map(|load| load.join().expect("no panic")).collect();
-        report.fact("Runs of each load".into(), format!("{runs:?}"));
+        report.fact("Runs of each load", format!("{runs:?}"));
     });
 
     sleep(IDLE);
-    report.fact("The server, idle again".into(), in_words(client.usage()));
+    report.fact("The server, idle again", in_words(client.usage()));
     client.server.kill()?;
     client.server.wait()?;
     Ok(())

@@ -3,7 +3,7 @@
 mod calls;
 mod mcp_client;
 mod mcp_http;
-mod mcp_results;
+pub mod mcp_results;
 mod servers;
 
 pub use calls::{Tools, belt_names};

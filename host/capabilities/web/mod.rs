@@ -7,10 +7,10 @@ mod live;
 mod overlap;
 mod parts;
 mod proxy;
-mod ranges;
+pub mod ranges;
 mod redirects;
 mod relay;
-mod request;
+pub mod request;
 mod response;
 mod scripted;
 

@@ -1,8 +1,8 @@
 //! OCI registries, in the CNCF layout for Wasm artifacts: one layer, which is the program's file.
 
-mod connection;
+pub mod connection;
 mod credentials;
-mod image;
+pub mod image;
 mod repository;
 
 pub use repository::{Pulled, Registry};

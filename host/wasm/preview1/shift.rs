@@ -19,7 +19,7 @@ type Rewritten<T = ()> = Result<T, Error<Infallible>>;
 
 pub fn shift(module: &[u8]) -> Result<Vec<u8>, String> {
     let layout = Layout::of(module).map_err(|why| why.to_string())?;
-    let Some(memory) = layout.memory else { return Ok(module.to_vec()) };
+    let memory = layout.memory.ok_or("it does not export a memory named `memory`")?;
     let mut shifted = Module::new();
     let mut shifter = Shifter { layout, memory };
     let done = shifter.parse_core_module(&mut shifted, Parser::new(0), module);
