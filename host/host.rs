@@ -149,6 +149,9 @@ impl Host {
         if let Some(queue) = &job.queue {
             return Box::pin(Sender { services: &self.0, queue, job, executor }.run(program)).await;
         }
+        if run::cannot_block(&self.0, program, job) {
+            return Box::pin(run::run(&self.0, program, job, executor)).await;
+        }
         unblocked!(host = self, program, job, executor => run::run(&host.0, program, job, executor))
     }
 

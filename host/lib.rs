@@ -24,7 +24,7 @@
 //! ```
 //!
 //! The library has no terminal and prints nothing. It needs a tokio runtime of either flavour, with
-//! I/O and time enabled. A run has a thread of its own, and blocks none of the runtime's. Give the
+//! I/O and time enabled. A run that could block has a thread of its own. Give the
 //! settings a [`Subprocess`], so that a costly program is killed at its limits while it compiles.
 //!
 //! Start at [`Host`]. The types are grouped in the modules below, and each is also at the root.

@@ -14,7 +14,7 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 }
 
 /// How many cases the suite has.
-const CASES: usize = 490;
+const CASES: usize = 513;
 
 /// With all of the area N.
 const NEED_THE_FULL_LEVEL: [&str; 8] = [

@@ -271,3 +271,20 @@ async fn a_case_is_tried_here_whatever_queue_its_job_names() {
 
     assert_eq!(trial.misses, Vec::<String>::new());
 }
+
+#[test]
+fn requests_that_were_piped_in_before_the_end_are_answered() {
+    let hello = json!({
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": { "name": "test", "version": "1" },
+    });
+    let lines = [
+        json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello }),
+        json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }),
+        json!({ "jsonrpc": "2.0", "id": 2, "method": "tools/list" }),
+    ];
+    let piped: String = lines.iter().map(|line| format!("{line}\n")).collect();
+
+    Fixture::new().command(&["mcp"]).stdin(piped).run().exits(0).says("subharness_flow\",");
+}

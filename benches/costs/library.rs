@@ -18,12 +18,6 @@ fn host() -> Host {
     Host::new(Settings::new(Home::at(home())))
 }
 
-fn host_that_blocks() -> Host {
-    let mut settings = Settings::new(Home::at(home()));
-    settings.blocks_caller = true;
-    Host::new(settings)
-}
-
 fn runtime() -> Runtime {
     Builder::new_current_thread().enable_all().build().expect("a runtime")
 }
@@ -55,13 +49,13 @@ fn one_run(host: &Host, program: &Program) -> impl FnMut() + use<> {
 pub fn runs(report: &mut Report) -> Result {
     let host = host();
     let program = echo()?;
-    for (work, host) in
-        [("A library run", &host), ("A library run with `blocks_caller`", &host_that_blocks())]
-    {
-        let floor = batch(500, bare::job(&guest("echo"), input().to_string())?);
-        let race = Race(work, "bare wasmtime", Some(1.0));
-        report.race(race, 40, batch(500, one_run(host, &program)), Some(floor));
-    }
+    let floor = batch(500, bare::job(&guest("echo"), input().to_string())?);
+    report.race(
+        Race("A library run", "bare wasmtime", Some(1.0)),
+        40,
+        batch(500, one_run(&host, &program)),
+        Some(floor),
+    );
 
     let on_threads = |threads: u32| -> Contestant<'_> {
         let host = &host;

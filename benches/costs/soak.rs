@@ -216,10 +216,7 @@ pub fn mcp_server(report: &mut Report) -> Result {
             let highest = watch(client, start + length * fifth / 5);
             report.fact(format!("The server at its highest, in fifth {fifth}"), in_words(highest));
         }
-        report.fact(
-            "A trivial call, under load".into(),
-            percentiles(&timing.join().expect("no panic")),
-        );
+        report.fact("A trivial call, under load", percentiles(&timing.join().expect("no panic")));
         let runs: Vec<usize> =
             loading.into_iter().map(|load| load.join().expect("no panic")).collect();
         report.fact("Runs of each load", format!("{runs:?}"));

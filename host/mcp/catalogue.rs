@@ -10,7 +10,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use subharness::{Approved, Error, Host, Mode, Program, harmless};
 use tokio::sync::Mutex;
-use tokio::task::block_in_place;
 
 pub struct ProgramTool {
     pub program: Program,
@@ -43,7 +42,10 @@ impl Catalogue {
         }
         // The old programs are freed before the new ones are read.
         *cache = None;
-        let tools = Arc::new(block_in_place(|| read_tools(host, options)));
+        let host = host.clone();
+        let options = options.clone();
+        let reading = tokio::task::spawn_blocking(move || read_tools(&host, &options));
+        let tools = Arc::new(reading.await.unwrap_or_default());
         *cache = Some(Snapshot { revision, tools: tools.clone() });
         tools
     }

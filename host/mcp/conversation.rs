@@ -3,15 +3,14 @@
 use super::elicitation::{Elicitation, Form};
 use super::progress::{LogTail, observe};
 use super::results::{self, ToolOutput};
+use super::threads::Threads;
 use rmcp::RoleServer;
 use rmcp::model::{CallToolResult, ProgressNotificationParam};
 use rmcp::service::RequestContext;
 use std::sync::Arc;
 use std::time::Duration;
 use subharness::{CancellationToken, Executor, Result, harmless_line};
-use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
-use tokio::task::{JoinError, JoinHandle};
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use tokio_util::sync::DropGuard;
 
 /// After this long with nothing to tell, a client that wants progress hears that the call lives.
@@ -20,7 +19,7 @@ const MOST_UNSENT_MESSAGES: usize = 16;
 
 /// Dropping it cancels its run.
 pub struct Conversation {
-    result: JoinHandle<CallToolResult>,
+    result: oneshot::Receiver<CallToolResult>,
     forms: mpsc::Receiver<Form>,
     progress: mpsc::Receiver<String>,
     /// The protocol wants a number that grows with each notification.
@@ -32,7 +31,8 @@ pub enum Update {
     /// The client cancelled its request.
     Cancelled,
     Progress(String),
-    Ended(Result<CallToolResult, JoinError>),
+    /// `None` if its thread did not start, or panicked.
+    Ended(Option<CallToolResult>),
     Asks(Form),
 }
 
@@ -40,6 +40,7 @@ impl Conversation {
     /// Runs the work by itself, so that it can outlive the request. It holds `slot` until it ends.
     pub fn start<Work>(
         context: &RequestContext<RoleServer>,
+        threads: &Threads,
         slot: OwnedSemaphorePermit,
         cancel: CancellationToken,
         work: impl FnOnce(Executor) -> Work,
@@ -56,11 +57,9 @@ impl Conversation {
             .prompts(Elicitation::new(context, form_sender))
             .observe(move |event| observe(event, &progress_sender, &observed_log));
         let work = work(executor);
-        let runtime = Handle::current();
-        // A run blocks on files and computes, so it must not share a thread with any other.
-        let result = tokio::task::spawn_blocking(move || {
+        let result = threads.run(async move {
             let _slot = slot;
-            let output = runtime.block_on(work);
+            let output = work.await;
             results::from_output(output, &log.to_harmless_text())
         });
         Self { result, forms, progress, progress_count: 0.0, _cancel_on_drop: cancel.drop_guard() }
@@ -73,7 +72,7 @@ impl Conversation {
             biased;
             () = context.ct.cancelled() => Update::Cancelled,
             Some(message) = self.progress.recv(), if wants_progress => Update::Progress(message),
-            result = &mut self.result => Update::Ended(result),
+            result = &mut self.result => Update::Ended(result.ok()),
             Some(form) = self.forms.recv() => Update::Asks(form),
             () = tokio::time::sleep(HEARTBEAT), if wants_progress => {
                 Update::Progress("still running".into())

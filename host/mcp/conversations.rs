@@ -7,6 +7,7 @@
 use super::conversation::{Conversation, Update};
 use super::elicitation::Form;
 use super::results::{self, ToolOutput};
+use super::threads::Threads;
 use crate::cli::lock::lock;
 use rmcp::model::{
     CallToolResponse, ElicitRequest, ElicitResult, InputRequest, InputRequiredResult,
@@ -18,7 +19,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use subharness::{CancellationToken, Error, ErrorKind, Executor};
-use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 
 const MOST_AT_ONCE: u32 = 128;
@@ -30,6 +30,7 @@ pub type Response = Result<CallToolResponse, ErrorData>;
 
 pub struct Conversations {
     shutdown: CancellationToken,
+    threads: Threads,
     /// Each run holds one permit until it ends.
     slots: Arc<Semaphore>,
     suspended: Arc<Mutex<HashMap<String, Suspended>>>,
@@ -41,9 +42,9 @@ struct Suspended {
 }
 
 impl Conversations {
-    pub fn new(shutdown: CancellationToken) -> Self {
+    pub fn new(shutdown: CancellationToken, threads: Threads) -> Self {
         let slots = Arc::new(Semaphore::new(MOST_AT_ONCE as usize));
-        Self { shutdown, slots, suspended: Arc::default() }
+        Self { shutdown, threads, slots, suspended: Arc::default() }
     }
 
     pub async fn all_ended(&self) {
@@ -51,16 +52,16 @@ impl Conversations {
     }
 
     /// Does work that no request waits for, as soon as there is a slot for it.
-    pub fn in_background<Work: Future<Output = ()> + Send>(
+    pub fn in_background<Work: Future<Output = ()> + Send + 'static>(
         &self,
         work: impl FnOnce(Executor) -> Work + Send + 'static,
     ) {
         let slots = self.slots.clone();
+        let threads = self.threads.clone();
         let executor = Executor::new().cancel_on(self.shutdown.clone());
         tokio::spawn(async move {
             let _slot = slots.acquire().await;
-            let runtime = Handle::current();
-            let _ = tokio::task::spawn_blocking(move || runtime.block_on(work(executor))).await;
+            let _ = threads.run(work(executor)).await;
         });
     }
 
@@ -79,7 +80,8 @@ impl Conversations {
                 Error::new(ErrorKind::Conflict, message).with_help("try again when one has ended");
             return Ok(results::from_error(&busy).into());
         };
-        let conversation = Conversation::start(context, slot, self.shutdown.child_token(), work);
+        let conversation =
+            Conversation::start(context, &self.threads, slot, self.shutdown.child_token(), work);
         self.follow(conversation, context).await
     }
 
@@ -109,8 +111,8 @@ impl Conversations {
         loop {
             match conversation.next_update(context).await {
                 Update::Cancelled => return Err(internal_error("the call was cancelled")),
-                Update::Ended(Ok(result)) => return Ok(result.into()),
-                Update::Ended(Err(why)) => return Err(internal_error(why)),
+                Update::Ended(Some(result)) => return Ok(result.into()),
+                Update::Ended(None) => return Err(internal_error("the call's thread was lost")),
                 Update::Progress(message) => conversation.send_progress(&message, context).await,
                 Update::Asks(form) if answers_by_repeating(context) => {
                     return self.suspend(conversation, form);

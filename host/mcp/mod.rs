@@ -17,6 +17,7 @@ mod results;
 mod schemas;
 mod server;
 mod stdio;
+mod threads;
 mod transport;
 
 pub use options::ServerOptions;

@@ -2,6 +2,7 @@
 
 use subharness::{Ceiling, Job, Mode};
 
+#[derive(Clone)]
 pub struct ServerOptions {
     /// What every call's job starts from.
     pub job: Job,

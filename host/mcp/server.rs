@@ -6,6 +6,7 @@ use super::conversations::{Conversations, Response};
 use super::options::ServerOptions;
 use super::own_tools::{self, OwnTool};
 use super::results::{self, ToolOutput};
+use super::threads::Threads;
 use rmcp::model::{
     CallToolRequestParams, Implementation, ListToolsResult, PaginatedRequestParams,
     ServerCapabilities, ServerConfig, SubscriptionFilter,
@@ -39,7 +40,8 @@ struct State {
 impl Server {
     /// Cancelling `shutdown` cancels every run.
     pub fn new(host: Host, options: ServerOptions, shutdown: CancellationToken) -> Self {
-        let conversations = Conversations::new(shutdown);
+        let conversations =
+            Conversations::new(shutdown, Threads::new(host.settings().subprocess.clone()));
         let state = State { host, options, catalogue: Catalogue::default(), conversations };
         Self { state: Arc::new(state) }
     }
@@ -98,7 +100,12 @@ impl Server {
         let state = self.state.clone();
         let programs = state.catalogue.current(&state.host, &state.options).await;
         let Some(listed) = programs.get(name).cloned() else {
-            return tokio::task::block_in_place(|| self.refuse_unlisted(name));
+            let server = self.clone();
+            let name = name.to_owned();
+            let refusing = tokio::task::spawn_blocking(move || server.refuse_unlisted(&name));
+            return refusing
+                .await
+                .map_err(|why| ErrorData::internal_error(why.to_string(), None))?;
         };
         let input = if listed.wraps_input { arguments["input"].take() } else { arguments };
         let work = move |executor: Executor| async move {

@@ -19,20 +19,18 @@ type Outgoing = (ServerJsonRpcMessage, oneshot::Sender<io::Result<()>>);
 pub struct Stdio {
     incoming: mpsc::Receiver<ClientJsonRpcMessage>,
     outgoing: mpsc::Sender<Outgoing>,
+    closed: CancellationToken,
 }
 
 impl Stdio {
-    /// `closed` is cancelled as soon as the client closes its end.
+    /// `closed` is cancelled once the client has closed its end, and all that it sent is taken.
     pub fn start(closed: CancellationToken) -> Self {
         let (read, incoming) = mpsc::channel(MOST_WAITING);
         let (outgoing, unwritten) = mpsc::channel(MOST_WAITING);
         let refusals = outgoing.clone();
-        std::thread::spawn(move || {
-            read_all(&read, &refusals);
-            closed.cancel();
-        });
+        std::thread::spawn(move || read_all(&read, &refusals));
         std::thread::spawn(move || write_all(unwritten));
-        Self { incoming, outgoing }
+        Self { incoming, outgoing, closed }
     }
 }
 
@@ -83,7 +81,11 @@ impl Transport<RoleServer> for Stdio {
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.incoming.recv().await
+        let message = self.incoming.recv().await;
+        if message.is_none() {
+            self.closed.cancel();
+        }
+        message
     }
 
     async fn close(&mut self) -> io::Result<()> {

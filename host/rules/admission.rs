@@ -205,6 +205,15 @@ pub fn entries_for_imports(program: &Program) -> Vec<Entry> {
     entries
 }
 
+/// With no entry, such a program still has scratch files.
+pub fn imports_files(program: &Program) -> bool {
+    program.imports().iter().any(|import| {
+        import == PREVIEW_1
+            || import.starts_with("wasi:filesystem/")
+            || matches!(Interface::of_import(import), Some(Interface::Files | Interface::Modes))
+    })
+}
+
 /// Whether a program runs as a command does, with streams, and not by a call with its input.
 pub fn has_stdin(program: &Program) -> bool {
     if program.script().is_some() {

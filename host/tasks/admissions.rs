@@ -35,6 +35,11 @@ impl Admissions {
         self.engine.get_or_init(Engine::new).as_ref().map_err(Error::clone)
     }
 
+    /// Whether this program, which is no script, has been compiled and linked.
+    pub fn has_component(&self, program: &Program) -> bool {
+        lock(&self.components).contains_key(&(program.digest(), Role::Program))
+    }
+
     pub async fn admit(
         &self,
         settings: &Settings,

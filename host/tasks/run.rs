@@ -6,12 +6,24 @@ use super::job::Job;
 use super::prepare::{Prepared, prepare};
 use super::services::Services;
 use super::{live, notify};
+use crate::rules::admission;
 use crate::rules::error::{Error, Result};
 use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::program::Program;
 use crate::store::track_record::count_refusal;
 use std::slice;
 use std::sync::Arc;
+
+/// Whether a run has no file to wait for. It then needs no thread, since its code yields every few
+/// milliseconds, and moving it would take longer than most such runs do.
+pub fn cannot_block(services: &Services, program: &Program, job: &Job) -> bool {
+    const SMALL_INPUT: usize = 64 << 10;
+    job.unrecorded
+        && job.input.text().len() <= SMALL_INPUT
+        && program.ceiling().whitelist.is_empty()
+        && !admission::imports_files(program)
+        && services.admissions.has_component(program)
+}
 
 /// An `Err` means that none of the program ran.
 pub async fn run(

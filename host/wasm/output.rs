@@ -9,7 +9,11 @@ use crate::rules::outcome::Halt;
 use crate::rules::schema::Schema;
 use crate::system::checks::check_schema;
 use crate::system::subprocess::Subprocess;
+use crate::system::threads::off_thread;
 use serde_json::Value;
+
+/// Below this, parsing takes less time than moving to another thread.
+const SMALL: usize = 16 << 10;
 
 pub struct OutputCheck<'a> {
     pub schema: Option<&'a Schema>,
@@ -49,7 +53,13 @@ impl OutputCheck<'_> {
 
     /// The inner error completes "its output …".
     pub async fn read(&self, text: &str) -> Result<Result<Value, String>, Halt> {
-        let value = match json::parse_guest_output(text) {
+        let parsed = if text.len() < SMALL {
+            json::parse_guest_output(text)
+        } else {
+            let text = text.to_owned();
+            self.budget.within(off_thread(move || json::parse_guest_output(&text))).await?
+        };
+        let value = match parsed {
             Ok(value) => value,
             Err(why) => return Ok(Err(format!("is not usable JSON ({why})"))),
         };

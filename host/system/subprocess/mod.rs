@@ -12,12 +12,13 @@ pub use child::{FLAG, Request, serve};
 pub use process::Failure;
 
 use super::threads::{lock, off_thread};
-use process::Process;
+use process::{Priority, Process};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
 /// Starting a process takes longer than most checks and queries, so this many are kept.
@@ -43,12 +44,15 @@ pub struct Subprocess(Option<Arc<Pool>>);
 struct Pool {
     program: PathBuf,
     idle: Mutex<Vec<Process>>,
+    /// Those that still have their priority, and since when each has been busy.
+    busy: Mutex<Vec<(Priority, Instant)>>,
 }
 
 impl Subprocess {
     /// Processes of an installed `subharness` command, which must be of the library's version.
     pub fn at(command: impl AsRef<Path>) -> Self {
-        let pool = Pool { program: command.as_ref().to_owned(), idle: Mutex::default() };
+        let program = command.as_ref().to_owned();
+        let pool = Pool { program, idle: Mutex::default(), busy: Mutex::default() };
         Self(Some(Arc::new(pool)))
     }
 
@@ -56,6 +60,15 @@ impl Subprocess {
     pub fn end_idle(&self) {
         if let Some(pool) = &self.0 {
             lock(&pool.idle).clear();
+        }
+    }
+
+    /// Has the processes that have been busy for this long give way to other work, as `nice` does.
+    pub fn lower_priority(&self, busy_for: Duration, niceness: i32) {
+        let Some(pool) = &self.0 else { return };
+        let mut busy = lock(&pool.busy);
+        for (priority, _) in busy.extract_if(.., |(_, since)| since.elapsed() > busy_for) {
+            priority.lower(niceness);
         }
     }
 
@@ -73,6 +86,7 @@ impl Subprocess {
         };
         let request = Request::new(W::NAME, &work, data, memory);
         let mut process = pool.take()?;
+        pool.note_busy(&process);
         let killer = process.kill_on_drop();
         let (answer, process) = off_thread(move || {
             let answer = process.exchange(&request);
@@ -98,9 +112,17 @@ impl Pool {
         Process::start(&self.program)
     }
 
+    fn note_busy(&self, process: &Process) {
+        let mut busy = lock(&self.busy);
+        busy.retain(|(other, _)| !other.has_ended());
+        busy.push((process.priority(), Instant::now()));
+    }
+
     fn keep(&self, process: Process) {
+        let found = lock(&self.busy).extract_if(.., |(other, _)| other.is_of(&process)).count();
+        let has_its_priority = found > 0;
         let mut idle = lock(&self.idle);
-        if idle.len() < MOST_IDLE {
+        if has_its_priority && idle.len() < MOST_IDLE {
             idle.push(process);
         }
     }

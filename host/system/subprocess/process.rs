@@ -4,13 +4,13 @@ use super::child::{FLAG, Request};
 use super::frames;
 use crate::rules::text::shorten;
 use crate::system::threads::lock;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, setpriority_pgrp};
 use std::fmt;
 use std::io::{self, BufReader, BufWriter, Read};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 /// Each thread's stack counts toward the memory limit.
 const MOST_THREADS: usize = 16;
@@ -66,6 +66,10 @@ impl Process {
         matches!(lock(&self.child).try_wait(), Ok(None))
     }
 
+    pub fn priority(&self) -> Priority {
+        Priority(Arc::downgrade(&self.child))
+    }
+
     pub fn kill_on_drop(&self) -> KillOnDrop {
         KillOnDrop(Some(self.child.clone()))
     }
@@ -107,6 +111,29 @@ impl Drop for Process {
         let mut child = lock(&self.child);
         let _ = child.kill();
         let _ = child.wait();
+    }
+}
+
+/// It does not keep its process alive.
+pub struct Priority(Weak<Mutex<Child>>);
+
+impl Priority {
+    pub fn is_of(&self, process: &Process) -> bool {
+        std::ptr::eq(self.0.as_ptr(), &*process.child)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.0.strong_count() == 0
+    }
+
+    pub fn lower(&self, niceness: i32) {
+        let Some(child) = self.0.upgrade() else { return };
+        // Whoever holds the lock is ending it. After that, its number could be another's.
+        if let Ok(mut child) = child.try_lock()
+            && matches!(child.try_wait(), Ok(None))
+        {
+            let _ = setpriority_pgrp(Some(Pid::from_child(&child)), niceness);
+        }
     }
 }
 
