@@ -73,8 +73,10 @@ fn copy_and_patch(mutants: &[Mutant]) -> Result<()> {
         let new = mutant.new.replace("MUTANT", &switch).replace('§', mutant.old);
         patch(mutant.file, mutant.old, &new)?;
     }
-    let root = Path::new(COPY).join("host/lib.rs");
-    fs::write(&root, fs::read_to_string(&root)? + SWITCH)?;
+    for root in ["host/lib.rs", "host/main.rs"] {
+        let root = Path::new(COPY).join(root);
+        fs::write(&root, fs::read_to_string(&root)? + SWITCH)?;
+    }
     // The switch is read before any child is confined, since none could read it afterwards.
     let first_call = "Self(Services::new(";
     patch("host.rs", first_call, &format!("let _ = crate::MUTANT.len(); {first_call}"))
