@@ -137,7 +137,8 @@ fn nowhere() -> String {
 
 #[test]
 fn the_operators_proxy_gets_the_allowed_public_hosts_and_is_named() {
-    let (proxy, local) = (Server::saying("by proxy"), Server::saying("direct"));
+    let proxy = Server::saying("by proxy");
+    let local = Server::saying("direct");
     let home = Fixture::new().env("http_proxy", &format!("http://me:p%40ss@{}", proxy.address()));
     let entries = [&*format!("web:{}", nowhere()), &local.entry()];
     let steps = json!([
@@ -177,7 +178,8 @@ fn https_goes_by_a_tunnel_and_a_proxy_that_refuses_is_named() {
 
 #[test]
 fn a_request_has_a_user_agent_and_an_empty_post_has_a_length() {
-    let (home, server) = (Fixture::new(), Server::saying(""));
+    let home = Fixture::new();
+    let server = Server::saying("");
     let url = server.url("/");
 
     let steps = json!([["http", "POST", url], ["http", "GET", url, { "User-Agent": "mine" }]]);

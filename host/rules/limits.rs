@@ -230,6 +230,16 @@ impl Limits {
         lowered
     }
 
+    /// The lower of each amount that either states. Unlike in `lowered_by`, no default counts.
+    pub(crate) fn lower_of_stated(&self, other: &Self) -> Self {
+        let mut lower = *self;
+        for (limit, amount) in other.each_stated() {
+            let own = self.stated(limit).unwrap_or(amount);
+            lower = lower.with(limit, own.min(amount));
+        }
+        lower
+    }
+
     pub(crate) fn size(&self, limit: Limit) -> usize {
         usize::try_from(self.get(limit)).unwrap_or(usize::MAX)
     }

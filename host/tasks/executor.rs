@@ -90,10 +90,7 @@ impl Executor {
 
     /// Lowers the time and memory that compiling may take. A job's own limits do so too.
     pub fn compile_within(mut self, caps: &Limits) -> Self {
-        for (limit, cap) in caps.each_stated() {
-            let lower = self.caps.stated(limit).map_or(cap, |own| own.min(cap));
-            self.caps = self.caps.with(limit, lower);
-        }
+        self.caps = self.caps.lower_of_stated(caps);
         self
     }
 

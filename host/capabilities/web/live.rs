@@ -24,7 +24,7 @@ use hyper_util::client::proxy::matcher::Intercept;
 use std::borrow::Cow;
 use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use url::{Origin, Url};
 
@@ -38,7 +38,8 @@ pub struct LiveWeb {
     clients: Arc<Clients>,
     /// This run's own, each held to addresses that were judged for this run.
     connected: Mutex<HashMap<Destination, reqwest::Client>>,
-    proxies: WebProxies,
+    /// Read at the first request, since most runs make none.
+    proxies: OnceLock<WebProxies>,
     /// The latest that only the proxy can look up.
     unknown: Mutex<VecDeque<Origin>>,
 }
@@ -62,9 +63,12 @@ impl Transport for LiveWeb {
         }
         add_usual_headers(&mut request);
 
-        let proxy = self.proxies.for_url(&request.url);
+        let proxies = self.proxies.get_or_init(|| WebProxies::of(&self.settings));
+        let mut proxy = proxies.for_url(&request.url);
         let destination = self.find(gate, &permit, &request, proxy.is_some()).await?;
-        let proxy = proxy.filter(|_| destination.is_left_to_the_proxy());
+        if !destination.is_left_to_the_proxy() {
+            proxy = None;
+        }
         let client = self.client_for(&permit, &request.url, destination, proxy.as_ref())?;
         let sending =
             client.request(request.method, request.url).headers(request.headers).body(request.body);
@@ -94,8 +98,13 @@ impl Transport for LiveWeb {
 
 impl LiveWeb {
     pub fn new(settings: Arc<Settings>, clients: Arc<Clients>) -> Self {
-        let proxies = WebProxies::of(&settings);
-        Self { settings, clients, proxies, connected: Mutex::default(), unknown: Mutex::default() }
+        Self {
+            settings,
+            clients,
+            proxies: OnceLock::new(),
+            connected: Mutex::default(),
+            unknown: Mutex::default(),
+        }
     }
 
     async fn find(
@@ -193,7 +202,10 @@ fn ask_for_plain_whole(request: &mut Request, gate: &Gate) -> Option<Wanted> {
     let can_be_cut = request.method == Method::GET
         && request.relay.is_none()
         && !request.headers.contains_key(header::IF_RANGE);
-    let wanted = range.to_str().ok().and_then(Wanted::parse).filter(|_| can_be_cut);
+    let mut wanted = None;
+    if can_be_cut && let Ok(range) = range.to_str() {
+        wanted = Wanted::parse(range);
+    }
     if wanted.is_none() {
         gate.tell_in_log(WHY_WHOLE);
     }

@@ -159,12 +159,7 @@ impl Intake {
     /// The operator's job, with the lower of each limit that either side states.
     fn job(&self, request: &Request) -> Job {
         let mut job = self.terms.job.clone();
-        let mut limits = request.limits;
-        for (limit, cap) in job.limits.each_stated() {
-            let asked = limits.stated(limit).unwrap_or(cap);
-            limits = limits.with(limit, asked.min(cap));
-        }
-        job.limits = limits;
+        job.limits = request.limits.lower_of_stated(&job.limits);
         job.no_long_way |= !request.long_way;
         job.arguments = request.arguments.clone();
         job.unrecorded = false;
