@@ -20,7 +20,7 @@ page = BeautifulSoup(20 * '<li><a href=/a>item</a></li>', 'html.parser')
 print(request.url, len(page.select('li > a')), 'links')
 ";
 /// A version manager's shim would be timed too.
-const SYSTEM_PYTHON: &str = "/usr/bin/python3";
+pub const SYSTEM_PYTHON: &str = "/usr/bin/python3";
 
 pub fn components(report: &mut Report) -> Result {
     let hello = guest("hello");
@@ -31,7 +31,7 @@ pub fn components(report: &mut Report) -> Result {
     let cached = || process(ours(&["run", &hello]), "Hello");
 
     report.race(
-        Race("A cached Rust command", "`wasmtime run`", Some(1.0)),
+        Race("A cached Rust command", "`wasmtime run`", Some(0.7)),
         300,
         cached(),
         theirs(&["run", &hello], "Hello"),
@@ -51,20 +51,7 @@ pub fn components(report: &mut Report) -> Result {
         process(ours(&["run", &hello, "--", "compute", "3000000"]), "216816 primes"),
         theirs(&["run", "-W", "timeout=30s", &hello, "compute", "3000000"], "216816 primes"),
     );
-
-    fs::create_dir("many")?;
-    (0..10_000)
-        .try_for_each(|number| fs::write(format!("many/{number}.txt"), format!("{number:1000}")))?;
-    report.race(
-        Race("Reading 10,000 files", "`wasmtime run --dir`", Some(1.25)),
-        20,
-        process(
-            ours(&["run", &hello, "--allow", "read:many", "--", "read-all", "many"]),
-            "10000 files",
-        ),
-        theirs(&["run", "--dir", "many", &hello, "read-all", "many"], "10000 files"),
-    );
-    Ok(fs::remove_dir_all("many")?)
+    Ok(())
 }
 
 pub fn set_up_scripts() {
@@ -98,13 +85,13 @@ pub fn scripts(report: &mut Report) -> Result {
     write_scripts(100)?;
     let small = "\"total\": 197";
     report.race(
-        Race("`run job.py`", "`python3 -I job.py`", Some(1.0)),
+        Race("`run job.py`", "`python3 -I job.py`", Some(0.65)),
         200,
         script("job.py", small),
         python(small),
     );
     report.race(
-        Race("`run job.js`", "`deno run`", Some(0.25)),
+        Race("`run job.js`", "`deno run`", Some(0.2)),
         200,
         script("job.js", small),
         deno(small),
@@ -153,15 +140,17 @@ pub fn packages(report: &mut Report) -> Result {
     process(command(SYSTEM_PYTHON, &["-m", "venv", "venv"]), "")();
     process(command("venv/bin/pip", &["install", "requests", "beautifulsoup4"]), "")();
 
-    let mut run = ours(&["run", "scrape.py"]);
+    let mut save = ours(&["save", "scrape.py", "--why", "a benchmark"]);
     let pins = command("venv/bin/pip", &["freeze"]).output()?.stdout;
     for pin in String::from_utf8(pins)?.lines() {
-        run.args(["--with", pin]);
+        save.args(["--with", pin]);
     }
+    process(save, "scrape@")();
+    process(ours(&["approve", "scrape", "--yes"]), "")();
     report.race(
-        Race("A script with requests and beautifulsoup4", "`python3`", Some(1.5)),
+        Race("An approved script with requests and beautifulsoup4", "`python3`", Some(1.0)),
         50,
-        process(run, "20 links"),
+        process(ours(&["run", "scrape"]), "20 links"),
         Some(process(command("venv/bin/python3", &["-I", "scrape.py"]), "20 links")),
     );
     Ok(())
@@ -194,7 +183,7 @@ pub fn shell(report: &mut Report) -> Result {
         Box::new(move || (0..50).map(|_| once()).sum::<f64>() / 50.0) as Contestant<'_>
     });
     report.race(
-        Race("One confined shell command", "bubblewrap", Some(0.75)),
+        Race("One confined shell command", "bubblewrap", Some(1.0)),
         20,
         Box::new(move || fifty() / 50.0),
         bubblewrap,

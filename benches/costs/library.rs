@@ -98,7 +98,7 @@ pub fn beside_embedded_peers(report: &mut Report) -> Result {
     let host = host();
     let script = Program::from_bytes("echo.py", &b"def run(input):\n    return input"[..])?;
     report.race(
-        Race("A warm Python call", "pydantic-monty", None),
+        Race("A warm Python call", "pydantic-monty", Some(2.0)),
         10,
         batch(200, one_run(&host, &script)),
         theirs("pydantic_monty"),

@@ -1,9 +1,10 @@
 //! What the host costs beside its peers: `cargo bench --bench costs [-- GROUP…]`.
 //!
 //! It prints the tables of `docs/figures.md`, and writes `target/figures.json` and `figures.svg`.
-//! Peers are found on `PATH`, or at `$WASMTIME`, `$DENO`, `$BWRAP`, `$WASSETTE` and `$PYTHON`.
+//! Peers are found on `PATH`, or at `$WASMTIME`, `$DENO`, `$NODE`, `$BWRAP`, `$WASSETTE` and `$PYTHON`.
 
 mod bare;
+mod chores;
 mod commands;
 mod evidence;
 #[allow(dead_code, reason = "the tests use the rest")]
@@ -22,7 +23,10 @@ use report::Report;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Group = (&'static str, fn(&mut Report) -> Result);
 
-const GROUPS: [Group; 15] = [
+const GROUPS: [Group; 18] = [
+    ("files", chores::files),
+    ("tables", chores::tables),
+    ("growth", chores::growth),
     ("library", library::runs),
     ("commands", commands::components),
     ("scripts", commands::scripts),
@@ -58,5 +62,8 @@ fn main() -> Result {
     {
         measure(&mut report)?;
     }
+    // This is not left to the next start, since a file system can be slow to make files where it has
+    // just removed some.
+    let _ = std::fs::remove_dir_all(timing::home().join("tasks"));
     report.finish(&guests::root().join("target"))
 }

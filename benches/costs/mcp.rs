@@ -66,21 +66,19 @@ pub fn calls(report: &mut Report) -> Result {
         ours(&["save", "plugins/greet.wasm", "--invoke", "greet", "--why", "a benchmark"]),
         "greet@",
     )();
-    let wassette = || {
-        let path = peer("WASSETTE", "wassette")?;
-        Some(greetings(command(path, &["serve", "--stdio", "--plugin-dir", "plugins"])))
-    };
     report.race(
-        Race("An MCP call", "Wassette", Some(0.5)),
+        Race("A recorded MCP call", "the same, unrecorded", Some(1.5)),
         30,
         greetings(ours(&["mcp"])),
-        wassette(),
+        Some(greetings(ours(&["mcp", "--no-record"]))),
     );
-    report.race(
-        Race("An MCP call with `--no-record`", "Wassette", None),
-        30,
-        greetings(ours(&["mcp", "--no-record"])),
-        wassette(),
-    );
+    if let Some(path) = peer("WASSETTE", "wassette") {
+        report.race(
+            Race("An MCP call", "Wassette", Some(0.5)),
+            30,
+            greetings(ours(&["mcp"])),
+            Some(greetings(command(path, &["serve", "--stdio", "--plugin-dir", "plugins"]))),
+        );
+    }
     Ok(())
 }

@@ -10,6 +10,7 @@ mod python;
 pub mod runtime;
 mod rust;
 pub mod sdk;
+mod static_link;
 mod tool;
 
 use crate::rules::error::Result;
@@ -37,7 +38,7 @@ pub async fn build_runtime(
     }
     let folder = BuildFolder::new(home, tell)?;
     let built = if language == Language::Python {
-        python::build(&folder, Source::Runtime, interfaces).await?
+        python::build_runtime(&folder, interfaces).await?
     } else {
         javascript::build(&folder, Source::Runtime, interfaces, make_component).await?
     };

@@ -3,7 +3,11 @@
 use super::build_folder::{BuildFolder, Source};
 use super::packages::{Installer, PIP, install_for_project, python};
 use super::sdk;
-use crate::rules::error::Result;
+use super::static_link::link_statically;
+use crate::rules::error::{Error, Result};
+use crate::rules::program::Program;
+use crate::system::disk;
+use crate::system::threads::off_thread;
 use std::path::{Path, PathBuf};
 
 const COMPILER: &str = "componentize-py==0.25.1";
@@ -42,6 +46,20 @@ pub async fn build(
     }
     PIP.run("componentize-py", &mut compiler).await?;
     Ok(folder.join("built.wasm"))
+}
+
+pub async fn build_runtime(folder: &BuildFolder<'_>, interfaces: &[&str]) -> Result<PathBuf> {
+    let built = build(folder, Source::Runtime, interfaces).await?;
+    off_thread(move || {
+        let linked =
+            link_statically(&disk::read_up_to(&built, Program::LARGEST)?).map_err(|why| {
+                Error::invalid(format!("what componentize-py built cannot be linked: {why}"))
+                    .with_help(format!("check that your package index serves the real {COMPILER}"))
+            })?;
+        std::fs::write(&built, linked).map_err(Error::io("write", &built))?;
+        Ok(built)
+    })
+    .await
 }
 
 async fn install_tools(folder: &BuildFolder<'_>, into: &Path) -> Result<()> {

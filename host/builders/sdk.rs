@@ -55,6 +55,7 @@ pub(super) const PYTHON: Files = files!(
         "subharness/_processes.py",
         "subharness/_requests.py",
         "subharness/_ssl.py",
+        "subharness/_snapshot.py",
         "subharness/_stdlib.py",
         "subharness/_steps.py",
         "subharness/_strftime.py",

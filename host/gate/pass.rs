@@ -215,7 +215,12 @@ impl Gate {
 
     /// Whether the digest of a read will be kept or compared. If not, it need not be worked out.
     pub fn needs_digests(&self) -> bool {
-        self.state.journal.is_kept() || !lock(&self.state.timeline).is_live()
+        self.state.journal.is_kept() || !self.is_live()
+    }
+
+    /// False while the run goes over a journal.
+    pub fn is_live(&self) -> bool {
+        lock(&self.state.timeline).is_live()
     }
 
     /// Stands for some bytes in a call. It is keyed by the task's seed, so that journals do not

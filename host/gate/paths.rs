@@ -31,7 +31,7 @@ pub trait Lookup {
 
     fn names_in(&self, _: &Peek, path: &WorkPath, visit: &mut Visit<'_>) -> Result<(), Errno>;
 
-    /// Whether it is certain, without a walk, that this path exists and has no link on it.
+    /// Whether it is certain, without a walk, that this path has no link on it.
     fn is_plainly_linkless(&self, _: &Peek, path: &WorkPath) -> bool;
 }
 
@@ -95,6 +95,23 @@ pub fn resolve_link_name(
 pub fn plain(from: &WorkPath, path: &str) -> Option<WorkPath> {
     check_form(from, path).ok()?;
     from.walk(path)
+}
+
+/// Where a path leads, and what `look` found there, if that shows that the path means what it says.
+/// `look` follows no link, and gives nothing where it meets one that would have been followed.
+pub fn resolve_by_looking<T>(
+    gate: &Gate,
+    from: &WorkPath,
+    path: &str,
+    look: impl FnOnce(&Peek, &WorkPath) -> Option<T>,
+) -> Option<(WorkPath, T)> {
+    let climbs = path.split('/').any(|name| name == "..");
+    if climbs || path.ends_with('/') || path.ends_with("/.") {
+        return None;
+    }
+    let plain = plain(from, path).filter(|plain| gate.shows(plain))?;
+    let found = look(&Peek(()), &plain)?;
+    Some((plain, found))
 }
 
 /// A database is named as a file is, with the workspace as `/`. A link that an entry names is not

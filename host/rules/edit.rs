@@ -36,6 +36,9 @@ pub enum Action {
     /// Gives a file these bytes, whose digest covers all of them.
     Write {
         content: String,
+        /// Where they begin, if `content` holds other files' bytes too.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        offset: Option<u64>,
         size: u64,
         digest: String,
         mode: Option<u32>,

@@ -165,6 +165,15 @@ impl Program {
         self.survey.get_or_init(|| self.script().as_ref().map(Survey::of)).as_ref()
     }
 
+    /// Has `survey_of` read a JavaScript script, unless it has been read already.
+    pub(crate) fn survey_with(&self, survey_of: impl FnOnce(&str, &str) -> javascript::Survey) {
+        if let Some(script) = self.script().filter(|script| script.language == Language::JavaScript)
+        {
+            self.survey
+                .get_or_init(|| Some(Survey::JavaScript(survey_of(script.file, script.source))));
+        }
+    }
+
     /// The same component with this manifest packed in it, in place of any that it had. `file` is
     /// what an error calls the manifest.
     pub fn with_manifest(&self, file: &str, text: impl AsRef<[u8]>) -> Result<Self> {

@@ -3,8 +3,11 @@
 use super::call::Call;
 use super::ceiling::Whitelist;
 use super::path::{WorkPath, folded};
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 /// A path is sensitive if these names occur in it in a row, at any depth and in any letter case.
+/// They are written in lower case.
 const KNOWN: [&str; 31] = [
     ".git",
     ".githooks",
@@ -74,6 +77,12 @@ impl Sensitive {
 
     /// A file or link at a name such as `.vscode` counts too, since it decides what is in there.
     pub fn contains(&self, path: &WorkPath) -> bool {
+        static KNOWN_NAMES: LazyLock<BTreeSet<&str>> =
+            LazyLock::new(|| KNOWN.iter().flat_map(|pattern| pattern.split('/')).collect());
+        // Every change is put to this, and nearly none has such a name.
+        if self.more.is_empty() && !path.names().any(|name| KNOWN_NAMES.contains(&*folded(name))) {
+            return false;
+        }
         let name = folded(path.name());
         let is_above = |pattern: &str| pattern.rsplit('/').skip(1).any(|part| folded(part) == name);
         self.start_in(path).is_some() || self.patterns().any(is_above)

@@ -4,6 +4,7 @@ use super::home::Home;
 use super::programs::Programs;
 use super::script_files;
 use super::settings::Settings;
+use super::surveys::surveyed;
 use super::versions::Versions;
 use crate::rules::approval::Consent;
 use crate::rules::entry::is_plain_name;
@@ -45,7 +46,7 @@ impl Program {
     /// Reads a program's file, or a project folder that has been built. A script comes with the
     /// files in or below its folder that it imports.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        read_in(path.as_ref(), None)
+        read_in(path.as_ref(), None, None)
     }
 
     /// The same component with the manifest in this file.
@@ -63,14 +64,14 @@ impl Input {
     }
 }
 
-fn read_in(path: &Path, workspace: Option<&Path>) -> Result<Program> {
+fn read_in(path: &Path, workspace: Option<&Path>, home: Option<&Home>) -> Result<Program> {
     if path.is_dir() {
         return read_project(path);
     }
     let bytes = disk::read_up_to(path, Program::LARGEST)?;
     let is_packed = bytes.starts_with(wasm::MAGIC);
     let program = Program::from_bytes(&path.display().to_string(), bytes)?;
-    if is_packed { Ok(program) } else { script_files::complete(program, path, workspace) }
+    if is_packed { Ok(program) } else { script_files::complete(program, path, workspace, home) }
 }
 
 pub fn read_manifest(file: &Path) -> Result<Manifest> {
@@ -136,13 +137,13 @@ pub fn split_version(program: &str) -> (&str, Option<usize>) {
 pub fn any(home: &Home, program: &str, dir: &Path) -> Result<Program> {
     let (name, _) = split_version(program);
     if !is_plain_name(name) {
-        return read_in(Path::new(program), Some(dir));
+        return read_in(Path::new(program), Some(dir), Some(home));
     }
     if let Some(found) = find_saved(home, program)? {
         return Ok(found);
     }
     match local(program, dir) {
-        Some(path) => read_in(&path, Some(dir)),
+        Some(path) => read_in(&path, Some(dir), Some(home)),
         None => Err(no_such_program(program, &Programs::of(home).names()?)),
     }
 }
@@ -163,7 +164,7 @@ pub fn in_use(
     consent: &Consent,
 ) -> Result<Program> {
     match Versions::find(home, program)? {
-        Some(versions) => Ok(versions.in_use(workspace, consent)?.1),
+        Some(versions) => Ok(surveyed(Some(home), versions.in_use(workspace, consent)?.1)),
         None => saved(home, program),
     }
 }
@@ -176,7 +177,7 @@ fn find_saved(home: &Home, program: &str) -> Result<Option<Program>> {
         Some(number) => saved.numbered(number)?,
         None => saved.latest()?,
     };
-    programs.read(&saved, version).map(Some)
+    Ok(Some(surveyed(Some(home), programs.read(&saved, version)?)))
 }
 
 fn no_such_program(program: &str, saved: &[String]) -> Error {

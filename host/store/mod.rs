@@ -18,6 +18,7 @@ pub mod script_files;
 pub mod settings;
 pub mod sharing;
 pub mod statement;
+pub mod surveys;
 pub mod tasks;
 pub mod tool_servers;
 pub mod track_record;

@@ -1,5 +1,7 @@
 //! Reading the files that lie around a script and belong to it.
 
+use super::home::Home;
+use super::surveys;
 use crate::rules::bundle::{Bundle, SourceFolder};
 use crate::rules::error::{Error, Result};
 use crate::rules::javascript::{self, Found, PackageFile};
@@ -18,7 +20,13 @@ const LARGEST_NPM_LOCK: usize = 16 << 20;
 
 /// The script in `file`, with its siblings, and the packages and versions that files near it name.
 /// It may import from above its own folder only within the workspace.
-pub fn complete(program: Program, file: &Path, workspace: Option<&Path>) -> Result<Program> {
+pub fn complete(
+    program: Program,
+    file: &Path,
+    workspace: Option<&Path>,
+    home: Option<&Home>,
+) -> Result<Program> {
+    let program = surveys::surveyed(home, program);
     let Some((script, survey)) = program.script().zip(program.survey()) else { return Ok(program) };
     let origin = file.canonicalize().map_err(Error::io("read", file))?;
     let folder = origin.parent().unwrap_or(&origin).to_owned();
@@ -41,7 +49,8 @@ pub fn complete(program: Program, file: &Path, workspace: Option<&Path>) -> Resu
             }
         }
         Survey::JavaScript(survey) => {
-            let found = javascript::find_siblings(&script, survey, &files)?;
+            let survey_of = |file: &str, source: &str| surveys::survey(home, file, source);
+            let found = javascript::find_siblings(&script, survey, &files, survey_of)?;
             bundle.wanted.requirements.extend(npm_packages(&program, &found, &files)?);
             bundle.siblings = found.siblings;
         }

@@ -40,8 +40,9 @@ fn is_refused(file: &File, lease: Lease) -> bool {
         Lease::None => libc::F_UNLCK,
     };
     // An open that has to wait sends the holder a signal, and the usual one would end the process.
+    let is_taken = lease != libc::F_UNLCK;
     // SAFETY: the descriptor is open, and this command takes an integer and touches no memory.
-    if unsafe { libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) } != 0 {
+    if is_taken && unsafe { libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG) } != 0 {
         return false;
     }
     // SAFETY: as above.

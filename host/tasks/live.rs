@@ -30,6 +30,7 @@ use crate::store::track_record::count_run;
 use crate::system::disk::{self, Durability};
 use serde_json::Value;
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::sync::Arc;
 use tracing::{Instrument, field};
 
@@ -194,6 +195,9 @@ impl<'a> LiveRun<'a> {
             outcome.spend = self.run.keeper.budget().spend();
             outcome
         };
+        // Boxing keeps it from being copied at each level above. Hiding its type keeps an embedder's
+        // compiler from its recursion limit.
+        let work: Pin<Box<dyn Future<Output = Outcome> + Send>> = Box::pin(work);
         self.run.until_cancelled(assignment.task, work).await
     }
 

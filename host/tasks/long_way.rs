@@ -43,7 +43,7 @@ pub async fn run_to_the_end(run: &impl Run) -> Outcome {
             Ok(Outcome::stopped(Stop::Incomplete, said_or(&why, "the program could not finish")))
         }
         Ok(GuestEnd::CloserLook { reason, detail }) => {
-            take_a_closer_look(run, cause.insert(tidy(&reason)), detail, &leavings).await
+            Box::pin(take_a_closer_look(run, cause.insert(tidy(&reason)), detail, &leavings)).await
         }
         Err(halt) => Err(halt),
     };

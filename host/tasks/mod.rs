@@ -22,6 +22,7 @@ mod long_way;
 pub mod mend;
 pub mod model_check;
 mod native;
+mod next_task;
 mod notify;
 mod open_run;
 pub mod outside_tools;

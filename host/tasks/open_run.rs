@@ -106,7 +106,9 @@ impl<'a> OpenRun<'a> {
     ) -> Result<GuestEnd, Halt> {
         let gate = self.keeper.gate(actor);
         if actor == Actor::Program && guest.program().is_native() {
-            return native::execute(guest, &gate, &self.capabilities, brief, leavings).await;
+            // Its future is five times the size of the other, and would be copied with every run's.
+            let native = native::execute(guest, &gate, &self.capabilities, brief, leavings);
+            return Box::pin(native).await;
         }
         let engine = self.assignment.services.admissions.engine().map_err(Halt::Broken)?;
         execute(engine, guest, gate, self.capabilities.clone(), brief, leavings).await

@@ -33,7 +33,7 @@ pub async fn run(
     executor: &Executor,
 ) -> Result<Outcome> {
     let executor = &executor.clone().compile_within(&job.limits);
-    let preparing = prepare(services, program, job, executor);
+    let preparing = Box::pin(prepare(services, program, job, executor));
     let Some(prepared) = executor.cancel.run_until_cancelled(preparing).await else {
         return Ok(Halt::Cancelled.into());
     };
@@ -46,7 +46,8 @@ pub async fn run(
     // The lock that comes with a task is held until this function returns.
     let mut locked_task = None;
     if !job.unrecorded {
-        locked_task = Some(services.tasks().create(&meta, slice::from_ref(program), &job.input)?);
+        locked_task =
+            Some(services.next_task.create(services.home(), &meta, program, &job.input)?);
     }
     let assignment = Assignment {
         services,

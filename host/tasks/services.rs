@@ -2,6 +2,7 @@
 
 use super::admissions::Admissions;
 use super::executor::Executor;
+use super::next_task::NextTask;
 use crate::builders::runtime::Runtime;
 use crate::capabilities::files::drafts::Draft;
 use crate::capabilities::outside::{Connections, Outside};
@@ -26,6 +27,7 @@ pub struct Services {
     pub connections: Connections,
     pub backends: Box<dyn Backends>,
     pub admissions: Admissions,
+    pub(super) next_task: NextTask,
     probed: OnceCell<Probed>,
 }
 
@@ -61,6 +63,7 @@ impl Services {
             settings,
             backends: Box::new(backends),
             admissions: Admissions::default(),
+            next_task: NextTask::default(),
             probed: OnceCell::new(),
         })
     }

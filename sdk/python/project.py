@@ -1,6 +1,5 @@
 """The entry of a built project, whose `main.py` has the `run` function."""
 
-import gc
 import importlib
 import pathlib
 import pkgutil
@@ -9,7 +8,7 @@ from typing import Any
 
 import wit_world.imports
 
-from subharness import _entry, _imports, _stdlib
+from subharness import _entry, _imports, _snapshot, _stdlib
 
 _stdlib.prepare()
 _stdlib.preload([wit_world.imports.__name__])
@@ -23,7 +22,7 @@ _stdlib.preload(found.name for found in pkgutil.iter_modules([str(_folder), *_pa
 for _source in _folder.glob("*.py"):
     _imports.remember(str(_source), _source.read_text(encoding="utf-8-sig"))
 _imports.seal()
-gc.freeze()
+_snapshot.settle()
 
 
 class Job:

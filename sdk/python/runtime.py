@@ -1,6 +1,5 @@
 """The shared runtime. A script is only data to it."""
 
-import gc
 import os
 import sys
 import types
@@ -8,7 +7,7 @@ from typing import Any, NoReturn
 
 import wit_world.imports
 
-from subharness import _entry, _imports, _stdlib, _variables
+from subharness import _entry, _imports, _snapshot, _stdlib, _variables
 from subharness._host import interface
 
 _real_exit = os._exit
@@ -24,8 +23,6 @@ vars(os)["_exit"] = _exit_at_once
 _stdlib.prepare()
 _stdlib.preload([wit_world.imports.__name__])
 _imports.seal()
-# A collection would touch, and so copy, every page of the snapshot.
-gc.freeze()
 
 
 def _execute(name: str, shown: str, file: str, source: str) -> types.ModuleType:
@@ -53,3 +50,6 @@ class Script:
             sys.exit()
 
         return _entry.perform(work, setting.workspace, setting.has_shell, runtime.set_status)
+
+
+_snapshot.settle()

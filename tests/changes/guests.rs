@@ -97,6 +97,30 @@ const IN_CPYTHON: &str =
 
 #[test]
 #[ignore = "needs Python"]
+fn a_file_is_the_same_on_either_side_of_what_waits_in_memory() {
+    let source = "
+import hashlib, os
+def run(_):
+    seen = []
+    for size in (0, 65535, 65536, 65537):
+        name = f'{size}.bin'
+        with open(name, 'w+b', buffering=0) as file, open('other', 'w') as other:
+            file.write(b'start')
+            file.truncate(size)
+            seen.append(os.stat(name).st_size)
+            os.pwrite(file.fileno(), b'end', max(0, size - 2))
+            with open(name, 'rb') as reader:
+                seen.append(hashlib.sha256(reader.read()).hexdigest())
+            found = os.fstat(file.fileno())
+            seen.append([found.st_size, found.st_nlink, oct(found.st_mode), os.pread(file.fileno(), 9, 1 << 40).hex()])
+            seen.append([os.path.samestat(found, one) for one in (os.stat(name), os.fstat(other.fileno()))])
+    return seen
+";
+    assert_same_as_native("job.py", source, IN_CPYTHON);
+}
+
+#[test]
+#[ignore = "needs Python"]
 fn python_has_the_modes_that_cpython_has() {
     let source = "
 import io, os, pathlib, shutil, stat, tarfile, zipfile

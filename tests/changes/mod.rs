@@ -8,5 +8,6 @@ mod helpers;
 mod others;
 mod random;
 mod sensitive;
+mod small_files;
 mod stopped;
 mod undo;

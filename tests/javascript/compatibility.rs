@@ -81,7 +81,7 @@ fn the_language_and_nodes_modules_are_as_in_node() {
         Job::new(&script, how).assert_alike(&script);
     };
 
-    for name in ["language", "files", "commands", "signatures", "locales", "modules"] {
+    for name in ["language", "files", "commands", "signatures", "locales", "modules", "tables"] {
         assert_alike(name, "Europe/Berlin");
     }
     for zone in ["UTC", "America/New_York", "Australia/Lord_Howe"] {

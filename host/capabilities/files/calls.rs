@@ -9,7 +9,7 @@ use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::{Observed, short_digest};
-use crate::gate::paths::{self, LastLink, Lookup, Visit};
+use crate::gate::paths::{self, LastLink, Lookup, Peek, Visit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
 use crate::rules::machine_path::{PACKAGES, TMP};
@@ -197,7 +197,44 @@ impl Files {
         paths::resolve_link_name(gate, self.lookup(), from, path)
     }
 
-    pub async fn look(&self, gate: &Gate, path: &WorkPath) -> Result<Metadata, Fault> {
+    /// Resolves a path and looks at it. Where it has no link on it, one look does for both.
+    pub async fn resolve_and_look(
+        &self,
+        gate: &Gate,
+        from: &WorkPath,
+        path: &str,
+        last_link: LastLink,
+    ) -> Result<(WorkPath, Metadata), Fault> {
+        let peek = |peek: &Peek, plain: &WorkPath| {
+            // A run that is catching up may be shown other files once the gate has this call.
+            if !gate.is_live() || !matches!(self.place(gate, plain), Place::Workspace) {
+                return None;
+            }
+            let found = self.view.as_ref()?.peek(peek, plain)?;
+            (last_link == LastLink::Keep || !found.is_link()).then_some(found)
+        };
+        let (path, peeked) = match paths::resolve_by_looking(gate, from, path, peek) {
+            Some((path, found)) => (path, Some(found)),
+            None => (self.resolve(gate, from, path, last_link)?, None),
+        };
+        let metadata = self.look_unless_peeked(gate, &path, peeked).await?;
+        Ok((path, metadata))
+    }
+
+    pub fn look(
+        &self,
+        gate: &Gate,
+        path: &WorkPath,
+    ) -> impl Future<Output = Result<Metadata, Fault>> {
+        self.look_unless_peeked(gate, path, None)
+    }
+
+    async fn look_unless_peeked(
+        &self,
+        gate: &Gate,
+        path: &WorkPath,
+        peeked: Option<Metadata>,
+    ) -> Result<Metadata, Fault> {
         match self.place(gate, path) {
             Place::Workspace => {}
             Place::Scratch(inside) => return Ok(self.scratch()?.tree()?.metadata(&inside)?),
@@ -205,7 +242,7 @@ impl Files {
             Place::Null => return Ok(null_metadata()),
         }
         let effect = |permit| async move {
-            let metadata = self.view()?.metadata(&permit, gate, path)?;
+            let metadata = self.view()?.metadata(&permit, gate, path, peeked)?;
             let digest = if metadata.is_folder() {
                 "folder".to_owned()
             } else {
@@ -281,8 +318,8 @@ impl Files {
             }
             Place::Packages(_) if how != OFlags::RDONLY => return Err(Errno::PERM.into()),
             Place::Packages(inside) => {
-                let (file, _) = self.packages()?.open_to_read(&inside)?;
-                Backing::Reading(Reading::Content(Content::Whole(Arc::new(file))))
+                let (file, metadata) = self.packages()?.open_to_read(&inside)?;
+                Backing::Reading(Reading::Content(Content::whole(file), metadata))
             }
             Place::Null if how.contains(OFlags::EXCL) => return Err(Errno::EXIST.into()),
             Place::Null => Backing::Null,

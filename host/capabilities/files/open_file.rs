@@ -81,7 +81,7 @@ impl OpenFile {
 
     pub fn metadata(&self) -> Result<Metadata, Errno> {
         match self.backing() {
-            Backing::Reading(Reading::Content(content)) => content.metadata(),
+            Backing::Reading(Reading::Content(content, _)) => content.metadata(),
             Backing::Reading(Reading::Shared(handle)) | Backing::Writing(handle) => {
                 handle.metadata()
             }
@@ -90,10 +90,18 @@ impl OpenFile {
         }
     }
 
+    /// Only for a file that is not being written.
+    pub fn metadata_at_open(&self) -> Option<Metadata> {
+        match self.backing() {
+            Backing::Reading(Reading::Content(_, metadata)) => Some(*metadata),
+            _ => None,
+        }
+    }
+
     /// Reads until it has this many bytes or the file ends.
     pub fn read_at(&self, offset: u64, most: u64) -> Result<Vec<u8>, Fault> {
         match self.backing() {
-            Backing::Reading(Reading::Content(content)) => Ok(content.read_at(offset, most)?),
+            Backing::Reading(Reading::Content(content, _)) => Ok(content.read_at(offset, most)?),
             Backing::Reading(Reading::Shared(handle)) | Backing::Writing(handle) => {
                 handle.read_at(offset, most)
             }
@@ -101,6 +109,14 @@ impl OpenFile {
                 Ok(Content::Whole(file.clone()).read_at(offset, most)?)
             }
             Backing::Null => Ok(Vec::new()),
+        }
+    }
+
+    /// Reads some bytes, and none only at the end. `most` must be small enough to set aside.
+    pub fn read_piece(&self, offset: u64, most: usize) -> Result<Vec<u8>, Fault> {
+        match self.backing() {
+            Backing::Reading(Reading::Content(content, _)) => Ok(content.read_piece(offset, most)?),
+            _ => self.read_at(offset, most as u64),
         }
     }
 

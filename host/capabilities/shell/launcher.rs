@@ -211,6 +211,7 @@ impl Launcher {
             if *is_file {
                 action = Action::Write {
                     content: String::new(),
+                    offset: None,
                     size: 0,
                     digest: String::new(),
                     mode: None,

@@ -9,4 +9,4 @@ mod survey;
 pub use check::check;
 pub use package_file::PackageFile;
 pub use siblings::{Found, find_siblings, named_packages};
-pub use survey::Survey;
+pub use survey::{GUEST_VERSION, Survey, ask_the_guest};

@@ -36,6 +36,7 @@ pub fn find_siblings(
     script: &Script,
     survey: &Survey,
     folder: &impl SourceFolder,
+    survey_of: impl Fn(&str, &str) -> Survey,
 ) -> Result<Found> {
     let mut search = Search {
         script: script.file,
@@ -49,7 +50,7 @@ pub fn find_siblings(
     search.follow(script.file, script.source, survey)?;
     while let Some(file) = search.unread.pop() {
         let source = search.sources[&file].clone();
-        search.follow(&file, &source, &Survey::of(&file, &source))?;
+        search.follow(&file, &source, &survey_of(&file, &source))?;
     }
     let mut found = search.found;
     for (file, source) in search.sources {

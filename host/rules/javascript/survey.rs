@@ -13,6 +13,7 @@ use wasmi::{
 };
 
 const GUEST: &[u8] = include_bytes!("../../builtin/js_survey.wasm");
+pub const GUEST_VERSION: &str = include_str!("../../builtin/js_fingerprint.txt");
 const MOST_CALLS_DEEP: usize = 20_000;
 const LARGEST_MEMORY: usize = 256 << 20;
 /// In instructions. Minified code takes about a quarter of this.
@@ -55,17 +56,23 @@ struct Fault {
 
 impl Survey {
     pub fn of(file: &str, source: &str) -> Self {
-        read(file, source)
+        Self::with(file, source, ask_the_guest)
+    }
+
+    /// `ask` gives what [`ask_the_guest`] would.
+    pub fn with(file: &str, source: &str, ask: impl FnOnce(&str) -> Option<String>) -> Self {
+        read(file, source, ask)
             .unwrap_or_else(|error| Self { syntax_error: Some(error), ..Self::default() })
     }
 }
 
-fn read(file: &str, source: &str) -> Result<Survey> {
+fn read(file: &str, source: &str, ask: impl FnOnce(&str) -> Option<String>) -> Result<Survey> {
     let extension = file.rsplit('.').next().unwrap_or_default().to_lowercase();
     if extension == "json" {
         return Ok(Survey::default());
     }
-    let Ok(report) = ask_the_guest(&format!("{extension}\n{source}")) else {
+    let answer = ask(&format!("{extension}\n{source}")).unwrap_or_default();
+    let Ok(report) = serde_json::from_str::<Report>(&answer) else {
         return Err(Error::invalid(format!(
             "{file} is too deeply nested or too intricate to read"
         ))
@@ -85,7 +92,12 @@ fn read(file: &str, source: &str) -> Result<Survey> {
     })
 }
 
-fn ask_the_guest(text: &str) -> Result<Report, Box<dyn std::error::Error>> {
+/// The answer follows from the question and [`GUEST_VERSION`] alone. `None` if the guest gave up.
+pub fn ask_the_guest(question: &str) -> Option<String> {
+    run_the_guest(question).ok()
+}
+
+fn run_the_guest(text: &str) -> Result<String, Box<dyn std::error::Error>> {
     static MODULE: LazyLock<Module> = LazyLock::new(|| {
         let mut config = Config::default();
         config.consume_fuel(true).compilation_mode(CompilationMode::Lazy);
@@ -115,7 +127,7 @@ fn ask_the_guest(text: &str) -> Result<Report, Box<dyn std::error::Error>> {
     memory.write(&mut store, address as usize, text.as_bytes())?;
     let answer = survey.call(&mut store, (address, size))?;
     let answer = memory.data(&store).get(answer as usize..).ok_or("no answer")?;
-    Ok(serde_json::from_slice(CStr::from_bytes_until_nul(answer)?.to_bytes())?)
+    Ok(CStr::from_bytes_until_nul(answer)?.to_str()?.to_owned())
 }
 
 #[cfg(test)]

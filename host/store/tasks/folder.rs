@@ -1,6 +1,7 @@
 //! The folder that holds a home's tasks: making them, finding them and pruning them.
 
-use super::task::{INPUT_FILE, LOCK_FILE, META_FILE, STDIN_FILE, Task, program_file_name};
+use super::new_task::NewTask;
+use super::task::Task;
 use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
 use crate::rules::program::Program;
@@ -8,8 +9,7 @@ use crate::store::home::Home;
 use crate::store::meta::Meta;
 use crate::system::disk::{self, Durability, Lock};
 use crate::system::random::random_bytes;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -47,15 +47,25 @@ impl Tasks {
 
     /// Makes a task's folder whole under another name, then renames it. It comes back locked.
     pub fn create(&self, meta: &Meta, programs: &[Program], input: &Input) -> Result<(Task, Lock)> {
+        let folder = self.hidden_folder(&self.task(new_id()));
+        self.create_from(NewTask::in_folder(folder)?, meta, programs, input)
+    }
+
+    /// For a task that is yet to come, and will run at once.
+    pub fn make_ahead(&self) -> Option<NewTask> {
+        NewTask::made_ahead(self.hidden_folder(&self.task(new_id()))).ok()
+    }
+
+    pub fn create_from(
+        &self,
+        new: NewTask,
+        meta: &Meta,
+        programs: &[Program],
+        input: &Input,
+    ) -> Result<(Task, Lock)> {
         let task = self.task(new_id());
-        let new_task = NewTask { task: &task, hidden_folder: self.hidden_folder(&task) };
-        match new_task.write(meta, programs, input, &self.shared_programs()) {
-            Ok(lock) => Ok((task, lock)),
-            Err(error) => {
-                let _ = fs::remove_dir_all(&new_task.hidden_folder);
-                Err(error)
-            }
-        }
+        let lock = new.become_task(&task, meta, programs, input, &self.shared_programs())?;
+        Ok((task, lock))
     }
 
     /// Every task, oldest first.
@@ -165,64 +175,6 @@ impl Tasks {
     }
 }
 
-/// A task that is still being written, in its hidden folder.
-struct NewTask<'a> {
-    task: &'a Task,
-    hidden_folder: PathBuf,
-}
-
-impl NewTask<'_> {
-    /// Gives the task's lock, which is taken before any other process can see the task.
-    fn write(
-        &self,
-        meta: &Meta,
-        programs: &[Program],
-        input: &Input,
-        shared_programs: &Path,
-    ) -> Result<Lock> {
-        disk::make_folder(&self.hidden_folder)?;
-        self.write_file(META_FILE, &disk::encode(meta))?;
-        self.write_file(INPUT_FILE, input.text().as_bytes())?;
-        if let Some(stdin) = input.stdin() {
-            self.write_file(STDIN_FILE, stdin)?;
-        }
-        let lock = self.write_file(LOCK_FILE, b"")?;
-        lock.lock().map_err(Error::io("lock", &self.hidden_folder))?;
-        for (number, program) in programs.iter().enumerate() {
-            self.link_program(&program_file_name(number), program, shared_programs)?;
-        }
-        let folder = self.task.folder();
-        fs::rename(&self.hidden_folder, folder).map_err(Error::io("make", folder))?;
-        Ok(Lock(lock))
-    }
-
-    fn write_file(&self, name: &str, bytes: &[u8]) -> Result<File> {
-        let path = self.hidden_folder.join(name);
-        let path_in_errors = self.task.file(name);
-        let opened = disk::private().write(true).create_new(true).open(path);
-        let mut file = opened.map_err(Error::io("write", &path_in_errors))?;
-        file.write_all(bytes).map_err(Error::io("write", &path_in_errors))?;
-        Ok(file)
-    }
-
-    fn link_program(&self, name: &str, program: &Program, shared_programs: &Path) -> Result<()> {
-        let shared = shared_programs.join(program.digest().hex());
-        let link = self.hidden_folder.join(name);
-        // The shared file is not synced, so a power cut can leave it short.
-        let size = program.bytes().len() as u64;
-        let is_whole = fs::metadata(&shared).is_ok_and(|file| file.len() == size);
-        if is_whole && fs::hard_link(&shared, &link).is_ok() {
-            return Ok(());
-        }
-        // Another run may be pruning it as unused, and not every file system has hard links.
-        let is_shared = disk::replace(&shared, program.bytes(), Durability::Unsynced).is_ok();
-        if !is_shared || fs::hard_link(&shared, &link).is_err() {
-            self.write_file(name, program.bytes())?;
-        }
-        Ok(())
-    }
-}
-
 /// Ids sort by time, so listing and pruning need no index.
 fn new_id() -> String {
     let random = hex::encode(random_bytes::<3>());
@@ -248,6 +200,7 @@ fn paths_in(folder: &Path) -> Vec<PathBuf> {
 mod tests {
     use super::*;
     use serde_json::json;
+    use std::fs::File;
 
     fn program() -> Program {
         Program::from_bytes("job.py", &b"pass"[..]).unwrap()
@@ -301,6 +254,28 @@ mod tests {
         assert!(task.try_lock().unwrap().is_none());
         drop(lock);
         assert!(task.try_lock().unwrap().is_some());
+    }
+
+    #[test]
+    fn a_folder_that_was_made_ahead_is_hidden_until_it_is_a_task_and_goes_if_it_never_is() {
+        let home = tempfile::tempdir().unwrap();
+        let tasks = Tasks::of(&Home::at(&home));
+        assert!(tasks.make_ahead().is_none());
+        disk::make_folder(&tasks.folder).unwrap();
+        drop(tasks.make_ahead().unwrap());
+        assert!(paths_in(&tasks.folder).is_empty());
+
+        let new = tasks.make_ahead().unwrap();
+        assert!(tasks.all().unwrap().is_empty());
+        let input = Input::parse("input", "[1]").unwrap();
+        let (task, _lock) = tasks.create_from(new, &meta(None), &[program()], &input).unwrap();
+
+        assert_eq!(task.input().unwrap().text(), "[1]");
+        assert!(task.try_lock().unwrap().is_none());
+        assert!(task.result().unwrap().is_none());
+        task.record(&Default::default(), Durability::Unsynced).unwrap();
+        assert!(task.result().unwrap().is_some());
+        assert_eq!(paths_in(task.folder()).len(), disk::names_in(task.folder()).unwrap().len());
     }
 
     #[test]

@@ -2,10 +2,12 @@
 
 mod filter;
 mod folder;
+mod new_task;
 mod summary;
 mod task;
 
 pub use filter::TaskFilter;
 pub use folder::Tasks;
+pub use new_task::NewTask;
 pub use summary::{TaskState, TaskSummary};
 pub use task::{JOURNAL_FILE, Task};

@@ -8,7 +8,8 @@ use crate::store::meta::Meta;
 use crate::store::programs::read_stored;
 use crate::system::disk::{self, Durability, Lock};
 use serde::{Deserialize, Serialize};
-use std::fs::{File, TryLockError};
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +18,8 @@ pub(super) const INPUT_FILE: &str = "input.json";
 pub(super) const STDIN_FILE: &str = "stdin";
 pub(super) const LOCK_FILE: &str = "lock";
 pub const JOURNAL_FILE: &str = "journal.jsonl";
+/// In a task that was made ahead, this is filled in and then renamed.
+pub(super) const EMPTY_RESULT_FILE: &str = ".result";
 const LOG_FILE: &str = "log";
 const CANCEL_FILE: &str = "cancel";
 const CHILDREN_FOLDER: &str = "children";
@@ -179,7 +182,16 @@ impl Task {
     pub fn record(&self, outcome: &Outcome, durability: Durability) -> Result<()> {
         let path =
             if outcome.stop == Stop::NeedsLook { self.look_file() } else { self.result_file() };
-        disk::replace(&path, &disk::encode(outcome), durability)
+        let bytes = disk::encode(outcome);
+        let empty = self.file(EMPTY_RESULT_FILE);
+        if durability == Durability::Unsynced
+            && let Ok(mut file) = File::options().write(true).open(&empty)
+            && file.metadata().is_ok_and(|file| file.len() == 0)
+        {
+            let written = file.write_all(&bytes).and_then(|()| fs::rename(&empty, &path));
+            return written.map_err(Error::io("write", &path));
+        }
+        disk::replace(&path, &bytes, durability)
     }
 
     pub fn keep_log(&self, log: &str) -> Result<()> {
@@ -188,7 +200,7 @@ impl Task {
 
     /// The end of its program's log, which is empty if none was kept.
     pub fn log(&self) -> String {
-        std::fs::read_to_string(self.file(LOG_FILE)).unwrap_or_default()
+        fs::read_to_string(self.file(LOG_FILE)).unwrap_or_default()
     }
 
     pub fn ask_to_cancel(&self) -> Result<()> {

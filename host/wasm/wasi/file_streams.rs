@@ -43,7 +43,7 @@ fn failed(fault: Fault) -> StreamError {
 
 impl InputStream for Reader {
     fn read(&mut self, most: usize) -> StreamResult<Bytes> {
-        let bytes = self.file.read_at(self.offset, most.min(PIECE) as u64).map_err(failed)?;
+        let bytes = self.file.read_piece(self.offset, most.min(PIECE)).map_err(failed)?;
         if bytes.is_empty() && most > 0 {
             return Err(StreamError::Closed);
         }

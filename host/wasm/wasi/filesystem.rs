@@ -117,7 +117,11 @@ impl Guest {
         if let Some(known) = self.known_unseen(fd, path) {
             return Ok(self.without_looking(known));
         }
-        self.look(self.resolve(fd, path, last_link(flags))?).await
+        let (from, path) = self.start_of(fd, path)?;
+        let looking = self.own_files().resolve_and_look(&self.gate, from, &path, last_link(flags));
+        let (path, metadata) = looking.await?;
+        self.last_seen = Some(LastSeen { mode: metadata.mode, path, file: None });
+        Ok(metadata)
     }
 
     fn without_looking(&mut self, known: Known) -> Metadata {
@@ -247,7 +251,7 @@ impl types::HostDescriptor for Guest {
 
     async fn read(&mut self, fd: Fd, length: u64, offset: u64) -> FsResult<(Vec<u8>, bool)> {
         let file = self.file(&fd, DescriptorFlags::READ)?;
-        let bytes = file.read_at(offset, length.min(PIECE as u64))?;
+        let bytes = file.read_piece(offset, length.min(PIECE as u64) as usize)?;
         let at_end = bytes.is_empty() && length > 0;
         Ok((bytes, at_end))
     }
@@ -314,6 +318,12 @@ impl types::HostDescriptor for Guest {
     }
 
     async fn metadata_hash(&mut self, fd: Fd) -> FsResult<MetadataHashValue> {
+        // A C library asks this with each `fstat`, and an open file stays the file that it is.
+        if let Handle::File(file, _) = self.handle(&fd)?
+            && let Some(metadata) = file.metadata_at_open()
+        {
+            return Ok(identity(metadata));
+        }
         self.metadata(&fd).await.map(identity)
     }
 

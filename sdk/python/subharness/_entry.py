@@ -13,7 +13,7 @@ import typing
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import _files, _imports, _open_files, _processes, _steps, _threads, _values, _zones
+from . import _files, _imports, _open_files, _processes, _stdlib, _steps, _threads, _values, _zones
 from ._host import CloserLook, Incomplete, interface
 
 _OWN_FOLDER = os.path.dirname(__file__)
@@ -61,8 +61,11 @@ def perform(
 def _finish() -> None:
     """What CPython does on its way out."""
     try:
-        _threads.finish()
-        atexit._run_exitfuncs()
+        # Each function that is called costs a copy of some of the snapshot, so few are.
+        if _threads.has_others() or atexit._ncallbacks():
+            _threads.finish()
+            atexit._run_exitfuncs()
+        _stdlib.finish()
         _processes.finish()
     finally:
         _open_files.close_all()

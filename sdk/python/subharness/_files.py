@@ -20,6 +20,8 @@ _SYSTEM_PLACES = (
     f"{NO_HOME}/", "/etc/localtime/", "/etc/zoneinfo/", "/usr/lib/zoneinfo/", "/usr/share/lib/zoneinfo/",
     "/usr/share/zoneinfo/",
 )
+# A tuple is made once, where a union would be at each call.
+PATHS = (str, os.PathLike)
 _real: dict[str, Callable[..., Any]] = {}
 
 
@@ -44,7 +46,7 @@ def _with_mode(found: os.stat_result) -> os.stat_result:
 
 
 def check_is_there(path: Any) -> None:
-    if isinstance(path, str | os.PathLike) and f"{path}/".startswith(_Run.absent):
+    if isinstance(path, PATHS) and f"{path}/".startswith(_Run.absent):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
 
 

@@ -77,12 +77,12 @@ def _open(
     closefd: bool = True,
     opener: Any = None,
 ) -> Any:
-    if isinstance(file, str | os.PathLike) and os.fspath(file) in _STREAMS:
+    if isinstance(file, _files.PATHS) and os.fspath(file) in _STREAMS:
         # The streams cannot seek, as appending would.
         stream = _STREAMS[os.fspath(file)]
         return _real_open(stream, mode.replace("a", "w"), buffering, encoding, errors, newline, False)
     _files.check_is_there(file)
-    if not isinstance(mode, str) or set(mode) - {"b", "t"} != {"a", "+"}:
+    if not isinstance(mode, str) or "+" not in mode or set(mode) - {"b", "t"} != {"a", "+"}:
         return _real_open(file, mode, buffering, encoding, errors, newline, closefd, opener)
     raw = _AppendsAndReads(file if isinstance(file, int) else os.fspath(file), "a+", closefd, opener)
     raw.seek(0, os.SEEK_END)

@@ -1,11 +1,13 @@
 """Gets the standard library into the snapshot. At run time there is no folder to import it from."""
 
+import atexit
 import contextlib
 import importlib
 import pkgutil
 import sys
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 from . import (
     _files,
@@ -39,6 +41,9 @@ _SKIPPED = {
     "__hello__",
     "_pyrepl",
 }
+# A script's sibling can take a module's place in `sys.modules`.
+_own: dict[str, Any] = {}
+_first_handlers: list[Any] = []
 
 
 def preload(names: Iterable[str]) -> None:
@@ -58,3 +63,17 @@ def prepare() -> None:
         part.install()
     _imports.install()
     preload(sorted(sys.stdlib_module_names))
+    for name in ("logging", "multiprocessing.process", "multiprocessing.util"):
+        _own[name] = sys.modules[name]
+    _first_handlers.extend(_own["logging"]._handlerList)
+    atexit.unregister(_own["logging"].shutdown)
+    atexit.unregister(_own["multiprocessing.util"]._exit_function)
+
+
+def finish() -> None:
+    """What the standard library has `atexit` do, where a program has left it anything to do."""
+    util = _own["multiprocessing.util"]
+    if util._finalizer_registry or _own["multiprocessing.process"]._children:
+        util._exit_function()
+    if _own["logging"]._handlerList != _first_handlers:
+        _own["logging"].shutdown()

@@ -164,6 +164,10 @@ _real_semaphore_init = threading.Semaphore.__init__
 _real_set_exception = concurrent.futures.Future.set_exception
 
 
+def has_others() -> bool:
+    return len(_active) > 1
+
+
 def finish() -> None:
     """Waits for the threads that CPython would wait for when it exits."""
     main: Any = threading.main_thread()

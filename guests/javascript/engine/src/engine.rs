@@ -3,7 +3,7 @@
 use crate::host::types::Ending;
 use crate::values::{Bytes, Text};
 use crate::{calls, compression, files, hashes, locales, modules, raw, signatures};
-use crate::{system, text, time_zones, urls, verdicts, web};
+use crate::{split, system, text, time_zones, urls, verdicts, web};
 use rquickjs::function::{IntoArgs, Rest};
 use rquickjs::prelude::Func;
 use rquickjs::{CaughtError, Context, Ctx, FromJs, Function, Object, Persistent, Result};
@@ -69,6 +69,7 @@ fn start_library(ctx: &Ctx<'_>, bytecode: Box<[u8]>, data: &'static [u8]) -> Res
     crate::values::define(&engine)?;
     verdicts::define(&engine)?;
     web::define(&engine)?;
+    split::install(ctx)?;
 
     let start: Function = raw::evaluate(raw::read_bytecode(ctx, &bytecode)?)?.get()?;
     drop(bytecode);

@@ -14,6 +14,7 @@ mod modules;
 #[allow(unsafe_code)]
 mod raw;
 mod signatures;
+mod split;
 mod system;
 mod text;
 mod time_zones;

@@ -2,7 +2,7 @@
 //! call by name. It all runs inside the sandbox, on one thread.
 
 use rquickjs::{Ctx, Error, Module, Result, TypedArray, Value, qjs};
-use std::ffi::CString;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::{self, NonNull};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,13 +85,15 @@ pub fn read_module<'js>(ctx: &Ctx<'js>, bytecode: &[u8]) -> Result<Module<'js>> 
     unsafe { Module::load(ctx.clone(), bytecode) }
 }
 
-/// Gives `work` a context of the same runtime, whose modules go when it ends.
+/// Gives `work` a context of the same runtime, whose modules go when it ends. It can only compile.
 pub fn in_spare_context<'js, T>(ctx: &Ctx<'js>, work: impl FnOnce(&Ctx<'js>) -> T) -> Result<T> {
     // SAFETY: the runtime's lock is held for `'js`. `from_raw` takes a reference of its own, so the
     // context lives for as long as any value of it does.
     let spare = unsafe {
         let runtime = qjs::JS_GetRuntime(ctx.as_raw().as_ptr());
-        let context = NonNull::new(qjs::JS_NewContext(runtime)).ok_or(Error::Allocation)?;
+        let context = NonNull::new(qjs::JS_NewContextRaw(runtime)).ok_or(Error::Allocation)?;
+        qjs::JS_AddIntrinsicEval(context.as_ptr());
+        qjs::JS_AddIntrinsicRegExpCompiler(context.as_ptr());
         let spare = Ctx::from_raw(context);
         qjs::JS_FreeContext(context.as_ptr());
         spare
@@ -112,6 +114,20 @@ pub fn run_jobs(ctx: &Ctx<'_>) -> Result<()> {
         if ran < 0 {
             return Err(Error::Exception);
         }
+    }
+}
+
+/// Makes an array in one step, where setting each item would look it up and grow the array.
+pub fn array_of<'js>(ctx: &Ctx<'js>, items: &[Value<'js>]) -> Result<Value<'js>> {
+    let context = ctx.as_raw().as_ptr();
+    let mut references = Vec::new();
+    references.try_reserve_exact(items.len()).map_err(|_| Error::Allocation)?;
+    // SAFETY: the call consumes the references that are made for it, and gives an owned value.
+    unsafe {
+        for item in items {
+            references.push(qjs::JS_DupValue(context, item.as_raw()));
+        }
+        owned(ctx, qjs::JS_NewArrayFrom(context, items.len() as _, references.as_ptr()))
     }
 }
 
@@ -159,6 +175,34 @@ unsafe extern "C" fn __wrap_getentropy(buffer: *mut u8, size: usize) -> libc::c_
 
 unsafe extern "C" {
     safe fn __real_fmod(dividend: f64, divisor: f64) -> f64;
+    fn __real_js_atod(
+        text: *const c_char,
+        end: *mut *const c_char,
+        radix: c_int,
+        flags: c_int,
+        scratch: *mut c_void,
+    ) -> f64;
+}
+
+/// Reads a number. QuickJS works with big integers, where Rust mostly needs one multiplication.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_js_atod(
+    text: *const c_char,
+    end: *mut *const c_char,
+    radix: c_int,
+    flags: c_int,
+    scratch: *mut c_void,
+) -> f64 {
+    // SAFETY: its one caller passes a number's own digits, with a NUL after them.
+    let digits = unsafe { CStr::from_ptr(text) };
+    if radix == 10
+        && end.is_null()
+        && let Ok(Ok(number)) = digits.to_str().map(str::parse)
+    {
+        return number;
+    }
+    // SAFETY: these are the arguments that were meant for it.
+    unsafe { __real_js_atod(text, end, radix, flags, scratch) }
 }
 
 /// `%` past 32 bits. The C library works bit by bit, where whole numbers need one instruction.

@@ -1,12 +1,11 @@
 //! The files that a guest has open for writing.
 
-use super::route::Route;
+use super::route::{Route, Way};
 use super::seen::Seen;
-use crate::capabilities::files::drafts::{check, check_is_file};
+use super::staged::Staged;
+use crate::capabilities::files::drafts::check_is_file;
 use crate::capabilities::files::landing::{Undo, Why};
-use crate::capabilities::files::workspace::{
-    Content, Metadata, Shelf, digest_as_of, digest_whole, umask,
-};
+use crate::capabilities::files::workspace::{Content, Metadata};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::edit::{Action, Edit};
@@ -18,19 +17,12 @@ use crate::rules::path_state::PathState;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::collections::{BTreeMap, HashMap};
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
 
-/// A file's new content, in the task's store.
-struct Staged {
-    name: String,
-    file: Arc<File>,
-    /// What it is to replace.
-    found: PathState,
-    /// The guest has only asked that the file exist, and may yet turn out to append to it.
-    is_only_made: bool,
-}
+/// Past this many open files, new content goes straight to the store.
+const MOST_IN_MEMORY: usize = 64;
+/// For files that have not landed. It is far above the numbers that file systems give out, and below
+/// those of a draft.
+const FIRST_INODE: u64 = 1 << 61;
 
 /// All of a guest's handles to one path share this.
 pub(super) struct Writing {
@@ -123,6 +115,8 @@ impl OpenFiles {
         new_mode: Option<u32>,
         budget: &Budget,
     ) -> Result<u64, Fault> {
+        self.last_id += 1;
+        let id = self.last_id;
         let files = self.route.files();
         let mut staged = None;
         let identity = match files.metadata(path) {
@@ -133,17 +127,16 @@ impl OpenFiles {
                 metadata
             }
             Err(Errno::NOENT) if how.contains(OFlags::CREATE) => {
-                check(&files, path, &Action::MakeFolder)?;
-                files.check_writable(&path.parent().unwrap_or_default())?;
+                let folder = path.parent().unwrap_or_default();
+                let device = files.metadata(&folder)?.device;
+                files.check_writable(&folder)?;
                 let new = staged.insert(self.new_staged(PathState::absent())?);
                 new.is_only_made = true;
-                Metadata { mode: 0o666 & !umask(), ..Metadata::of(&new.file)? }
+                Metadata::of_new_file(device, FIRST_INODE + id)
             }
             Err(errno) => return Err(errno.into()),
         };
         drop(files);
-        self.last_id += 1;
-        let id = self.last_id;
         let writing = Writing {
             path: Some(path.clone()),
             handles: 0,
@@ -169,7 +162,7 @@ impl OpenFiles {
     fn take_the_name(&mut self, id: u64, path: &WorkPath, budget: &Budget) -> Result<(), Fault> {
         let staged = self.get(id)?.staged.take().ok_or(Errno::BADF)?;
         let mode = self.get(id)?.mode.take();
-        let edit = self.write_edit(path, &staged, mode)?;
+        let edit = self.write_edit(path, staged, mode)?;
         match self.route.take_if_free(edit, budget) {
             Ok(left) => self.seen.remember(path, left),
             Err(fault) => {
@@ -183,8 +176,11 @@ impl OpenFiles {
     }
 
     fn new_staged(&self, found: PathState) -> Result<Staged, Fault> {
-        let (name, file) = self.route.store().new_file(Shelf::After).map_err(Fault::broken)?;
-        Ok(Staged { name, file: Arc::new(file), found, is_only_made: false })
+        let mut staged = Staged::empty(found);
+        if self.writing.len() > MOST_IN_MEMORY {
+            staged.move_to(self.route.store())?;
+        }
+        Ok(staged)
     }
 
     fn current(&mut self, id: u64) -> Result<&Content, Errno> {
@@ -198,7 +194,7 @@ impl OpenFiles {
 
     pub fn digest(&mut self, id: u64) -> Result<String, Fault> {
         match &self.get(id)?.staged {
-            Some(staged) => Ok(digest_as_of(&Content::Whole(staged.file.clone()), 0)?),
+            Some(staged) => Ok(staged.digest()?),
             None => Ok(self.current(id)?.digest()?),
         }
     }
@@ -208,10 +204,7 @@ impl OpenFiles {
         let mode = writing.mode;
         let modified = writing.times.and_then(|(_, modified)| modified);
         let mut metadata = match &writing.staged {
-            Some(staged) => {
-                let Metadata { size, modified, changed, .. } = Metadata::of(&staged.file)?;
-                Metadata { size, modified, changed, ..writing.identity }
-            }
+            Some(staged) => staged.metadata(writing.identity)?,
             None => self.current(id)?.metadata()?,
         };
         metadata.mode = mode.unwrap_or(metadata.mode);
@@ -221,7 +214,7 @@ impl OpenFiles {
 
     pub fn read_at(&mut self, id: u64, offset: u64, most: u64) -> Result<Vec<u8>, Fault> {
         if let Some(staged) = &self.get(id)?.staged {
-            return Ok(Content::Whole(staged.file.clone()).read_at(offset, most)?);
+            return Ok(staged.read_at(offset, most)?);
         }
         let current = self.current(id)?;
         let metadata = current.metadata()?;
@@ -258,7 +251,7 @@ impl OpenFiles {
     fn copy_of_current(&mut self, id: u64, length: u64, budget: &Budget) -> Result<Staged, Fault> {
         let mut staged = self.new_staged(PathState::unknown())?;
         let read_at = self.get(id)?.read_at;
-        let copy = self.route.store().path(&staged.name);
+        let store = self.route.store().clone();
         let current = self.current(id)?;
         let metadata = current.metadata()?;
         // If it has changed since the guest read it, what the guest writes rests on what is gone.
@@ -267,9 +260,10 @@ impl OpenFiles {
         }
         if length > 0 {
             budget.charge(Limit::Written, metadata.size)?;
-            let copied = current.copy_to(0, &staged.file, || budget.check().is_ok());
+            let (name, copy) = staged.move_to(&store)?;
+            let copied = current.copy_to(0, &copy, || budget.check().is_ok());
             budget.check()?;
-            copied.map_err(Error::io("write", &copy)).map_err(Fault::broken)?;
+            copied.map_err(Error::io("write", &store.path(&name))).map_err(Fault::broken)?;
         }
         self.get(id)?.identity = metadata;
         // It may have read the file by another handle.
@@ -281,11 +275,6 @@ impl OpenFiles {
         Ok(staged)
     }
 
-    /// The store's own disk is full, which ends the run, so that half a file is never closed.
-    fn cannot_stage(&self, name: &str, error: std::io::Error) -> Fault {
-        Fault::broken(Error::io("write", &self.route.store().path(name))(error))
-    }
-
     pub fn write_at(
         &mut self,
         id: u64,
@@ -293,17 +282,13 @@ impl OpenFiles {
         at: u64,
         budget: &Budget,
     ) -> Result<(), Fault> {
-        let staged = self.stage(id, u64::MAX, budget)?;
-        let Err(error) = staged.file.write_all_at(bytes, at) else { return Ok(()) };
-        let name = staged.name.clone();
-        Err(self.cannot_stage(&name, error))
+        let store = self.route.store().clone();
+        self.stage(id, u64::MAX, budget)?.write_at(&store, bytes, at)
     }
 
     pub fn set_size(&mut self, id: u64, size: u64, budget: &Budget) -> Result<(), Fault> {
-        let staged = self.stage(id, size, budget)?;
-        let Err(error) = staged.file.set_len(size) else { return Ok(()) };
-        let name = staged.name.clone();
-        Err(self.cannot_stage(&name, error))
+        let store = self.route.store().clone();
+        self.stage(id, size, budget)?.set_size(&store, size)
     }
 
     pub fn append(&mut self, id: u64, bytes: &[u8], budget: &Budget) -> Result<(), Fault> {
@@ -330,16 +315,13 @@ impl OpenFiles {
     fn write_edit(
         &self,
         path: &WorkPath,
-        staged: &Staged,
+        staged: Staged,
         mode: Option<u32>,
     ) -> Result<Edit, Fault> {
-        let action = Action::Write {
-            content: staged.name.clone(),
-            size: Metadata::of(&staged.file)?.size,
-            digest: digest_whole(&staged.file)?,
-            mode,
-        };
-        Ok(Edit::new(path, staged.found.clone(), action))
+        let found = staged.found.clone();
+        // A person may be sent to a draft's content, so that has a file of its own.
+        let may_share = matches!(self.route.way, Way::Direct);
+        Ok(Edit::new(path, found, staged.into_action(self.route.store(), mode, may_share)?))
     }
 
     /// Turns what has been done to an open file so far into edits. It can be written on afterwards.
@@ -355,14 +337,13 @@ impl OpenFiles {
         match staged {
             // Appending nothing makes a file, and does no harm to one that someone else just made.
             Some(staged) if staged.is_only_made => {
-                self.route.store().remove(&staged.name);
+                staged.discard(self.route.store());
                 self.route.append(&path, &[], budget)?;
                 self.route.end_append(&path)?;
                 self.seen.forget(&path);
             }
             Some(staged) => {
-                let left =
-                    self.route.take(self.write_edit(&path, &staged, mode.take())?, budget)?;
+                let left = self.route.take(self.write_edit(&path, staged, mode.take())?, budget)?;
                 self.forget_other_names(id)?;
                 self.seen.remember(&path, left);
             }
@@ -460,7 +441,7 @@ impl OpenFiles {
         if is_last_handle
             && let Some(Writing { staged: Some(staged), .. }) = self.writing.remove(&id)
         {
-            self.route.store().remove(&staged.name);
+            staged.discard(self.route.store());
         }
     }
 
@@ -489,13 +470,13 @@ impl OpenFiles {
         let Some(path) = self.writing.get(&id).and_then(|writing| writing.path.clone()) else {
             return true;
         };
+        let Err(fault) = self.settle(id, budget) else { return true };
         let real = self.route.ledger.workspace.absolute(&path);
         let cannot_write = Error::io::<std::io::Error>("write", &real);
-        let halt = match self.settle(id, budget) {
-            Ok(()) => return true,
-            Err(Fault::Halt(halt)) => halt,
-            Err(Fault::Os(errno)) => Halt::Broken(cannot_write(errno.into())),
-            Err(fault) => Halt::Broken(cannot_write(std::io::Error::other(fault.to_string()))),
+        let halt = match fault {
+            Fault::Halt(halt) => halt,
+            Fault::Os(errno) => Halt::Broken(cannot_write(errno.into())),
+            fault => Halt::Broken(cannot_write(std::io::Error::other(fault.to_string()))),
         };
         budget.halt(halt);
         false

@@ -3,10 +3,11 @@
 use super::catch_up::AlreadyLanded;
 use crate::capabilities::files::drafts::{Draft, Drafted, KEPT_DRAFT, Mark, Overlay, check};
 use crate::capabilities::files::landing::Ledger;
-use crate::capabilities::files::workspace::Store;
+use crate::capabilities::files::workspace::{Shelf, Store};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
 use crate::rules::edit::{Action, Edit, is_wholly_digested};
+use crate::rules::error::Error;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
@@ -86,7 +87,12 @@ impl Route {
         let replaces =
             matches!(edit.action, Action::Write { .. } | Action::Move { .. } | Action::Remove);
         if !replaces || now.matches(&edit.found) {
-            check(&self.real, &edit.path, &edit.action)?;
+            // Where a file or nothing is, a write that cannot be made fails by itself.
+            let needs_check =
+                !matches!(edit.action, Action::Write { .. }) || !(now.is_absent() || now.is_file());
+            if needs_check {
+                check(&self.real, &edit.path, &edit.action)?;
+            }
             landed = self.ledger.land(Edit { found: now, ..edit.clone() }, None, budget);
         }
         match landed {
@@ -105,8 +111,11 @@ impl Route {
     }
 
     /// Keeps an edit that met someone else's work as a draft, for a person to look at or apply.
-    fn conflict(&self, edit: Edit) -> Halt {
+    fn conflict(&self, mut edit: Edit) -> Halt {
         let store = &self.ledger.store;
+        if let Err(error) = give_a_file_of_its_own(store, &mut edit.action) {
+            return Halt::Broken(error);
+        }
         let mut why = format!("something else changed {} while it ran, and that stays", edit.path);
         if let Action::Write { content, .. } = &edit.action {
             store.outlive_the_run();
@@ -139,4 +148,17 @@ impl Route {
         }
         Ok(())
     }
+}
+
+/// For content that a person is sent to.
+fn give_a_file_of_its_own(store: &Store, action: &mut Action) -> Result<(), Error> {
+    let Action::Write { content, offset: offset @ Some(_), size, .. } = action else {
+        return Ok(());
+    };
+    let bytes = store.written(content, *offset, *size)?;
+    let (name, file) = store.new_file(Shelf::After)?;
+    bytes.copy_to(0, &file, || true).map_err(Error::io("write", &store.path(&name)))?;
+    *content = name;
+    *offset = None;
+    Ok(())
 }

@@ -37,7 +37,8 @@ pub enum Request<'a> {
 }
 
 pub enum Reading {
-    Content(Content),
+    /// With its metadata when it was opened.
+    Content(Content, Metadata),
     /// The guest also has it open for writing.
     Shared(FileHandle),
 }
@@ -114,8 +115,19 @@ impl View {
         }
     }
 
-    pub fn metadata(&self, _: &Permit, gate: &Gate, path: &WorkPath) -> Result<Metadata, Errno> {
-        let found = self.look(path);
+    pub fn peek(&self, _: &Peek, path: &WorkPath) -> Option<Metadata> {
+        self.look(path).ok()
+    }
+
+    /// `peeked` is what resolving the path has just found there.
+    pub fn metadata(
+        &self,
+        _: &Permit,
+        gate: &Gate,
+        path: &WorkPath,
+        peeked: Option<Metadata>,
+    ) -> Result<Metadata, Errno> {
+        let found = peeked.map_or_else(|| self.look(path), Ok);
         let mut open = self.0.open();
         if found == Err(Errno::NOENT) && may_change(gate, path) {
             open.seen.remember(path, PathState::absent());
@@ -164,7 +176,7 @@ impl View {
             return Ok((Reading::Shared(self.handle(gate, id, false)), Some(digest)));
         }
         let may_change = may_change(gate, path);
-        let content = match open.route.files().open(path) {
+        let (content, metadata) = match open.route.files().open_with_metadata(path) {
             Err(Errno::NOENT) if may_change => {
                 open.seen.remember(path, PathState::absent());
                 return Err(Errno::NOENT.into());
@@ -180,9 +192,9 @@ impl View {
             open.seen.remember(path, state);
         }
         if digest.is_none() && gate.needs_digests() {
-            digest = Some(content.digest()?);
+            digest = Some(content.digest_given(&metadata)?);
         }
-        Ok((Reading::Content(content), digest))
+        Ok((Reading::Content(content, metadata), digest))
     }
 
     /// `how` holds any of `CREATE`, `EXCL` and `TRUNC`.
@@ -211,6 +223,10 @@ impl View {
         request: &Request<'_>,
     ) -> Result<(), Fault> {
         let budget = gate.budget();
+        // Scripts ask for their folder whether or not it is there, and that changes nothing.
+        if matches!(request, Request::MakeFolder(_)) && self.0.files().metadata(path).is_ok() {
+            return Err(Errno::EXIST.into());
+        }
         self.0.count(path, budget)?;
         let open = &mut *self.0.open();
         let open_here = open.by_path.get(path).copied();

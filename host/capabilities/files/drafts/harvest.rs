@@ -205,7 +205,7 @@ impl Walk<'_> {
         let copied = content.copy_to(0, &file, || budget.check().is_ok());
         budget.check()?;
         copied.map_err(Error::io("write", &store.path(&name))).map_err(Fault::broken)?;
-        Ok(Action::Write { content: name, size, digest: digest_whole(&file)?, mode })
+        Ok(Action::Write { content: name, offset: None, size, digest: digest_whole(&file)?, mode })
     }
 
     /// Removes a path, and first all that is in it.

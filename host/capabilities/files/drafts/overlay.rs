@@ -177,12 +177,21 @@ impl Overlay {
     }
 
     pub fn open(&self, path: &WorkPath) -> Result<Content, Errno> {
+        Ok(self.open_with_metadata(path)?.0)
+    }
+
+    pub fn open_with_metadata(&self, path: &WorkPath) -> Result<(Content, Metadata), Errno> {
         match self.place(path)? {
-            Place::Real(real) => Ok(Content::whole(self.real.open_to_read(&real)?.0)),
+            Place::Real(real) => {
+                let (file, metadata) = self.real.open_to_read(&real)?;
+                Ok((Content::whole(file), metadata))
+            }
             Place::Own(Node::Folder { .. }) => Err(Errno::ISDIR),
             Place::Own(_) => Err(Errno::LOOP),
             Place::File(_, file) => {
-                Ok(Content::pieced(self.real.clone(), file.extents.clone(), file.metadata))
+                let content =
+                    Content::pieced(self.real.clone(), file.extents.clone(), file.metadata);
+                Ok((content, file.metadata))
             }
         }
     }

@@ -7,7 +7,6 @@ use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::FileType;
 use rustix::io::Errno;
-use rustix::process::{getegid, geteuid};
 
 /// Far above the numbers that file systems give out.
 const FIRST_INODE: u64 = 1 << 62;
@@ -93,9 +92,9 @@ impl Overlay {
             }
             Action::Remove => self.remove(path)?,
             Action::Symlink { target } => self.put_link(path, target)?,
-            Action::Write { content, size, mode, .. } => {
+            Action::Write { content, offset, size, mode, .. } => {
                 let file = self.file_to_change(path)?;
-                file.extents = vec![kept(store, content, 0, *size)];
+                file.extents = vec![kept(store, content, offset.unwrap_or(0), *size)];
                 file.metadata.size = *size;
                 file.metadata.mode = mode.unwrap_or(file.metadata.mode & 0o777);
                 if let PathKind::File(digest) = edit.leaves().kind {
@@ -156,19 +155,8 @@ impl Overlay {
 
     pub(super) fn new_metadata(&mut self, kind: FileType, mode: u32) -> Result<Metadata, Errno> {
         self.inodes_made += 1;
-        let now = now_in_nanos().into();
-        Ok(Metadata {
-            kind,
-            size: 0,
-            links: 1,
-            mode,
-            owner: (geteuid().as_raw(), getegid().as_raw()),
-            device: self.real.metadata(&WorkPath::ROOT)?.device,
-            inode: FIRST_INODE + self.inodes_made,
-            accessed: now,
-            modified: now,
-            changed: now,
-        })
+        let device = self.real.metadata(&WorkPath::ROOT)?.device;
+        Ok(Metadata { kind, mode, ..Metadata::of_new_file(device, FIRST_INODE + self.inodes_made) })
     }
 
     /// Takes away the nodes inside a folder, and gives them by their paths from it.

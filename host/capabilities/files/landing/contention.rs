@@ -3,7 +3,7 @@
 //! No system call compares and replaces at once. So a file is compared while its writers are kept
 //! waiting, and is then swapped out. If anyone came for it meanwhile, it is swapped back.
 
-use crate::capabilities::files::workspace::{Metadata, Tree, state_of};
+use crate::capabilities::files::workspace::{Metadata, Tree, state_of, state_of_file};
 use crate::gate::fault::Fault;
 use crate::rules::outcome::Halt;
 use crate::rules::path::WorkPath;
@@ -13,6 +13,7 @@ use crate::system::lease;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::fs::{File, TryLockError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Long enough for `echo >> file` to finish. A writer that stays longer is there for good.
@@ -40,10 +41,9 @@ fn wait_until(longest: Duration, is_ready: impl Fn() -> bool) -> bool {
 }
 
 /// Waits a moment for other writers of a file to close it. False if one does not.
-pub(super) fn writers_leave(tree: &Tree, path: &WorkPath) -> bool {
-    let Ok((file, _)) = tree.open_to_read(path) else { return true };
-    let have_left = wait_until(A_MOMENT, || lease::keep_from_writers(&file));
-    lease::release(&file);
+pub(super) fn writers_leave(file: &File) -> bool {
+    let have_left = wait_until(A_MOMENT, || lease::keep_from_writers(file));
+    lease::release(file);
     have_left
 }
 
@@ -63,13 +63,13 @@ pub(super) fn hold(tree: &Tree, path: &WorkPath) -> Result<File, Errno> {
 }
 
 /// Keeps a file's writers waiting for as long as it lives.
-struct Lease(File);
+struct Lease(Arc<File>);
 
 impl Lease {
     /// `None` if it is no file, or if a writer stays for longer than this.
     fn within(longest: Duration, tree: &Tree, path: &WorkPath) -> Option<Self> {
         let (file, _) = tree.open_to_read(path).ok()?;
-        wait_until(longest, || lease::keep_from_writers(&file)).then(|| Self(file))
+        wait_until(longest, || lease::keep_from_writers(&file)).then(|| Self(Arc::new(file)))
     }
 }
 
@@ -99,7 +99,12 @@ impl Leaving {
         // Someone may have locked the folder for reasons of their own, as `flock .` does.
         wait_until(A_MOMENT, || !matches!(folder.try_lock(), Err(TryLockError::WouldBlock)));
         let leaving = Self { lease, _folder: Lock(folder), was };
-        if !state_of(tree, path)?.matches(found) {
+        // Its caller goes on to check that the leased file is still the one at the path.
+        let is_as_found = match &leaving.lease {
+            Some(Lease(file)) if state_of_file(file.clone())?.matches(found) => true,
+            _ => state_of(tree, path)?.matches(found),
+        };
+        if !is_as_found {
             return Err(conflict(path));
         }
         Ok(leaving)

@@ -1,7 +1,7 @@
 //! Making edits in the real workspace, so that each can be undone, even after a crash.
 //!
 //! The journal hears of an edit first. Then the file that it displaces is kept with the task, and
-//! the edit is made by one rename. Last the journal is told what it left. So at a crash an edit is
+//! the edit is made by one rename or link. Last the journal is told what it left. So at a crash an edit is
 //! either not begun, or finished, or is the one that `unfinished.rs` looks into.
 
 mod appends;

@@ -58,7 +58,10 @@ impl Landing<'_> {
                 take_out(tree, path, &self.beside, &edit.found)?;
             }
             Action::Symlink { target } => tree.symlink(path, target)?,
-            Action::Write { content, mode, .. } => return self.write(&self.open(content)?, *mode),
+            Action::Write { content, offset, size, mode, .. } => {
+                let bytes = self.store.written(content, *offset, *size).map_err(Fault::broken)?;
+                return self.write(&bytes, *mode);
+            }
             Action::Move { from, .. } => {
                 self.keep()?;
                 swap_in(tree, from, path, &edit.found)?;
@@ -111,13 +114,20 @@ impl Landing<'_> {
 
     fn write(&self, bytes: &Content, mode: Option<u32>) -> Result<PathState, Fault> {
         let found = &self.edit.found;
+        #[cfg(target_os = "linux")]
+        if found.is_absent()
+            && mode.is_none()
+            && let Some(left) = self.link_in_new(bytes)
+        {
+            return Ok(left);
+        }
         if !found.is_file() {
             return self.replace(bytes, &Attributes { mode, owner: None, modified: None });
         }
         // Writing to a file takes away its set-id bits.
         let mode = mode.unwrap_or(found.mode & 0o777);
         let attributes = Attributes { mode: Some(mode), owner: found.owner, modified: None };
-        if found.links == 1 && !self.has_attributes() && writers_leave(self.tree, &self.edit.path) {
+        if found.links == 1 && self.may_be_replaced() {
             match self.replace(bytes, &attributes) {
                 // Its folder is read-only, its owner is someone else, or it is a mount point.
                 Err(Fault::Os(Errno::ACCESS | Errno::PERM | Errno::ROFS | Errno::BUSY)) => {}
@@ -128,14 +138,38 @@ impl Landing<'_> {
         self.rewrite(bytes, &attributes)
     }
 
-    /// Whether the file has extended attributes, such as an ACL, that a new one would lack.
-    fn has_attributes(&self) -> bool {
-        let Ok((file, _)) = self.tree.open_to_read(&self.edit.path) else { return false };
-        let mut names = [0u8; 1024];
-        match rustix::fs::flistxattr(&file, &mut names[..]) {
-            Ok(length) => length > 0 && names[..length] != *b"security.selinux\0",
-            Err(errno) => errno == Errno::RANGE,
+    /// Makes a small file with no name, and then names it. That searches its folder twice, where
+    /// a rename does so seven times. `None` if it did not work, and then nothing has changed.
+    #[cfg(target_os = "linux")]
+    fn link_in_new(&self, bytes: &Content) -> Option<PathState> {
+        let Content::Part { .. } = bytes else { return None };
+        let path = &self.edit.path;
+        let file = self.tree.make_nameless(&path.parent()?).ok()?;
+        bytes.copy_to(0, &file, || true).ok()?;
+        let left = self.state_of_new(&file, bytes).ok()?;
+        self.tree.give_name(&file, path).ok()?;
+        // Programs that watch a folder wait for a file to be closed under its name.
+        let _ = self.tree.open(path, OFlags::WRONLY);
+        Some(PathState { links: 1, ..left })
+    }
+
+    fn state_of_new(&self, file: &File, bytes: &Content) -> io::Result<PathState> {
+        match self.edit.leaves().kind {
+            // The host has only just been given these bytes, so it need not read them.
+            known @ PathKind::File(Some(_)) if matches!(bytes, Content::Part { .. }) => {
+                Ok(Metadata::of(file)?.as_state(known))
+            }
+            _ => Content::whole(file.try_clone()?).state(),
         }
+    }
+
+    fn may_be_replaced(&self) -> bool {
+        let Ok((file, _)) = self.tree.open_to_read(&self.edit.path) else { return true };
+        !has_attributes(&file) && writers_leave(&file)
+    }
+
+    fn has_a_writer(&self) -> bool {
+        self.tree.open_to_read(&self.edit.path).is_ok_and(|(file, _)| !writers_leave(&file))
     }
 
     fn replace(&self, bytes: &Content, attributes: &Attributes) -> Result<PathState, Fault> {
@@ -145,7 +179,9 @@ impl Landing<'_> {
         self.or_discard(|| {
             bytes.copy_to(0, &file, || true)?;
             attributes.give_to(self.tree, &self.beside, &file)?;
-            let left = Content::whole(file).state()?;
+            let left = self.state_of_new(&file, bytes)?;
+            // A file that is open for writing cannot be leased.
+            drop(file);
             self.keep()?;
             swap_in(self.tree, &self.beside, &self.edit.path, &self.edit.found)?;
             Ok(left)
@@ -236,7 +272,7 @@ impl Landing<'_> {
         let has_gained_a_name = edit.found.links > 1 && state.links == 1;
         if edit.found.is_file()
             && !has_gained_a_name
-            && (edit.found.inode == state.inode || !writers_leave(tree, &edit.path))
+            && (edit.found.inode == state.inode || self.has_a_writer())
         {
             self.rewrite(&original, &attributes)?;
             return Ok(());
@@ -279,6 +315,15 @@ impl Landing<'_> {
             let _ = rustix::fs::futimens(&*file, &timestamps(None, Some(modified)));
         }
         Ok(())
+    }
+}
+
+/// Whether a file has extended attributes, such as an ACL, that a new one would lack.
+fn has_attributes(file: &File) -> bool {
+    let mut names = [0u8; 1024];
+    match rustix::fs::flistxattr(file, &mut names[..]) {
+        Ok(length) => length > 0 && names[..length] != *b"security.selinux\0",
+        Err(errno) => errno == Errno::RANGE,
     }
 }
 

@@ -3,6 +3,7 @@
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fd::AsFd;
 use rustix::fs::{self, FileType, Timespec, Timestamps, UTIME_OMIT};
+use rustix::process::{getegid, geteuid};
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::LazyLock;
@@ -31,6 +32,23 @@ pub struct Metadata {
 impl Metadata {
     pub fn of(file: impl AsFd) -> rustix::io::Result<Self> {
         fs::fstat(file).map(Self::from)
+    }
+
+    /// For an empty file that is on no disk yet.
+    pub fn of_new_file(device: u64, inode: u64) -> Self {
+        let now = now_in_nanos().into();
+        Self {
+            kind: FileType::RegularFile,
+            size: 0,
+            links: 1,
+            mode: 0o666 & !umask(),
+            owner: (geteuid().as_raw(), getegid().as_raw()),
+            device,
+            inode,
+            accessed: now,
+            modified: now,
+            changed: now,
+        }
     }
 
     pub fn is_folder(&self) -> bool {

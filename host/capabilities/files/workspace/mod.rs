@@ -9,7 +9,9 @@ mod store;
 mod temporary;
 mod tree;
 
-pub use content::{Content, Extent, Source, digest_as_of, digest_whole, state_of};
+pub use content::{
+    Content, Extent, Source, digest_as_of, digest_of, digest_whole, state_of, state_of_file,
+};
 pub use linked::with_link_targets;
 pub use metadata::{CLOCK_TICK, Metadata, nanos, now_in_nanos, timestamps, umask};
 pub use names::to_text as name_as_text;

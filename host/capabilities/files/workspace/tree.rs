@@ -37,8 +37,9 @@ impl Tree {
         self.0.as_fd()
     }
 
+    /// `mode` must be 0 unless it may make a file.
     fn open_raw(&self, path: &WorkPath, flags: OFlags, mode: u32) -> Result<OwnedFd> {
-        let mode = if flags.contains(OFlags::CREATE) { mode_of(mode) } else { Mode::empty() };
+        let mode = mode_of(mode);
         let flags = flags | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         #[cfg(target_os = "linux")]
         {
@@ -70,6 +71,21 @@ impl Tree {
         }
     }
 
+    /// `act` is given the folder and the name of each path.
+    fn in_parents(
+        &self,
+        from: &WorkPath,
+        to: &WorkPath,
+        act: impl FnOnce(BorrowedFd<'_>, &[u8], BorrowedFd<'_>, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.in_parent(from, |old, old_name| {
+            if from.parent() == to.parent() {
+                return act(old, old_name, old, &to_bytes(to.name())?);
+            }
+            self.in_parent(to, |new, new_name| act(old, old_name, new, new_name))
+        })
+    }
+
     pub fn open_folder(&self, path: &WorkPath) -> Result<OwnedFd> {
         self.open_raw(path, FOLDER, 0)
     }
@@ -79,6 +95,11 @@ impl Tree {
     }
 
     pub fn metadata(&self, path: &WorkPath) -> Result<Metadata> {
+        // One walk of the path, and for a missing file one system call.
+        #[cfg(target_os = "linux")]
+        if path.as_str().contains('/') {
+            return Metadata::of(self.open_raw(path, OFlags::PATH, 0)?);
+        }
         self.in_parent(path, |folder, name| fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW))
             .map(Metadata::from)
     }
@@ -122,7 +143,9 @@ impl Tree {
         return to_bytes(path.as_str()).is_ok_and(|bytes| {
             let flags = OFlags::PATH | OFlags::CLOEXEC;
             let no_links = fs::ResolveFlags::NO_SYMLINKS;
-            fs::openat2(&*self.0, &*bytes, flags, Mode::empty(), no_links).is_ok()
+            // The walk stops at a link before it gets to a name that is missing.
+            let opened = fs::openat2(&*self.0, &*bytes, flags, Mode::empty(), no_links);
+            matches!(opened, Ok(_) | Err(Errno::NOENT))
         });
         #[cfg(not(target_os = "linux"))]
         return path.is_root();
@@ -143,6 +166,7 @@ impl Tree {
         mode: u32,
     ) -> Result<(File, Metadata)> {
         let flags = how | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let mode = if how.contains(OFlags::CREATE) { mode } else { 0 };
         let mut opened = self.open_raw(path, flags, mode);
         for _ in 0..MOST_WAITS_FOR_A_LEASE {
             if !matches!(opened, Err(Errno::WOULDBLOCK)) {
@@ -158,6 +182,21 @@ impl Tree {
             FileType::Directory => Err(Errno::ISDIR),
             _ => Err(Errno::NOTSUP),
         }
+    }
+
+    /// A file in a folder that has no name, until [`Tree::give_name`]. Not every file system has those.
+    #[cfg(target_os = "linux")]
+    pub(in super::super) fn make_nameless(&self, folder: &WorkPath) -> Result<File> {
+        Ok(File::from(self.open_raw(folder, OFlags::RDWR | OFlags::TMPFILE, 0o666)?))
+    }
+
+    /// Gives `EXIST` rather than replace anything.
+    #[cfg(target_os = "linux")]
+    pub(in super::super) fn give_name(&self, nameless: &File, path: &WorkPath) -> Result<()> {
+        let file = format!("/proc/self/fd/{}", rustix::fd::AsRawFd::as_raw_fd(nameless));
+        self.in_parent(path, |folder, name| {
+            fs::linkat(fs::CWD, file, folder, name, AtFlags::SYMLINK_FOLLOW)
+        })
     }
 
     pub(in super::super) fn make_folder(&self, path: &WorkPath) -> Result<()> {
@@ -182,17 +221,15 @@ impl Tree {
     }
 
     pub(in super::super) fn rename(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
-        self.in_parent(from, |old, old_name| {
-            self.in_parent(to, |new, new_name| fs::renameat(old, old_name, new, new_name))
+        self.in_parents(from, to, |old, old_name, new, new_name| {
+            fs::renameat(old, old_name, new, new_name)
         })
     }
 
     /// Gives `NOTSUP` where the file system has no such rename, as NFS has not.
     fn rename_with(&self, from: &WorkPath, to: &WorkPath, flags: RenameFlags) -> Result<()> {
-        let renamed = self.in_parent(from, |old, old_name| {
-            self.in_parent(to, |new, new_name| {
-                fs::renameat_with(old, old_name, new, new_name, flags)
-            })
+        let renamed = self.in_parents(from, to, |old, old_name, new, new_name| {
+            fs::renameat_with(old, old_name, new, new_name, flags)
         });
         if matches!(renamed, Err(Errno::INVAL | Errno::NOSYS)) {
             Err(Errno::NOTSUP)
@@ -216,10 +253,8 @@ impl Tree {
     }
 
     pub(in super::super) fn link(&self, from: &WorkPath, to: &WorkPath) -> Result<()> {
-        self.in_parent(from, |old, old_name| {
-            self.in_parent(to, |new, new_name| {
-                fs::linkat(old, old_name, new, new_name, AtFlags::empty())
-            })
+        self.in_parents(from, to, |old, old_name, new, new_name| {
+            fs::linkat(old, old_name, new, new_name, AtFlags::empty())
         })
     }
 

@@ -1,0 +1,11 @@
+# With no thread and no `atexit` of its own, a script still has its logs flushed at the end.
+import logging.config
+import logging.handlers
+import sys
+
+logging.config.dictConfig({"version": 1})
+target = logging.StreamHandler(sys.stdout)
+del logging._handlerList[:]
+logging.getLogger().addHandler(logging.handlers.MemoryHandler(10, target=target))
+logging.warning("kept until the end")
+print("the last line")
