@@ -112,7 +112,13 @@ fn find_siblings(
             for import in &survey.imports {
                 assert!(script.source.get(import.start..import.end).is_some(), "{import:?}");
             }
-            Ok(rules::javascript::find_siblings(script, survey, around, rules::javascript::Survey::of)?.siblings)
+            Ok(rules::javascript::find_siblings(
+                script,
+                survey,
+                around,
+                rules::javascript::Survey::of,
+            )?
+            .siblings)
         }
         Survey::Shell => {
             let siblings: Vec<Sibling> =

@@ -11,6 +11,24 @@ fn names(client: &mut Mcp) -> Vec<Value> {
 }
 
 #[test]
+fn each_call_is_a_whole_task_even_if_the_folder_made_ahead_for_it_has_gone() {
+    let home = Fixture::new().saved("echo", "echo", &[], "");
+    let mut client = Mcp::start(&home, &[]);
+
+    for number in 0..12 {
+        let result = client.call("echo", json!({ "number": number }));
+
+        let task = result["structuredContent"]["task"].as_str().unwrap();
+        assert_eq!(home.json(&["show", task]).exits(0).json["outcome"]["output"]["number"], number);
+        home.json(&["replay", task]).exits(0);
+        if number % 3 == 2 {
+            let _ = std::fs::remove_dir_all(home.path("../home/tasks/.next"));
+        }
+    }
+    assert_eq!(home.task_count(), 12);
+}
+
+#[test]
 fn only_approved_programs_are_tools_and_the_list_follows_approvals() {
     let home = Fixture::new()
         .file("a", "x")

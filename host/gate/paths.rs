@@ -20,8 +20,11 @@ const MOST_LINKS: usize = 32;
 /// Shows that it is the gate which is looking. Only this file can make one.
 pub struct Peek(());
 
-/// Is given each name in a folder, and its type.
-pub type Visit<'a> = dyn FnMut(&str, FileType) -> Result<(), Errno> + 'a;
+/// A device and an inode.
+pub type FileId = (u64, u64);
+
+/// Is given each name in a folder, its type, and which file it is.
+pub type Visit<'a> = dyn FnMut(&str, FileType, FileId) -> Result<(), Errno> + 'a;
 
 /// The workspace, as the gate looks at it. None of these follows a link.
 pub trait Lookup {
@@ -263,7 +266,7 @@ pub fn check_move(
     while let Some((from, to)) = unjudged.pop() {
         let call = Call::Rename { from: from.clone(), to: to.clone() };
         check_new_name(gate, workspace, &call, &from, &to)?;
-        let mut add_to_unjudged = |name: &str, _| {
+        let mut add_to_unjudged = |name: &str, _, _| {
             unjudged.push((from.child(name), to.child(name)));
             if changed.len() + unjudged.len() > most { Err(Errno::MFILE) } else { Ok(()) }
         };
@@ -309,7 +312,7 @@ mod tests {
             for (known, _) in self.0 {
                 let known: WorkPath = known.parse().unwrap();
                 if known.parent().as_ref() == Some(path) {
-                    visit(known.name(), FileType::Unknown)?;
+                    visit(known.name(), FileType::Unknown, (0, 0))?;
                 }
             }
             Ok(())

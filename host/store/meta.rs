@@ -34,6 +34,9 @@ pub struct Meta {
     pub stored_approval: bool,
     /// The guests' random numbers follow from this, so that they can be drawn again.
     pub seed: String,
+    /// Without this, a guest's C library looks at each name that it lists, and the journal has that.
+    #[serde(default)]
+    pub listings_have_inodes: bool,
     pub tests: TestOptions,
     #[serde(flatten)]
     pub relations: Relations,
@@ -125,6 +128,7 @@ impl Meta {
             script: ScriptLocation::default(),
             stored_approval: false,
             seed: String::new(),
+            listings_have_inodes: true,
             tests: TestOptions::default(),
             relations: Relations::default(),
         }

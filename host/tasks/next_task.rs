@@ -1,24 +1,22 @@
-//! A host that runs again and again makes each run's folder during the run before.
+//! A server makes each run's folder during the run before.
 
 use crate::rules::error::Result;
 use crate::rules::json::Input;
 use crate::rules::program::Program;
-use crate::store::home::Home;
 use crate::store::meta::Meta;
+use crate::store::settings::Settings;
 use crate::store::tasks::{NewTask, Task, Tasks};
 use crate::system::disk::Lock;
 use crate::system::threads::lock;
 use std::slice;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-/// Pruning takes a hidden folder for abandoned after a day, and it must not be in use then.
+/// Pruning takes such a folder for abandoned after a day, and it must not be in use then.
 const LONGEST_KEPT: Duration = Duration::from_secs(3600);
 
 #[derive(Default)]
 pub struct NextTask {
-    has_run: AtomicBool,
     /// With when it was made.
     ready: Arc<Mutex<Option<(NewTask, SystemTime)>>>,
 }
@@ -27,12 +25,12 @@ impl NextTask {
     /// Stores a task that is about to run. It comes back locked.
     pub fn create(
         &self,
-        home: &Home,
+        settings: &Settings,
         meta: &Meta,
         program: &Program,
         input: &Input,
     ) -> Result<(Task, Lock)> {
-        let tasks = Tasks::of(home);
+        let tasks = Tasks::of(&settings.home);
         let programs = slice::from_ref(program);
         let ready = lock(&self.ready).take();
         // Someone may have removed its folder, and then it is made afresh.
@@ -44,8 +42,7 @@ impl NextTask {
         } else {
             tasks.create(meta, programs, input)?
         };
-        // A command runs once, and has no use for another.
-        if self.has_run.swap(true, Relaxed) {
+        if settings.makes_tasks_ahead {
             let ready = self.ready.clone();
             tokio::task::spawn_blocking(move || {
                 if let Some(new) = tasks.make_ahead() {

@@ -106,6 +106,7 @@ pub async fn plan(
         script,
         stored_approval: agreed.basis.can_be_revoked(),
         seed: hex::encode(random_bytes::<32>()),
+        listings_have_inodes: true,
         tests: job.tests.clone(),
         relations: job.relations.clone(),
     })

@@ -47,7 +47,7 @@ pub async fn run(
     let mut locked_task = None;
     if !job.unrecorded {
         locked_task =
-            Some(services.next_task.create(services.home(), &meta, program, &job.input)?);
+            Some(services.next_task.create(&services.settings, &meta, program, &job.input)?);
     }
     let assignment = Assignment {
         services,

@@ -139,6 +139,7 @@ fn new_guest(
         stdin,
         output_schema: brief.manifest.output.clone(),
         time_zone: brief.meta.time_zone.clone().unwrap_or_else(|| "UTC".into()),
+        listings_have_inodes: brief.meta.listings_have_inodes,
         script,
         handover: brief.handover.clone(),
     })

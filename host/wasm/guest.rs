@@ -12,6 +12,7 @@ use crate::capabilities::printed::Printed;
 use crate::capabilities::web::{LARGEST_HEADERS, Overlap};
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
+use crate::gate::paths::FileId;
 use crate::rules::language::Language;
 use crate::rules::limits::Limit;
 use crate::rules::outcome::Halt;
@@ -35,6 +36,7 @@ pub struct GuestSetup {
     pub output_schema: Option<Schema>,
     pub printed: Arc<Printed>,
     pub time_zone: String,
+    pub listings_have_inodes: bool,
     pub script: Option<RunningScript>,
     pub handover: Option<Arc<Handover>>,
 }
@@ -70,6 +72,9 @@ pub struct Guest {
     /// It comes before the table, so that it is dropped before the open files are.
     own_files: OwnFiles,
     pub last_seen: Option<LastSeen>,
+    /// The entry that a listing has just given, until the guest names another path.
+    pub just_listed: Option<(WorkPath, FileId)>,
+    pub listings_have_inodes: bool,
     pub gate: Gate,
     pub capabilities: Arc<Capabilities>,
     pub table: ResourceTable,
@@ -125,6 +130,8 @@ impl Guest {
         Self {
             own_files: OwnFiles { files, gate: gate.clone() },
             last_seen: None,
+            just_listed: None,
+            listings_have_inodes: setup.listings_have_inodes,
             table,
             memory: Memory::new(
                 gate.budget().claim_memory(),

@@ -256,3 +256,39 @@ def run(input):
     assert_eq!(ran.json["output"], json!([8, "one\n", "one\ntwo\nthree\n", ["th", 11, 11]]));
     assert_eq!(home.sh("cat log plain; zcat packed.gz"), "one\ntwo\nthrplainpacked");
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn a_listing_has_the_inode_that_stat_gives() {
+    let source = "
+import os
+def run(_):
+    os.mkdir('folder')
+    os.symlink('a.txt', 'link')
+    open('closed', 'w').close()
+    with open('open', 'w'):
+        return sorted([one.name, one.inode() == os.lstat(one.name).st_ino] for one in os.scandir())
+";
+    assert_same_as_native("job.py", source, IN_CPYTHON);
+}
+
+#[test]
+fn a_listing_is_one_call_and_a_task_that_looked_at_each_name_still_replays() {
+    let looks_in_the_journal = |is_of_an_earlier_release: bool| {
+        let home = Fixture::new().file("in/a", "").file("in/b", "");
+        let program = home.program("probe", &["read"], "");
+        let input = json!({ "do": [["list", "in"]] }).to_string();
+        let spawned = home.json(&["spawn", &program, "--yes", "--input", &input]).exits(0);
+        let folder = format!("../home/tasks/{}", spawned.json["task"].as_str().unwrap());
+        if is_of_an_earlier_release {
+            let meta = format!("{folder}/meta.json");
+            home.write(&meta, home.read(&meta).replace("\"listings_have_inodes\":true,", ""));
+        }
+        home.json(&["attach", "last"]).exits(0);
+        home.json(&["replay", "last"]).exits(0);
+        home.read(&format!("{folder}/journal.jsonl")).matches("\"in/").count()
+    };
+
+    assert_eq!(looks_in_the_journal(false), 0);
+    assert_eq!(looks_in_the_journal(true), 2);
+}

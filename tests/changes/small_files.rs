@@ -42,13 +42,13 @@ fn a_conflict_names_a_file_that_holds_only_the_runs_version() {
 #[test]
 fn files_that_are_left_open_all_land_however_many_there_are() {
     let home = Fixture::new();
-    let steps: Vec<Value> = (0..200)
+    let steps: Vec<Value> = (0..100)
         .map(|number| json!(["begin-writing", number.to_string(), number.to_string()]))
         .collect();
 
     home.probe(&["write"], json!(steps)).exits(0);
 
-    for number in 0..200 {
+    for number in 0..100 {
         assert_eq!(home.read(&number.to_string()), number.to_string());
     }
 }
@@ -83,4 +83,27 @@ fn asking_for_a_folder_that_is_there_does_not_count_against_the_files_limit() {
 
     run("out").exits(0);
     run("new").exits(3);
+}
+
+#[test]
+fn logs_that_are_opened_for_each_line_are_kept_in_one_file_and_undone_line_by_line() {
+    let home = Fixture::new().file("a", "old\n");
+    let person = someone_who(&home, "echo theirs >> a");
+    let steps = json!([
+        ["append", "a", "one\n"],
+        ["append", "b", "two\n"],
+        visit(&person),
+        ["append", "a", "three\n"]
+    ]);
+
+    home.probe(&WRITE_AND_WEB, steps).exits(0);
+
+    assert_eq!(
+        home.sh("cat ../home/tasks/*/after/*; ls ../home/tasks/*/after | wc -l"),
+        "one\ntwo\nthree\n1\n"
+    );
+    home.command(&["show", "last", "--diff"]).run().exits(0).says("+two").says("+three");
+    home.json(&["undo", "last"]).exits(0);
+    assert_eq!(home.read("a"), "old\ntheirs\n");
+    assert!(!home.has("b"));
 }

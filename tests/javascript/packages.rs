@@ -130,7 +130,7 @@ fn a_package_that_leads_elsewhere_is_refused_and_leaves_nothing() {
             files,
         );
         run(&home, "job.mjs", &[]).with(&["--yes"]).run().exits(1).says(why);
-        assert_eq!(home.sh("cd ../home/cache; find . -type f"), "");
+        assert_eq!(home.sh("cd ../home/cache; find . -type f -not -path './surveys/*'"), "");
     };
 
     is_refused("", &[("../../../escaped.js", "")], "could lead out of its folder");

@@ -1,10 +1,11 @@
 //! The parts of one core module.
 
-use super::Result;
 use wasmparser::{
     Data, Element, Export, FuncType, FunctionBody, Global, Import, MemoryType, Parser, Payload,
     TableType, TypeRef,
 };
+
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Default)]
 pub struct Library<'a> {

@@ -1,7 +1,6 @@
 //! Which library defines what another imports, as the component wires them together.
 
-use super::Result;
-use super::library::Library;
+use super::library::{Library, Result};
 use wasmparser::{ComponentAlias, Export, ExternalKind, Import, Instance, Parser, Payload};
 
 /// A function or a global, by its index among those that its library defines.

@@ -1,7 +1,6 @@
 //! Writes the libraries out as one module. It has no names, since every start would load them.
 
-use super::Result;
-use super::library::Library;
+use super::library::{Library, Result};
 use super::links::Links;
 use std::collections::BTreeMap;
 use std::convert::Infallible;

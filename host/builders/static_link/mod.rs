@@ -9,9 +9,8 @@ mod library;
 mod links;
 mod merge;
 
+use library::Result;
 use wit_component::{ComponentEncoder, DecodedWasm, StringEncoding};
-
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Gives a component with the same imports and exports.
 pub fn link_statically(component: &[u8]) -> Result<Vec<u8>> {

@@ -9,7 +9,7 @@ use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
 use crate::gate::fault::Fault;
 use crate::gate::journaled::{Observed, short_digest};
-use crate::gate::paths::{self, LastLink, Lookup, Peek, Visit};
+use crate::gate::paths::{self, FileId, LastLink, Lookup, Peek, Visit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
 use crate::rules::machine_path::{PACKAGES, TMP};
@@ -38,7 +38,7 @@ pub struct Files {
 
 /// A folder's visible entries, sorted so that a run does not depend on the disk's order.
 pub struct Listing {
-    pub entries: std::vec::IntoIter<(String, FileType)>,
+    pub entries: std::vec::IntoIter<(String, FileType, FileId)>,
     _memory: MemoryClaim,
 }
 
@@ -50,13 +50,13 @@ impl Listing {
     ) -> Result<Self, Errno> {
         let mut entries = Vec::new();
         let mut memory = gate.budget().claim_memory();
-        list(&mut |name, kind| {
+        list(&mut |name, kind, id| {
             if is_shown(name) {
-                entries.push((name.to_owned(), kind));
+                entries.push((name.to_owned(), kind, id));
             }
             if memory.grow(name.len() + LISTING_OVERHEAD) { Ok(()) } else { Err(Errno::NOMEM) }
         })?;
-        entries.sort_unstable_by(|(a, _), (b, _)| a.cmp(b));
+        entries.sort_unstable_by(|(a, ..), (b, ..)| a.cmp(b));
         Ok(Self { entries: entries.into_iter(), _memory: memory })
     }
 }
@@ -271,7 +271,7 @@ impl Files {
             let is_shown = |name: &str| gate.shows(&path.child(name));
             let listing = Listing::of(gate, |visit| view.list(&permit, path, visit), is_shown)?;
             let mut names = blake3::Hasher::new();
-            for (name, _) in listing.entries.as_slice() {
+            for (name, ..) in listing.entries.as_slice() {
                 names.update(name.as_bytes()).update(b"/");
             }
             Ok(Observed { value: listing, digest: Some(short_digest(&names)) })

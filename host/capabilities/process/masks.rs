@@ -58,7 +58,7 @@ impl MaskSearch<'_> {
         let Setting { workspace, files, .. } = self.setting;
         let shows_keys =
             self.shows_fixture_keys && folder.names().any(|name| FIXTURE_FOLDERS.contains(&name));
-        files.list(folder, &mut |name, kind| {
+        files.list(folder, &mut |name, kind, _| {
             let has_secret_name = is_secret(name) && !(shows_keys && is_key_file(name));
             let is_ordinary_file =
                 kind == FileType::RegularFile && !has_secret_name && !is_protected(name);

@@ -83,7 +83,7 @@ pub fn sensitive_changed_since(gate: &Gate, workspace: &Workspace, since: i64) -
             pending.extend([(path.child("config"), since), (path.child("hooks"), since)]);
             continue;
         }
-        let _ = tree.list(&path, |name, kind| {
+        let _ = tree.list(&path, |name, kind, _| {
             let inner = path.child(name);
             let is_skipped = PACKAGE_FOLDERS.contains(&name) || name.ends_with(".sample");
             if !is_skipped

@@ -17,6 +17,8 @@ pub async fn dispatch(command: Command, console: Console, subprocess: Subprocess
     settings.subprocess = subprocess;
     // A command does one thing, and each server gives its calls threads of their own.
     settings.blocks_caller = true;
+    let is_mcp = matches!(command, Command::Mcp(_));
+    settings.makes_tasks_ahead = is_mcp;
     let context = Context { host: Host::new(settings), console };
     // The commands that need it to have worked try again, and then say why it did not.
     let _ = context.host.finish_interrupted();
@@ -24,7 +26,9 @@ pub async fn dispatch(command: Command, console: Console, subprocess: Subprocess
     progress::clear();
     context.host.settings().subprocess.end_idle();
     // The process is about to exit, which frees compiled code faster than dropping the host would.
-    std::mem::forget(context);
+    if !is_mcp {
+        std::mem::forget(context);
+    }
     exit
 }
 

@@ -67,6 +67,9 @@ pub struct Settings {
     /// Whether a run may block the thread that awaits it, on files and guest code. Otherwise it gets
     /// a thread of its own.
     pub blocks_caller: bool,
+    /// Whether each recorded run's folder is made during the run before it, which suits a server. The
+    /// one that is not used goes when the host is dropped.
+    pub makes_tasks_ahead: bool,
 }
 
 impl Settings {
@@ -94,6 +97,7 @@ impl Settings {
             tools: BTreeMap::new(),
             subprocess: Subprocess::default(),
             blocks_caller: false,
+            makes_tasks_ahead: false,
         }
     }
 
@@ -186,6 +190,7 @@ impl fmt::Debug for Settings {
             .field("tools", &self.tools.keys())
             .field("subprocess", &self.subprocess)
             .field("blocks_caller", &self.blocks_caller)
+            .field("makes_tasks_ahead", &self.makes_tasks_ahead)
             .finish()
     }
 }

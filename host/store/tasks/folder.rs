@@ -45,6 +45,10 @@ impl Tasks {
         self.folder.join(".programs")
     }
 
+    fn made_ahead(&self) -> PathBuf {
+        self.folder.join(".next")
+    }
+
     /// Makes a task's folder whole under another name, then renames it. It comes back locked.
     pub fn create(&self, meta: &Meta, programs: &[Program], input: &Input) -> Result<(Task, Lock)> {
         let folder = self.hidden_folder(&self.task(new_id()));
@@ -53,7 +57,7 @@ impl Tasks {
 
     /// For a task that is yet to come, and will run at once.
     pub fn make_ahead(&self) -> Option<NewTask> {
-        NewTask::made_ahead(self.hidden_folder(&self.task(new_id()))).ok()
+        NewTask::made_ahead(&self.made_ahead(), &new_id()).ok()
     }
 
     pub fn create_from(
@@ -164,6 +168,11 @@ impl Tasks {
                 let _ = fs::remove_dir_all(path);
             }
         }
+        for path in paths_in(&self.made_ahead()) {
+            if disk::age(&path).is_some_and(|age| age > DAY) {
+                let _ = fs::remove_dir_all(path);
+            }
+        }
     }
 
     fn remove_unused_programs(&self) {
@@ -263,7 +272,7 @@ mod tests {
         assert!(tasks.make_ahead().is_none());
         disk::make_folder(&tasks.folder).unwrap();
         drop(tasks.make_ahead().unwrap());
-        assert!(paths_in(&tasks.folder).is_empty());
+        assert!(paths_in(&tasks.made_ahead()).is_empty());
 
         let new = tasks.make_ahead().unwrap();
         assert!(tasks.all().unwrap().is_empty());
@@ -346,12 +355,16 @@ mod tests {
         fs::create_dir(&abandoned).unwrap();
         fs::create_dir(&being_made).unwrap();
         backdate(&abandoned, 2);
+        std::mem::forget(tasks.make_ahead().unwrap());
+        backdate(&paths_in(&tasks.made_ahead())[0], 2);
+        let _of_a_live_server = tasks.make_ahead().unwrap();
         fs::write(tasks.shared_programs().join("unused"), "").unwrap();
 
         tasks.prune(30).unwrap();
 
         assert!(!abandoned.exists());
         assert!(being_made.exists());
+        assert_eq!(paths_in(&tasks.made_ahead()).len(), 1);
         assert_eq!(disk::names_in(&tasks.shared_programs()).unwrap(), [program().digest().hex()]);
     }
 }

@@ -38,8 +38,12 @@ impl NewTask {
 
     /// With all the files of a task that runs at once. Making them is most of what recording a short
     /// run costs. A home that has been removed is not made again.
-    pub(super) fn made_ahead(folder: PathBuf) -> std::io::Result<Self> {
-        fs::DirBuilder::new().mode(0o700).create(&folder)?;
+    pub(super) fn made_ahead(parent: &Path, name: &str) -> std::io::Result<Self> {
+        let make = |folder: &Path| fs::DirBuilder::new().mode(0o700).create(folder);
+        let folder = parent.join(name);
+        // It is nearly always there.
+        let _ = make(parent);
+        make(&folder)?;
         let mut new = Self { folder, empty_files: Vec::new(), has_moved: false };
         for name in [META_FILE, INPUT_FILE, LOCK_FILE] {
             new.empty_files.push((name, new.create(name)?));

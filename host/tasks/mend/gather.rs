@@ -260,7 +260,7 @@ impl<'a> Gatherer<'a> {
         }
         let mut inside = Vec::new();
         let mut new_names = 0;
-        let listed = self.stored.as_found.list(folder, &mut |name, kind| {
+        let listed = self.stored.as_found.list(folder, &mut |name, kind, _| {
             let path = folder.child(name);
             if self.whitelist.shows(&path) {
                 new_names += usize::from(!self.found.contains_key(&path));

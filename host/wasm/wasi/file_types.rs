@@ -3,7 +3,7 @@
 use crate::capabilities::files::Times;
 use crate::capabilities::files::workspace::{Metadata, now_in_nanos};
 use crate::gate::fault::Fault;
-use crate::gate::paths::LastLink;
+use crate::gate::paths::{FileId, LastLink};
 use crate::wasm::guest::run_has_ended;
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
@@ -75,9 +75,8 @@ pub fn stat(metadata: Metadata) -> DescriptorStat {
 }
 
 /// A C library takes the lower half alone for an inode number, so the device is mixed into it.
-pub fn identity(metadata: Metadata) -> MetadataHashValue {
-    let lower = metadata.inode ^ metadata.device.rotate_left(40);
-    MetadataHashValue { lower, upper: metadata.device }
+pub fn identity((device, inode): FileId) -> MetadataHashValue {
+    MetadataHashValue { lower: inode ^ device.rotate_left(40), upper: device }
 }
 
 fn nanos_of(time: NewTimestamp) -> Result<Option<i64>, ErrorCode> {

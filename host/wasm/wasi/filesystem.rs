@@ -37,6 +37,11 @@ enum Handle {
     File(Arc<OpenFile>, DescriptorFlags),
 }
 
+struct OpenListing {
+    folder: WorkPath,
+    listing: Listing,
+}
+
 fn retyped<From: 'static, To: 'static>(resource: &Resource<From>) -> Resource<To> {
     Resource::new_own(resource.rep())
 }
@@ -90,7 +95,8 @@ impl Guest {
         view.known(path)
     }
 
-    fn resolve(&self, fd: &Fd, path: &str, last_link: LastLink) -> FsResult<WorkPath> {
+    fn resolve(&mut self, fd: &Fd, path: &str, last_link: LastLink) -> FsResult<WorkPath> {
+        self.just_listed = None;
         let (from, path) = self.start_of(fd, path)?;
         Ok(self.own_files().resolve(&self.gate, from, &path, last_link)?)
     }
@@ -301,7 +307,7 @@ impl types::HostDescriptor for Guest {
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         let path = self.folder(&fd)?.clone();
         let listing = self.own_files().list(&self.gate, &path).await?;
-        Ok(retyped(&self.table.push(listing)?))
+        Ok(retyped(&self.table.push(OpenListing { folder: path, listing })?))
     }
 
     async fn stat(&mut self, fd: Fd) -> FsResult<DescriptorStat> {
@@ -322,9 +328,9 @@ impl types::HostDescriptor for Guest {
         if let Handle::File(file, _) = self.handle(&fd)?
             && let Some(metadata) = file.metadata_at_open()
         {
-            return Ok(identity(metadata));
+            return Ok(identity(metadata.id()));
         }
-        self.metadata(&fd).await.map(identity)
+        Ok(identity(self.metadata(&fd).await?.id()))
     }
 
     async fn metadata_hash_at(
@@ -333,7 +339,15 @@ impl types::HostDescriptor for Guest {
         flags: PathFlags,
         path: String,
     ) -> FsResult<MetadataHashValue> {
-        self.metadata_at(&fd, flags, &path).await.map(identity)
+        // A C library asks this of each name in a listing, for an inode that the listing has.
+        if let Some((listed, id)) = self.just_listed.take()
+            && last_link(flags) == LastLink::Keep
+            && listed.name() == path
+            && matches!(self.handle(&fd)?, Handle::Folder(folder) if folder.child(&path) == listed)
+        {
+            return Ok(identity(id));
+        }
+        Ok(identity(self.metadata_at(&fd, flags, &path).await?.id()))
     }
 
     async fn is_same_object(&mut self, a: Fd, b: Fd) -> Result<bool> {
@@ -432,12 +446,17 @@ impl types::HostDirectoryEntryStream for Guest {
         &mut self,
         stream: Resource<DirectoryEntryStream>,
     ) -> FsResult<Option<DirectoryEntry>> {
-        let next = self.table.get_mut::<Listing>(&retyped(&stream))?.entries.next();
-        Ok(next.map(|(name, kind)| DirectoryEntry { name, type_: descriptor_type(kind) }))
+        self.just_listed = None;
+        let open = self.table.get_mut::<OpenListing>(&retyped(&stream))?;
+        let Some((name, kind, id)) = open.listing.entries.next() else { return Ok(None) };
+        if self.listings_have_inodes {
+            self.just_listed = Some((open.folder.child(&name), id));
+        }
+        Ok(Some(DirectoryEntry { name, type_: descriptor_type(kind) }))
     }
 
     fn drop(&mut self, stream: Resource<DirectoryEntryStream>) -> Result<()> {
-        self.table.delete::<Listing>(retyped(&stream))?;
+        self.table.delete::<OpenListing>(retyped(&stream))?;
         Ok(())
     }
 }

@@ -100,7 +100,7 @@ impl files::Host for Guest {
         let list = async {
             let path = resolve(files, gate, &path, LastLink::Follow)?;
             let listing = files.list(gate, &path).await?;
-            Ok(listing.entries.map(|(name, kind)| (name, kind_to_wit(kind))).collect())
+            Ok(listing.entries.map(|(name, kind, _)| (name, kind_to_wit(kind))).collect())
         };
         let answer = list.await;
         to_guest(self, answer)

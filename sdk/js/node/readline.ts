@@ -7,6 +7,39 @@ import { abortError, coded, lacking, unsupported, wrongType } from "../core/erro
 type Answer = (line: string) => void;
 type QuestionOptions = { signal?: AbortSignal };
 
+/** A generator that gave each line itself would take several promises for it. */
+function oneByOne(batches: AsyncGenerator<string[]>): AsyncIterableIterator<string> {
+  let batch: string[] = [];
+  let at = 0;
+  let refilling: Promise<IteratorResult<string[]>> | undefined;
+
+  function next(): Promise<IteratorResult<string>> {
+    if (at < batch.length) return Promise.resolve({ value: batch[at++], done: false });
+    refilling ??= refill();
+    return refilling.then(({ done }) => (done ? { value: undefined, done } : next()));
+  }
+
+  async function refill(): Promise<IteratorResult<string[]>> {
+    try {
+      const result = await batches.next();
+      batch = result.value ?? [];
+      at = 0;
+      return result;
+    } finally {
+      refilling = undefined;
+    }
+  }
+
+  async function end(): Promise<IteratorResult<string>> {
+    batch = [];
+    await batches.return(undefined);
+    return { value: undefined, done: true };
+  }
+
+  const iterator = { next, return: end, [Symbol.asyncIterator]: (): AsyncIterableIterator<string> => iterator };
+  return iterator;
+}
+
 class Interface extends EventEmitter {
   input: NodeJS.ReadableStream;
   output?: NodeJS.WritableStream;
@@ -138,11 +171,11 @@ class Interface extends EventEmitter {
       failure = error;
       wake();
     });
-    async function* lines(reader: Interface): AsyncGenerator<string> {
+    async function* batches(reader: Interface): AsyncGenerator<string[]> {
       while (waiting.length > 0 || !reader.closed) {
         const batch = waiting;
         waiting = [];
-        for (const line of batch) yield line;
+        if (batch.length > 0) yield batch;
         if (waiting.length > 0) continue;
         if (failure) throw failure;
         if (reader.closed) return;
@@ -150,7 +183,7 @@ class Interface extends EventEmitter {
         await new Promise<void>((resolve) => (wake = resolve));
       }
     }
-    return lines(this);
+    return oneByOne(batches(this));
   }
 }
 

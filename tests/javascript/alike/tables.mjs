@@ -1,4 +1,7 @@
-// Splitting lines and reading numbers, which the engine does by quicker ways where it can.
+// Reading lines, cells and numbers, which the runtime does by quicker ways where it can.
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
+
 const show = (value) => console.log(JSON.stringify(value));
 const attempt = (work) => {
   try {
@@ -37,3 +40,12 @@ const numbers = [
 ];
 for (const text of numbers) console.log(Number(text), parseFloat(text), parseInt(text), parseInt(text, 16));
 console.log(JSON.parse("[0.1, -0, 1e2, 12345678901234567890]"), 1_000.5e1, 0.30000000000000004, 10n ** 20n);
+
+const linesOf = (...pieces) => createInterface({ input: Readable.from(pieces) })[Symbol.asyncIterator]();
+const atOnce = linesOf("a\nb", "\nc\n\n", "d");
+for (const { value, done } of await Promise.all(Array.from({ length: 7 }, () => atOnce.next()))) show([value, done]);
+const stopped = linesOf("a\nb\nc\n");
+for await (const line of stopped) {
+  show(line);
+  break;
+}

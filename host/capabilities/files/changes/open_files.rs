@@ -37,7 +37,7 @@ pub(super) struct Writing {
     /// `None` until the guest changes it, so that opening a file is no change.
     staged: Option<Staged>,
     /// Who the file is while it is staged.
-    identity: Metadata,
+    pub identity: Metadata,
     pub mode: Option<u32>,
     pub times: Option<(Option<i64>, Option<i64>)>,
     /// It was put there empty, so that its name was taken, and nothing more has landed.

@@ -141,15 +141,15 @@ impl View {
         let open = self.0.open();
         let files = open.route.files();
         let mut new = Vec::new();
-        for path in open.by_path.keys() {
+        for (path, id) in &open.by_path {
             if path.parent().as_ref() == Some(folder) && files.metadata(path).is_err() {
-                new.push(path.clone());
+                new.push((path.clone(), open.writing[id].identity.id()));
             }
         }
         drop(open);
         files.list(folder, visit)?;
-        for path in new {
-            visit(path.name(), FileType::RegularFile)?;
+        for (path, id) in new {
+            visit(path.name(), FileType::RegularFile, id)?;
         }
         Ok(())
     }

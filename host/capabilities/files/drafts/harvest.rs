@@ -81,7 +81,7 @@ impl Walk<'_> {
 
     fn read_folder(&mut self, folder: &WorkPath, is_whole: bool) -> Result<(), Fault> {
         let mut paths = BTreeSet::new();
-        self.changed.list(folder, |name, _| {
+        self.changed.list(folder, |name, _, _| {
             paths.insert(folder.child(name));
             Ok(())
         })?;

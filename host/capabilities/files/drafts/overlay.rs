@@ -1,7 +1,7 @@
 //! The workspace with edits laid over it, in memory. One with no edits is the real files.
 
 use crate::capabilities::files::workspace::{Content, Extent, Metadata, Tree, state_of};
-use crate::gate::paths::Visit;
+use crate::gate::paths::{FileId, Visit};
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::FileType;
@@ -10,9 +10,6 @@ use std::collections::{BTreeMap, HashMap};
 use std::io;
 
 const LONGEST_NAME: usize = 255;
-
-/// A device and an inode.
-pub(super) type FileId = (u64, u64);
 
 #[derive(Clone)]
 pub(super) enum Node {
@@ -137,18 +134,18 @@ impl Overlay {
             Place::File(..) => return Err(Errno::NOTDIR),
         };
         if let Some(real) = real {
-            self.real.list(&real, |name, kind| {
+            self.real.list(&real, |name, kind, id| {
                 let is_covered = !self.is_empty() && self.nodes.contains_key(&path.child(name));
-                if is_covered { Ok(()) } else { visit(name, kind) }
+                if is_covered { Ok(()) } else { visit(name, kind, id) }
             })?;
         }
         for (inner, node) in self.nodes_beneath(path) {
             let Some(name) = inner.below(path).filter(|rest| !rest.contains('/')) else { continue };
             match node {
                 Node::Absent => {}
-                Node::Folder { .. } => visit(name, FileType::Directory)?,
-                Node::Link { .. } => visit(name, FileType::Symlink)?,
-                Node::File(_) => visit(name, FileType::RegularFile)?,
+                Node::Folder { metadata, .. } => visit(name, FileType::Directory, metadata.id())?,
+                Node::Link { metadata, .. } => visit(name, FileType::Symlink, metadata.id())?,
+                Node::File(id) => visit(name, FileType::RegularFile, *id)?,
             }
         }
         Ok(())
@@ -156,7 +153,7 @@ impl Overlay {
 
     pub fn entries(&self, folder: &WorkPath) -> Result<Vec<(WorkPath, FileType)>, Errno> {
         let mut entries = Vec::new();
-        self.list(folder, &mut |name, kind| {
+        self.list(folder, &mut |name, kind, _| {
             entries.push((folder.child(name), kind));
             Ok(())
         })?;
@@ -165,7 +162,7 @@ impl Overlay {
     }
 
     pub fn check_is_empty(&self, folder: &WorkPath) -> Result<(), Errno> {
-        self.list(folder, &mut |_, _| Err(Errno::NOTEMPTY))
+        self.list(folder, &mut |_, _, _| Err(Errno::NOTEMPTY))
     }
 
     pub fn read_link(&self, path: &WorkPath) -> Result<String, Errno> {

@@ -1,7 +1,8 @@
 //! Making an edit in an overlay, with the errors that the kernel would give.
 
-use super::overlay::{FileId, FileNode, Node, Overlay, Place};
+use super::overlay::{FileNode, Node, Overlay, Place};
 use crate::capabilities::files::workspace::{Extent, Metadata, Source, Store, now_in_nanos, umask};
+use crate::gate::paths::FileId;
 use crate::rules::edit::{Action, Edit, is_wholly_digested};
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};

@@ -11,6 +11,7 @@ use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::OFlags;
 use rustix::io::Errno;
+use std::fs::File;
 use std::io::{Seek, Write};
 
 const PIECE: u64 = 1 << 20;
@@ -45,8 +46,7 @@ impl Ledger {
             Err(Errno::NOENT) => PathState::absent(),
             metadata => metadata?.as_state(PathKind::File(None)),
         };
-        let (content, kept) = self.store.new_file(Shelf::After).map_err(Fault::broken)?;
-        let bytes = KeptBytes { content, offset: 0, length: 0 };
+        let (kept, bytes) = self.place_to_keep(state).map_err(Fault::broken)?;
         let at = found.size;
         let edit = Edit::new(path, found, Action::Append(bytes.clone()));
         let mut folders = folder_times_before(self.tree(), &edit);
@@ -61,6 +61,18 @@ impl Ledger {
                 Err(errno.into())
             }
         }
+    }
+
+    fn place_to_keep(&self, state: &mut State) -> Result<(File, KeptBytes)> {
+        if let Some((file, KeptBytes { content, offset, length })) = state.last_kept.take() {
+            // After a crash, all that follows an offset is taken to be that edit's own.
+            let end = offset + length;
+            if Metadata::of(&file).is_ok_and(|kept| kept.size == end) {
+                return Ok((file, KeptBytes { content, offset: end, length: 0 }));
+            }
+        }
+        let (content, file) = self.store.new_file(Shelf::After)?;
+        Ok((file, KeptBytes { content, offset: 0, length: 0 }))
     }
 
     fn append_to(
@@ -120,6 +132,7 @@ impl Ledger {
         let state = &mut *self.state();
         let Some(mut open) = state.appending.remove(path) else { return Ok(()) };
         self.finish(state, &mut open)?;
+        state.last_kept = Some((open.kept, open.bytes));
         self.journal.flush()
     }
 

@@ -42,6 +42,9 @@ pub struct Ledger {
 pub(super) struct State {
     pub edits: Edits,
     pub appending: HashMap<WorkPath, OpenAppend>,
+    /// Where the last append that ended kept its bytes. The next goes on there, since a script may
+    /// open its log for each line.
+    pub last_kept: Option<(File, KeptBytes)>,
     /// Files that replaced others, and copies of those others, since the last sync.
     unsynced: Vec<PathBuf>,
     /// When the first edit since the last sync was made.
@@ -90,6 +93,7 @@ impl Ledger {
         let state = State {
             edits: Edits::from_records(records),
             appending: HashMap::new(),
+            last_kept: None,
             unsynced: Vec::new(),
             unsynced_since: None,
         };

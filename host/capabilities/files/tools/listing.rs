@@ -20,7 +20,7 @@ pub fn is_passed_over(name: &str) -> bool {
 
 pub async fn names(files: &Files, gate: &Gate, folder: &WorkPath) -> Result<String, Fault> {
     let mut names = String::new();
-    for (name, kind) in files.list(gate, folder).await?.entries {
+    for (name, kind, _) in files.list(gate, folder).await?.entries {
         names += &name;
         names += if kind.is_dir() { "/\n" } else { "\n" };
     }
@@ -52,7 +52,7 @@ pub async fn with_sizes(
         let count = listing.entries.len();
         let skipped = if level == 1 { count.min(offset as usize) } else { 0 };
         let most = if level == 1 { MOST_OF_THE_FOLDER } else { MOST_OF_A_SUBFOLDER };
-        for (name, kind) in listing.entries.by_ref().skip(skipped).take(most) {
+        for (name, kind, _) in listing.entries.by_ref().skip(skipped).take(most) {
             let path = folder.child(&name);
             lines.push(line_for(files, gate, &path, kind).await?);
             if kind.is_dir() && level < depth && !is_passed_over(&name) {

@@ -87,7 +87,7 @@ impl SearchTool {
         waiting: &mut Vec<(WorkPath, FileType)>,
     ) -> Result<(), Fault> {
         let mut listing = self.tool_files.files.list(gate, folder).await?;
-        for (name, kind) in listing.entries.by_ref().take(MOST_PATHS).rev() {
+        for (name, kind, _) in listing.entries.by_ref().take(MOST_PATHS).rev() {
             waiting.push((folder.child(&name), kind));
         }
         // What lies deeper than this in the stack will never have its turn.

@@ -1,5 +1,6 @@
 //! What `stat` says, in the same types on every system.
 
+use crate::gate::paths::FileId;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fd::AsFd;
 use rustix::fs::{self, FileType, Timespec, Timestamps, UTIME_OMIT};
@@ -49,6 +50,10 @@ impl Metadata {
             modified: now,
             changed: now,
         }
+    }
+
+    pub fn id(&self) -> FileId {
+        (self.device, self.inode)
     }
 
     pub fn is_folder(&self) -> bool {

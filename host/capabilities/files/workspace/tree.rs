@@ -5,6 +5,7 @@
 
 use super::metadata::Metadata;
 use super::names::{to_bytes, to_text};
+use crate::gate::paths::FileId;
 use crate::rules::path::WorkPath;
 use rustix::fd::{AsFd, BorrowedFd, OwnedFd};
 use rustix::fs::{
@@ -108,18 +109,21 @@ impl Tree {
     pub fn list(
         &self,
         path: &WorkPath,
-        mut visit: impl FnMut(&str, FileType) -> Result<()>,
+        mut visit: impl FnMut(&str, FileType, FileId) -> Result<()>,
     ) -> Result<()> {
-        for entry in fs::Dir::new(self.open_folder(path)?)? {
+        let folder = self.open_folder(path)?;
+        let device = Metadata::of(&folder)?.device;
+        for entry in fs::Dir::new(folder)? {
             let entry = entry?;
             let name = &*to_text(entry.file_name().to_bytes());
             if name == "." || name == ".." {
                 continue;
             }
+            let id = (device, entry.ino());
             match entry.file_type() {
                 // Some file systems do not say in a listing.
-                FileType::Unknown => visit(name, self.metadata(&path.child(name))?.kind)?,
-                kind => visit(name, kind)?,
+                FileType::Unknown => visit(name, self.metadata(&path.child(name))?.kind, id)?,
+                kind => visit(name, kind, id)?,
             }
         }
         Ok(())

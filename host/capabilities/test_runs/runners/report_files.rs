@@ -20,7 +20,7 @@ impl ReportFiles {
     pub fn read(folder: &Path) -> io::Result<Self> {
         let tree = Tree::open_root(folder)?;
         let mut names = Vec::new();
-        tree.list(&WorkPath::ROOT, |name, _| {
+        tree.list(&WorkPath::ROOT, |name, _, _| {
             names.push(name.to_owned());
             if names.len() > MOST_FILES { Err(Errno::MFILE) } else { Ok(()) }
         })?;
