@@ -273,6 +273,25 @@ def run(_):
 }
 
 #[test]
+#[ignore = "needs Node.js"]
+fn javascript_tells_an_open_new_file_from_every_other() {
+    let source = "
+import fs from 'node:fs';
+export function run() {
+    fs.mkdirSync('out');
+    fs.writeFileSync('out/a', 'a');
+    const open = ['out/b', 'out/c', 'out/d'].map((name) => fs.openSync(name, 'w'));
+    const inodes = [...open.map((fd) => fs.fstatSync(fd).ino), fs.statSync('out').ino, fs.statSync('out/a').ino];
+    return new Set(inodes).size;
+}";
+    let home = Fixture::new().scripting();
+
+    let ran = script(&home, "job.mjs", source, &["write"]).with(&["--atomic"]).run().exits(0);
+
+    assert_eq!(ran.json["output"], 5);
+}
+
+#[test]
 fn a_listing_is_one_call_and_a_task_that_looked_at_each_name_still_replays() {
     let looks_in_the_journal = |is_of_an_earlier_release: bool| {
         let home = Fixture::new().file("in/a", "").file("in/b", "");

@@ -107,3 +107,16 @@ fn logs_that_are_opened_for_each_line_are_kept_in_one_file_and_undone_line_by_li
     assert_eq!(home.read("a"), "old\ntheirs\n");
     assert!(!home.has("b"));
 }
+
+#[test]
+fn a_file_that_was_missing_and_is_then_listed_can_be_replaced() {
+    let run = |between: Value| {
+        let home = Fixture::new().file("in/other", "");
+        let person = someone_who(&home, "echo theirs > in/a");
+        let steps = json!([["size", "in/a"], visit(&person), between, ["write", "in/a", "ours"]]);
+        home.probe(&WRITE_AND_WEB, steps)
+    };
+
+    run(json!(["list", "in"])).exits(0);
+    run(json!(["size", "in/other"])).exits(2).says("something else changed in/a");
+}

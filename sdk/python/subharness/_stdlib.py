@@ -73,7 +73,8 @@ def prepare() -> None:
 def finish() -> None:
     """What the standard library has `atexit` do, where a program has left it anything to do."""
     util = _own["multiprocessing.util"]
-    if util._finalizer_registry or _own["multiprocessing.process"]._children:
-        util._exit_function()
     if _own["logging"]._handlerList != _first_handlers:
-        _own["logging"].shutdown()
+        atexit.register(_own["logging"].shutdown)
+    if util._finalizer_registry or _own["multiprocessing.process"]._children:
+        atexit.register(util._exit_function)
+    atexit._run_exitfuncs()

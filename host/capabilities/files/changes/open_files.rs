@@ -20,9 +20,9 @@ use std::collections::{BTreeMap, HashMap};
 
 /// Past this many open files, new content goes straight to the store.
 const MOST_IN_MEMORY: usize = 64;
-/// For files that have not landed. It is far above the numbers that file systems give out, and below
-/// those of a draft.
-const FIRST_INODE: u64 = 1 << 61;
+/// For files that have not landed. It is far from the numbers that file systems and drafts give
+/// out, also in the 53 bits that JavaScript keeps.
+const FIRST_INODE: u64 = (1 << 61) + (1 << 51);
 
 /// All of a guest's handles to one path share this.
 pub(super) struct Writing {

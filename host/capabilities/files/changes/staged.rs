@@ -92,8 +92,10 @@ impl Staged {
             return Ok(());
         }
         let end = at.saturating_add(new.len() as u64);
+        // A hole is not charged for, so it must stay one.
         if let Place::Memory { bytes, modified } = &mut self.place
             && end <= LARGEST_IN_MEMORY
+            && at <= bytes.len() as u64
         {
             bytes.resize(bytes.len().max(end as usize), 0);
             bytes[at as usize..end as usize].copy_from_slice(new);
@@ -153,6 +155,7 @@ mod tests {
             let mut staged = Staged::empty(PathState::absent());
             staged.write_at(&store, b"abcd", 0).unwrap();
             staged.set_size(&store, 2).unwrap();
+            staged.set_size(&store, 2 + gap).unwrap();
             staged.write_at(&store, b"yz", 2 + gap).unwrap();
             staged.write_at(&store, b"", 2 + gap + 9).unwrap();
 
@@ -163,5 +166,15 @@ mod tests {
             let is_in_memory = matches!(staged.place, Place::Memory { .. });
             assert_eq!(is_in_memory, expected.len() as u64 <= LARGEST_IN_MEMORY);
         }
+    }
+
+    #[test]
+    fn a_hole_is_not_filled_in_memory() {
+        let mut staged = Staged::empty(PathState::absent());
+
+        staged.write_at(&Store::new(None), b"a", 9).unwrap();
+
+        assert!(matches!(staged.place, Place::Store { .. }));
+        assert_eq!(staged.read_at(8, 9).unwrap(), b"\0a");
     }
 }

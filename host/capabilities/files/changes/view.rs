@@ -155,7 +155,11 @@ impl View {
     }
 
     pub fn list(&self, _: &Permit, path: &WorkPath, visit: &mut Visit<'_>) -> Result<(), Errno> {
-        self.names(path, visit)
+        self.names(path, &mut |name, kind, id| {
+            // The guest now knows that it is there.
+            self.0.open().seen.forget_if_missing(&path.child(name));
+            visit(name, kind, id)
+        })
     }
 
     pub fn read_link(&self, _: &Permit, path: &WorkPath) -> Result<String, Errno> {

@@ -9,8 +9,8 @@ use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::FileType;
 use rustix::io::Errno;
 
-/// Far above the numbers that file systems give out.
-const FIRST_INODE: u64 = 1 << 62;
+/// Far above the numbers that file systems give out, also in the 53 bits that JavaScript keeps.
+const FIRST_INODE: u64 = (1 << 62) + (1 << 52);
 
 fn kept(store: &Store, content: &str, offset: u64, length: u64) -> Extent {
     Extent { source: Source::Kept(store.path(content)), offset, length }
