@@ -10,6 +10,7 @@ use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const ROWS: usize = 200_000;
 
@@ -56,15 +57,23 @@ enum Files {
     Rewritten,
 }
 
+fn new_folder() -> String {
+    static MADE: AtomicUsize = AtomicUsize::new(0);
+    let folder = format!("out/{}", MADE.fetch_add(1, Relaxed));
+    fs::create_dir_all(&folder).expect("a folder");
+    folder
+}
+
 /// Each run writes other text. Nothing is removed between runs, since a file system can be slow to
 /// make files where it has just removed some.
 fn writing(is_ours: bool, files: Files, count: usize) -> Contestant<'static> {
     let mut runs = 0;
+    let mut folder = String::new();
     Box::new(move || {
         runs += 1;
-        let round = if files == Files::New { runs } else { 0 };
-        let folder = format!("out/{is_ours}-{count}-{round}");
-        fs::create_dir_all(&folder).expect("a folder");
+        if files == Files::New || folder.is_empty() {
+            folder = new_folder();
+        }
         let arguments = [&*folder, &count.to_string(), &format!("run-{runs}")];
         let mut run = python("write.py", &arguments);
         if is_ours {

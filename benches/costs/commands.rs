@@ -101,11 +101,11 @@ pub fn scripts(report: &mut Report) -> Result {
     {
         let source = fs::read_to_string(file)?;
         let new = format!("new-{file}");
-        let mut count = 0;
         let mut run = script(&new, small);
         let unseen: Contestant<'_> = Box::new(move || {
-            count += 1;
-            fs::write(&new, format!("{source}{comment} {count}\n")).expect("a script");
+            // The home is kept, so it must differ from those of earlier benchmarks too.
+            let now = std::time::SystemTime::now();
+            fs::write(&new, format!("{source}{comment} {now:?}\n")).expect("a script");
             run()
         });
         report.race(

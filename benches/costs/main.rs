@@ -55,11 +55,16 @@ fn main() -> Result {
     let _ = std::fs::remove_dir_all(timing::home().join("tasks"));
     let folder = tempfile::tempdir()?;
     let mut report = Report::default();
-    std::env::set_current_dir(&folder)?;
     println!("{}", report::HEAD);
-    for (_, measure) in
+    for (name, measure) in
         GROUPS.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))
     {
+        // A command's workspace is searched for secrets, so no group gets another's files.
+        let own_folder = folder.path().join(name);
+        std::fs::create_dir(&own_folder)?;
+        std::env::set_current_dir(&own_folder)?;
+        // Else a run that syncs would wait for what the group before left to be written.
+        rustix::fs::sync();
         measure(&mut report)?;
     }
     // This is not left to the next start, since a file system can be slow to make files where it has
