@@ -70,11 +70,10 @@ impl Report {
             peer,
             target,
         };
-        let missing = if peer.is_empty() { "" } else { "not measured" };
         let figure =
             |ratio: Option<f64>| ratio.map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
         let ours = shown(row.ours_ms);
-        let theirs = row.peer_ms.map_or(missing.into(), shown);
+        let theirs = row.peer_ms.map_or("not measured".into(), shown);
         println!(
             "| {work} | {ours} | {peer} | {theirs} | {} | {} |",
             figure(row.ratio),
@@ -83,8 +82,10 @@ impl Report {
         self.rows.push(row);
     }
 
-    pub fn alone(&mut self, work: &'static str, runs: usize, ours: Contestant<'_>) {
-        self.race(Race(work, "", None), runs, ours, None);
+    pub fn alone(&mut self, work: &'static str, runs: usize, mut ours: Contestant<'_>) {
+        ours();
+        let times = (0..runs).map(|_| ours()).collect();
+        self.fact(work, shown(spread(times)));
     }
 
     pub fn fact(&mut self, what: impl Into<String>, found: String) {
@@ -98,11 +99,14 @@ impl Report {
         Ok(std::fs::write(folder.join("figures.svg"), self.chart())?)
     }
 
-    /// A bar for each ratio that has a target, with a mark at the target.
+    /// A bar for each ratio that has a target, with a mark at the target. Those of ten times the work
+    /// are off its scale.
     fn chart(&self) -> String {
-        let rows: Vec<_> =
+        const WIDEST: f64 = 3.5;
+        let mut rows: Vec<_> =
             self.rows.iter().filter_map(|row| Some((row, row.ratio?, row.target?))).collect();
-        let x = |ratio: f64| 470.0 + ratio.min(3.0) * 120.0;
+        rows.retain(|(_, _, target)| *target <= WIDEST);
+        let x = |ratio: f64| 470.0 + ratio.min(WIDEST) * 100.0;
         let bars = rows.iter().enumerate().map(|(number, (row, ratio, target))| {
             let y = 40 + number * 26;
             let colour = if ratio <= target { "#2b7a4b" } else { "#c2571a" };
