@@ -4,7 +4,7 @@ use super::changes::{Changes, Reading, View};
 use super::open_file::{Backing, OpenFile, null_metadata};
 use super::packages::Packages;
 use super::scratch::{Place, Scratch, place_of};
-use super::workspace::{Content, Metadata, Tree, umask};
+use super::workspace::{Content, Metadata, Tree, digest_of, umask};
 use crate::gate::Gate;
 use crate::gate::budget::MemoryClaim;
 use crate::gate::fault::Fault;
@@ -286,7 +286,7 @@ impl Files {
         }
         let effect = |permit| async move {
             let target = self.view()?.read_link(&permit, path)?;
-            let digest = short_digest(blake3::Hasher::new().update(target.as_bytes()));
+            let digest = digest_of(target.as_bytes());
             Ok(Observed { value: target, digest: Some(digest) })
         };
         let target = gate.pass(Call::Read { path: path.clone() }, effect).await?.value;

@@ -160,15 +160,16 @@ impl Tasks {
 
     /// Removes what a crash left of tasks that were being made or removed.
     fn remove_abandoned_folders(&self) {
+        let mut unfinished = paths_in(&self.made_ahead());
         for path in paths_in(&self.folder) {
             let name = path.file_name().unwrap_or_default().as_encoded_bytes();
             let is_hidden_task =
                 name.strip_prefix(b".").is_some_and(|id| id.len() == TIME_DIGITS + RANDOM_DIGITS);
-            if is_hidden_task && disk::age(&path).is_some_and(|age| age > DAY) {
-                let _ = fs::remove_dir_all(path);
+            if is_hidden_task {
+                unfinished.push(path);
             }
         }
-        for path in paths_in(&self.made_ahead()) {
+        for path in unfinished {
             if disk::age(&path).is_some_and(|age| age > DAY) {
                 let _ = fs::remove_dir_all(path);
             }

@@ -354,7 +354,7 @@ impl types::HostDescriptor for Guest {
         let a = self.metadata(&a).await;
         let b = self.metadata(&b).await;
         match (a, b) {
-            (Ok(a), Ok(b)) => Ok(a.device == b.device && a.inode == b.inode),
+            (Ok(a), Ok(b)) => Ok(a.id() == b.id()),
             _ => Ok(false),
         }
     }

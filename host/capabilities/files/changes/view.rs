@@ -293,7 +293,7 @@ impl View {
         let budget = gate.budget();
         let moved = existing(open, from)?;
         let files = open.route.files();
-        let identity = |path| files.metadata(path).map(|found| (found.device, found.inode));
+        let identity = |path| files.metadata(path).map(|found| found.id());
         // As in POSIX, a move between two names of one file does nothing.
         if identity(from) == identity(to) {
             return Ok(());

@@ -78,9 +78,9 @@ impl Overlay {
         if !self.files.is_empty()
             && let Ok(metadata) = self.real.metadata(&real)
             && metadata.links > 1
-            && let Some(file) = self.files.get(&(metadata.device, metadata.inode))
+            && let Some(file) = self.files.get(&metadata.id())
         {
-            return Ok(Place::File((metadata.device, metadata.inode), file));
+            return Ok(Place::File(metadata.id(), file));
         }
         Ok(Place::Real(real))
     }

@@ -185,7 +185,7 @@ impl Overlay {
     }
 
     pub(super) fn put_file(&mut self, path: &WorkPath, file: FileNode) -> FileId {
-        let id = (file.metadata.device, file.metadata.inode);
+        let id = file.metadata.id();
         self.files.insert(id, file);
         self.put(path, Node::File(id));
         id
@@ -211,7 +211,7 @@ impl Overlay {
             return Ok(Node::Link { target: self.real.read_link(&real)?, metadata });
         }
         check_is_file(&metadata)?;
-        let id = (metadata.device, metadata.inode);
+        let id = metadata.id();
         let extents = vec![Extent { source: Source::Real(real), offset: 0, length: metadata.size }];
         self.files.insert(id, FileNode { metadata, extents, digest: None });
         Ok(Node::File(id))

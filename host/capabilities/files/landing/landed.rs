@@ -1,6 +1,6 @@
 //! The edits that a task has made for real, as its journal has them.
 
-use crate::gate::journaled::short_digest;
+use crate::capabilities::files::workspace::digest_of;
 use crate::gate::record::Record;
 use crate::rules::edit::{Action, Edit, FolderTime};
 use crate::rules::net_change::changed_files;
@@ -179,7 +179,7 @@ fn from_changing_records(records: &[Record]) -> Vec<Landed> {
 
     let mut all = Vec::new();
     for edit in edits {
-        let name = short_digest(blake3::Hasher::new().update(edit.path.as_str().as_bytes()));
+        let name = digest_of(edit.path.as_str().as_bytes());
         let kept = edit.found.is_file().then(|| format!("before/{name}"));
         all.push(Landed { standing: Standing::InPlace, ..Landed::begun(all.len(), 0, edit, kept) });
     }
