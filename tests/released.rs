@@ -91,3 +91,33 @@ fn a_long_way_of_the_first_release_replays_and_a_killed_one_goes_on() {
     home.write("out/a", "eight\n");
     home.json(&["replay", done]).says("no longer gives what the journal has");
 }
+
+#[test]
+fn a_kept_preview_is_applied_and_a_run_with_shared_contents_is_shown_replayed_and_undone() {
+    let home = restored("1-drafts");
+    let tasks = home.json(&["tasks", "--program", "kept"]).exits(0).json["tasks"].take();
+    let [preview, direct] = [0, 1].map(|at| tasks[at]["task"].as_str().unwrap());
+
+    home.command(&["show", direct, "--diff"]).run().exits(0).says("+first").says("+second");
+    assert_eq!(home.json(&["replay", direct]).exits(0).json["same"], true);
+    home.json(&["apply", preview]).exits(0);
+    assert_eq!(home.read("out/previewed"), "third");
+    home.json(&["undo", direct]).exits(0);
+
+    assert_eq!(home.sh("grep -r '' out | sort"), "out/a:before\nout/previewed:third\n");
+}
+
+#[test]
+#[ignore = "needs Python and Node.js, and downloads packages"]
+fn a_saved_script_keeps_its_sibling_lock_approval_evidence_and_proposed_repair() {
+    let home = restored("1-drafts").scripting().online();
+
+    home.json(&["receipt", "check", "../repair.json"]).exits(0);
+    home.json(&["inspect", "total"]).exits(0).says("six 1.16.0").says("columns.py");
+    home.json(&["run", "total"]).exits(2).says("KeyError");
+    home.json(&["reject", "total"]).exits(0);
+    home.write("../fix.py", home.read("../fix.txt"));
+    let mended = home.json(&["mend", "total", "--candidate", "../fix.py"]);
+
+    assert_eq!(mended.exits(0).json["repair"]["counts"]["same"], 1);
+}
