@@ -1,4 +1,4 @@
-"""Runs the conformance suite's plain WASI cases on the wasmtime command. See docs/conformance.md."""
+"""Runs the plain WASI cases of docs/reference/conformance.md on the wasmtime command."""
 
 import json
 import os

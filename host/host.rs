@@ -585,6 +585,11 @@ impl Host {
         projects::new_project(folder, language)
     }
 
+    /// Whether scripts in this language can run in WebAssembly with no [`Host::set_up`].
+    pub fn has_runtime(&self, language: Language) -> bool {
+        self.0.has_runtime(language)
+    }
+
     /// Builds and compiles the runtime that a language's scripts share, or adds Rust's Wasm target.
     /// It downloads pinned tools through pip, npm or rustup, and does only what is not yet done.
     pub async fn set_up(&self, language: Language, executor: &Executor) -> Result<()> {

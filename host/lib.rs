@@ -63,6 +63,11 @@ mod subprocess;
 #[path = "../tests/compile_fail/skips_the_gate.rs"]
 mod skips_the_gate;
 
+/// The example in the guide to embedding is run as a doc test.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guides/embedding.md")]
+struct EmbeddingGuide;
+
 pub use host::Host;
 
 // These appear in the signatures.
@@ -162,7 +167,7 @@ pub mod settings {
     pub use crate::authoring::doctor::{Diagnosis, Toolchain};
     pub use crate::store::endpoint::{Endpoint, Protocol};
     pub use crate::store::home::Home;
-    pub use crate::store::settings::Settings;
+    pub use crate::store::settings::{PackedRuntime, Settings};
     pub use crate::store::tool_servers::{McpServer, ToolDescription, ToolServer};
     pub use crate::system::subprocess::Subprocess;
     pub use crate::tasks::model_check::ModelCheck;

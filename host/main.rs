@@ -5,10 +5,11 @@ mod conformance;
 mod mcp;
 
 use clap::Parser;
-use cli::arguments::{Arguments, Command};
+use cli::arguments::{Arguments, Command, command_with_overview};
 use cli::console::{self, Console};
 use cli::exit::Exit;
 use cli::{commands, verification};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::{Value, json};
 use subharness::{Error, ErrorKind, Outcome, Result, Subprocess};
 use tokio::runtime::{Builder, Runtime};
@@ -17,7 +18,9 @@ fn main() {
     let subprocess = Subprocess::this_program();
     let exit = match Arguments::try_parse() {
         Ok(arguments) => start(arguments, subprocess),
-        Err(usage) => print_usage(&usage),
+        Err(usage) => {
+            print_usage(&command_with_overview().try_get_matches().err().unwrap_or(usage))
+        }
     };
     // A digest that was abandoned may still hold a thread, and nothing waits for it.
     exit.end_process()
@@ -29,6 +32,7 @@ fn start(Arguments { command, json }: Arguments, subprocess: Subprocess) -> Exit
     if let Command::Attempt { words } = &command {
         return attempt(words);
     }
+    allow_more_open_files();
     let is_verify = matches!(command, Command::Verify(_));
     let is_hook = matches!(&command, Command::Verify(flags) if flags.hook);
     let exit = match run(command, console, subprocess) {
@@ -37,6 +41,17 @@ fn start(Arguments { command, json }: Arguments, subprocess: Subprocess) -> Exit
         Err(error) => console.fail(&error),
     };
     if is_hook { exit.for_a_hook() } else { exit }
+}
+
+/// A Mac allows 256 unless asked, which is fewer than one guest may hold.
+fn allow_more_open_files() {
+    // The most that every macOS grants.
+    const WANTED: u64 = 10_240;
+    let limit = getrlimit(Resource::Nofile);
+    if limit.current.is_some_and(|current| current < WANTED) {
+        let current = Some(WANTED.min(limit.maximum.unwrap_or(WANTED)));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
 }
 
 fn run(command: Command, console: Console, subprocess: Subprocess) -> Result<Exit> {

@@ -25,7 +25,7 @@ impl Approver for Says {
 #[tokio::test]
 async fn one_approver_is_enough_to_supply_a_person() {
     let home = Fixture::new();
-    let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+    let host = home.host();
     let program = Program::read(home.program("probe", &["write"], "")).unwrap();
     let job = Job::new().dir(home.path("")).input(json!({ "do": [["write", "made", "x"]] }));
 

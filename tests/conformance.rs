@@ -216,7 +216,7 @@ fn every_requirement_has_cases_and_they_hold() {
     let report = run_all(&home);
     let cases = report["cases"].as_array().unwrap();
 
-    let page = std::fs::read_to_string(root().join("docs/conformance.md")).unwrap();
+    let page = std::fs::read_to_string(root().join("docs/reference/conformance.md")).unwrap();
     let is_id = |word: &&str| word.len() == 2 && word.ends_with(|c: char| c.is_ascii_digit());
     let specified: BTreeSet<&str> = page
         .lines()

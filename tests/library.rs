@@ -6,10 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use subharness::*;
 
-fn host(home: &Fixture) -> Host {
-    Host::new(Settings::new(Home::at(home.path("../home"))))
-}
-
 fn job(home: &Fixture, steps: Value) -> Job {
     Job::new().dir(home.path("")).consent(Consent::Given).input(json!({ "do": steps }))
 }
@@ -17,7 +13,8 @@ fn job(home: &Fixture, steps: Value) -> Job {
 #[test]
 fn a_trap_is_an_ordinary_ending_on_either_runtime_and_the_next_run_works() {
     let home = Fixture::new();
-    let (host, probe) = (host(&home), Program::read(guest("probe")).unwrap());
+    let host = home.host();
+    let probe = Program::read(guest("probe")).unwrap();
     for mut runtime in
         [tokio::runtime::Builder::new_current_thread(), tokio::runtime::Builder::new_multi_thread()]
     {
@@ -34,7 +31,7 @@ fn a_trap_is_an_ordinary_ending_on_either_runtime_and_the_next_run_works() {
 async fn spinning_guests_starve_nobody_and_are_cancelled_one_by_one() {
     let home = Fixture::new();
     let (host, probe) =
-        (host(&home), Program::read(home.program("probe", &[], "limits.time = '1h'")).unwrap());
+        (home.host(), Program::read(home.program("probe", &[], "limits.time = '1h'")).unwrap());
     let (started, mut spinning) = tokio::sync::mpsc::unbounded_channel();
     let mut spinners = Vec::new();
     for _ in 0..6 {
@@ -96,7 +93,7 @@ async fn an_embedders_approver_is_asked_and_its_time_is_not_charged() {
         let thinks_for = Duration::from_millis(time + 100);
         let person = SlowPerson { thinks_for, asked: Arc::default() };
         let home = Fixture::new();
-        let host = host(&home);
+        let host = home.host();
         let probe = home.program("probe", &["write:out"], &format!("limits.time = '{time}ms'"));
         let probe = Program::read(probe).unwrap();
         let job =
@@ -124,7 +121,8 @@ async fn receipts_of_different_runs_do_not_combine() {
     let home = Fixture::new();
     let mut tests = TestOptions::default();
     tests.command = Some("echo '<testcase name=\"a\"/>' > $JUNIT".into());
-    let (host, job) = (host(&home), job(&home, json!([])).tests(tests));
+    let host = home.host();
+    let job = job(&home, json!([])).tests(tests);
     let first = host.verify(&job, None, &Executor::new()).await.unwrap().verdict;
     let second = host.verify(&job, None, &Executor::new()).await.unwrap().verdict;
     let veto = Verdict::from_checkpoint(&Judgement::No("no".into()), first.clone());
@@ -256,7 +254,8 @@ async fn a_run_sees_nothing_of_an_earlier_one_in_the_pool_or_past_it() {
         (start $count)"#;
     let template = include_str!("../host/conformance/job.wat");
     let home = Fixture::new();
-    let (host, unrecorded) = (host(&home), |steps| job(&home, steps).record(false));
+    let host = home.host();
+    let unrecorded = |steps| job(&home, steps).record(false);
     // The second has more memories than the pool takes.
     for fields in [counting, "(memory 1) (memory 1)"] {
         let program = Program::from_bytes(

@@ -118,7 +118,7 @@ async fn an_embedder_can_have_a_costly_program_killed() {
 #[tokio::test]
 async fn a_run_that_blocks_leaves_an_embedders_only_thread_free() {
     let home = Fixture::new();
-    let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+    let host = home.host();
     let probe = Program::read(guest("probe")).unwrap();
     let (began, mut has_begun) = tokio::sync::mpsc::unbounded_channel();
     let (go, may_go) = std::sync::mpsc::channel::<()>();
@@ -146,7 +146,7 @@ async fn a_run_that_blocks_leaves_an_embedders_only_thread_free() {
 #[tokio::test]
 async fn a_run_whose_future_is_dropped_stops() {
     let home = Fixture::new();
-    let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+    let host = home.host();
     let probe = Program::read(home.program("probe", &[], "limits.time = '1h'")).unwrap();
     let (began, mut has_begun) = tokio::sync::mpsc::unbounded_channel();
     let executor = Executor::new().observe(move |event| {
@@ -169,7 +169,7 @@ async fn a_run_whose_future_is_dropped_stops() {
 #[tokio::test]
 async fn identical_bare_components_keep_their_own_names() {
     let home = Fixture::new();
-    let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+    let host = home.host();
     let bytes = std::fs::read(guest("echo")).unwrap();
 
     for name in ["first", "second"] {
@@ -256,7 +256,7 @@ fn a_request_that_cannot_be_read_is_answered_under_its_id_and_the_server_goes_on
 #[tokio::test]
 async fn a_case_is_tried_here_whatever_queue_its_job_names() {
     let home = Fixture::new();
-    let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+    let host = home.host();
     let probe = Program::read(home.program("probe", &["read"], "")).unwrap();
     let case = json!({
         "input": { "do": [["read", "a"]] },

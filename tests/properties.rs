@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 use subharness::{
-    Ceiling, Consent, Entry, Executor, Home, Host, Job, Judgement, Limit, Limits, Mode, Program,
-    Settings, TestOptions, Verdict, Whitelist,
+    Ceiling, Consent, Entry, Executor, Host, Job, Judgement, Limit, Limits, Mode, Program,
+    TestOptions, Verdict, Whitelist,
 };
 
 const ENTRIES: &[&str] = &[
@@ -88,7 +88,7 @@ struct Bench {
 
 impl Bench {
     fn new(home: &Fixture) -> Self {
-        let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+        let host = home.host();
         Self {
             host,
             probe: Program::read(guest("probe")).unwrap(),

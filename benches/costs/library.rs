@@ -3,11 +3,11 @@
 use crate::guests::{guest, root};
 use crate::report::{Race, Report};
 use crate::timing::{Contestant, batch, command, home, kibibytes, milliseconds, peer};
-use crate::{Result, bare, commands};
+use crate::{Result, bare};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use subharness::{Event, Executor, Home, Host, Job, Program, Settings};
+use subharness::{Event, Executor, Home, Host, Job, Language, Program, Settings};
 use tokio::runtime::{Builder, Runtime};
 
 const MANIFEST: &str = "name = 'echo'
@@ -76,7 +76,6 @@ pub fn runs(report: &mut Report) -> Result {
 
 /// These peers are called from Python, which times them itself, and they check no schema.
 pub fn beside_embedded_peers(report: &mut Report) -> Result {
-    commands::set_up_scripts();
     let theirs = |module: &'static str| {
         let python = peer("PYTHON", "python3")?;
         command(&python, &["-c", &format!("import {module}")])
@@ -96,6 +95,8 @@ pub fn beside_embedded_peers(report: &mut Report) -> Result {
         }) as Contestant<'_>)
     };
     let host = host();
+    // The library cannot use the runtimes inside a released command.
+    runtime().block_on(host.set_up(Language::Python, &Executor::new()))?;
     let script = Program::from_bytes("echo.py", &b"def run(input):\n    return input"[..])?;
     report.race(
         Race("A warm Python call", "pydantic-monty", Some(2.0)),

@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::guests::guest;
 use crate::report::Report;
-use crate::timing::{command, home, kibibytes, ours};
+use crate::timing::{command, home, kibibytes, our_command, ours};
 use serde_json::json;
 use std::fs::{self, File};
 use std::io::Read;
@@ -29,7 +29,9 @@ fn watched(mut command: Command, prints: &str) -> Result<String> {
 pub fn runaways(report: &mut Report) -> Result {
     let probe = guest("probe");
     let hello = guest("hello");
-    [&probe, &hello].iter().try_for_each(|program| ours(&["run", program]).output().map(drop))?;
+    for program in [&probe, &hello] {
+        ours(&["run", program]).output()?;
+    }
     let run = |step: &str, flag: &str| {
         ours(&["run", &probe, flag, "--input", &format!("{{\"do\": [{step}]}}")])
     };
@@ -83,10 +85,8 @@ pub fn proxy(report: &mut Report) -> Result {
 pub fn sizes(report: &mut Report) -> Result {
     let echo = guest("echo");
     let capped = |words: &[&str]| {
-        let mut shell = command(
-            "sh",
-            &["-c", "ulimit -v 1048576; exec \"$0\" \"$@\"", env!("CARGO_BIN_EXE_subharness")],
-        );
+        let mut shell =
+            command("sh", &["-c", "ulimit -v 1048576; exec \"$0\" \"$@\"", &our_command()]);
         shell.args(words).env("SUBHARNESS_HOME", home());
         shell
     };

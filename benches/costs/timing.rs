@@ -19,8 +19,13 @@ pub fn command(program: impl AsRef<OsStr>, words: &[&str]) -> Command {
     command
 }
 
+/// `$SUBHARNESS` can name the command of a wheel, in place of the one that cargo has built.
+pub fn our_command() -> String {
+    std::env::var("SUBHARNESS").unwrap_or_else(|_| env!("CARGO_BIN_EXE_subharness").into())
+}
+
 pub fn ours(words: &[&str]) -> Command {
-    let mut command = command(env!("CARGO_BIN_EXE_subharness"), words);
+    let mut command = command(our_command(), words);
     command.env("SUBHARNESS_HOME", home());
     command
 }

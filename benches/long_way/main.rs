@@ -66,7 +66,7 @@ async fn main() -> Result {
     let catalogue = Catalogue::read();
     let mut jobs = catalogue.jobs.clone();
     jobs.retain(|job| job.name.contains(flags.only.as_deref().unwrap_or_default()));
-    let model = settings.model.clone().filter(|_| !flags.scripted);
+    let model = if flags.scripted { None } else { settings.model.clone() };
     println!("{}, seed {seed}\n", model.map_or("a scripted model".into(), |one| one.to_string()));
     let limits = Limits::default().with(Limit::Tokens, flags.tokens);
     if flags.mend {

@@ -178,7 +178,7 @@ impl Adopter<'_> {
         if settled.clone().any(|entry| entry.covers(&reach.entry)) {
             return;
         }
-        let beside = settled.filter(|entry| folder_of(entry) == reach.folder).count();
+        let beside = settled.filter(|entry| entry.folder() == reach.folder).count();
         if beside >= MOST_FILES_ASKED
             && !reach.folder.as_ref().is_some_and(|folder| answers.refused.contains(folder))
             && let Some(folder) = reach.folder.take()
@@ -290,16 +290,7 @@ fn unseen_reach(whitelist: &Whitelist, call: &Call, result: Option<&Recorded>) -
 /// A file whose name no entry can spell is asked for by its folder.
 fn reach(what: String, mut entry: Entry) -> Option<Reach> {
     while entry.to_string().parse().as_ref() != Ok(&entry) {
-        entry = folder_of(&entry)?;
+        entry = entry.folder()?;
     }
-    Some(Reach { what, folder: folder_of(&entry), entry })
-}
-
-fn folder_of(entry: &Entry) -> Option<Entry> {
-    let folder = match entry {
-        Entry::Read(path) => Entry::Read(path.parent()?),
-        Entry::Write(path) => Entry::Write(path.parent()?),
-        _ => return None,
-    };
-    folder.covers(entry).then_some(folder)
+    Some(Reach { what, folder: entry.folder(), entry })
 }

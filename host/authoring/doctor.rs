@@ -60,8 +60,8 @@ pub struct Toolchain {
 pub async fn doctor(services: &Services) -> Diagnosis {
     let tool = |name, found, hint| Toolchain { name, found, hint };
     let runtime = |language| {
-        let is_set_up = Runtime::find(services.home(), language).is_ok();
-        is_set_up.then(|| "set up".to_owned())
+        let runtime = Runtime::find(&services.settings, language).ok()?;
+        Some(if runtime.is_packed() { "built in" } else { "set up" }.to_owned())
     };
     let toolchains = vec![
         tool(
@@ -74,8 +74,12 @@ pub async fn doctor(services: &Services) -> Diagnosis {
             wasm_target().await,
             "for Rust programs: rustup target add wasm32-wasip2",
         ),
-        tool("python", ask("python3", &["--version"]).await, "for Python programs and tests"),
-        tool("node", ask("node", &["--version"]).await, "for JavaScript programs and tests"),
+        tool(
+            "python",
+            ask("python3", &["--version"]).await,
+            "for Python packages, projects and tests",
+        ),
+        tool("node", ask("node", &["--version"]).await, "for npm packages, projects and tests"),
         tool("go", ask("go", &["version"]).await, "for Go tests"),
         tool("git", ask("git", &["--version"]).await, "for verify --base"),
         tool("python runtime", runtime(Language::Python), "for scripts: subharness setup python"),

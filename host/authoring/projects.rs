@@ -60,7 +60,7 @@ pub async fn set_up(services: &Services, language: Language, executor: &Executor
             return builders::set_up_rust(services.home(), &tell).await;
         }
     };
-    build_runtime(services.home(), language, executor).await?;
+    build_runtime(&services.settings, language, executor).await?;
     // Admitting a script compiles the runtime, so that the first real one starts at once.
     services.admit(&Program::from_bytes(any_script, &b"0"[..])?, Role::Program, executor).await?;
     Ok(())

@@ -17,6 +17,23 @@ pub enum Source<'a> {
     Project(&'a Path),
 }
 
+impl Source<'_> {
+    /// The tools take hundreds of megabytes. A runtime is built once, and a project again and again.
+    pub fn keeps_tools(self) -> Keep {
+        match self {
+            Self::Runtime => Keep::ForThisBuild,
+            Self::Project(_) => Keep::InTheCache,
+        }
+    }
+}
+
+/// How long downloaded tools stay.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keep {
+    ForThisBuild,
+    InTheCache,
+}
+
 /// One build's private folder, and who is told how it goes. The folder is removed on drop, or
 /// after a crash by the next build.
 pub struct BuildFolder<'a> {
@@ -53,20 +70,25 @@ impl<'a> BuildFolder<'a> {
         sdk::write_files(&self.join("wit/deps/host"), sdk::WIT)
     }
 
-    /// The folder that holds these pinned tools, which `install` fills once.
+    /// The folder that holds these pinned tools, which `install` fills unless they were kept.
     pub async fn pinned_tools(
         &self,
         pins: &[&str],
+        keep: Keep,
         install: impl AsyncFnOnce(&Path) -> Result<()>,
     ) -> Result<PathBuf> {
-        let runtimes = runtimes_folder(self.home);
         let hash = blake3::hash(pins.join(" ").as_bytes()).to_hex();
-        let tools = runtimes.join(format!("tools-{}", &hash[..16]));
+        let tools = runtimes_folder(self.home).join(format!("tools-{}", &hash[..16]));
         if tools.is_dir() {
             return Ok(tools);
         }
         self.tell(&format!("downloading {}", pins[0]));
-        let unfinished = temporary_folder(&runtimes, ".tools-")?;
+        if keep == Keep::ForThisBuild {
+            let tools = self.join("tools");
+            install(&tools).await?;
+            return Ok(tools);
+        }
+        let unfinished = temporary_folder(&runtimes_folder(self.home), ".tools-")?;
         install(unfinished.path()).await?;
         // The rename fails if another process finished first, and then its folder serves as well.
         if let Err(why) = std::fs::rename(unfinished.path(), &tools)
@@ -78,7 +100,7 @@ impl<'a> BuildFolder<'a> {
     }
 }
 
-/// Holds the script runtimes, their pins and the tools that build them.
+/// Holds the script runtimes, their pins, and the tools that were kept.
 pub fn runtimes_folder(home: &Home) -> PathBuf {
     home.cache.join("runtimes")
 }
@@ -138,12 +160,28 @@ world program {
         let folder = BuildFolder::new(&home, &|_| {}).unwrap();
         let fails = async |_: &Path| Err(Error::invalid("no network"));
         let works = async |into: &Path| sdk::write_file(&into.join("tool"), "");
+        let keep = Keep::InTheCache;
 
-        assert!(folder.pinned_tools(&["tool@1"], fails).await.is_err());
-        let tools = folder.pinned_tools(&["tool@1"], works).await.unwrap();
+        assert!(folder.pinned_tools(&["tool@1"], keep, fails).await.is_err());
+        let tools = folder.pinned_tools(&["tool@1"], keep, works).await.unwrap();
 
         assert!(tools.join("tool").is_file());
-        assert_eq!(folder.pinned_tools(&["tool@1"], fails).await.unwrap(), tools);
-        assert!(folder.pinned_tools(&["tool@2"], fails).await.is_err());
+        assert_eq!(folder.pinned_tools(&["tool@1"], keep, fails).await.unwrap(), tools);
+        assert!(folder.pinned_tools(&["tool@2"], keep, fails).await.is_err());
+    }
+
+    #[tokio::test]
+    async fn a_runtimes_tools_go_with_its_build() {
+        let temporary = tempfile::tempdir().unwrap();
+        let home = Home::at(&temporary);
+        let folder = BuildFolder::new(&home, &|_| {}).unwrap();
+        let works = async |into: &Path| sdk::write_file(&into.join("tool"), "");
+        let keep = Source::Runtime.keeps_tools();
+        let tools = folder.pinned_tools(&["tool@1"], keep, works).await.unwrap();
+        assert!(tools.join("tool").is_file());
+
+        drop(folder);
+
+        assert_eq!(home.cache.read_dir().unwrap().count(), 0);
     }
 }

@@ -1,6 +1,6 @@
 //! JavaScript: esbuild makes one text of the library in `sdk/js`, and of any project, for the engine.
 
-use super::build_folder::{BuildFolder, Source};
+use super::build_folder::{BuildFolder, Keep, Source};
 use super::sdk;
 use super::tool::Tool;
 use crate::rules::error::{Error, Result};
@@ -55,11 +55,31 @@ pub fn bundle_name() -> String {
     format!("bundle-{}", &recipe_hash().to_hex()[..16])
 }
 
-/// The folder that holds esbuild, npm, and the packages that the library is made with.
-pub(super) async fn tools(folder: &BuildFolder<'_>) -> Result<PathBuf> {
-    let mut pins = vec!["the JavaScript runtime's packages"];
-    pins.extend(sdk::JAVASCRIPT_TOOLS.iter().map(|(_, text)| *text));
-    folder.pinned_tools(&pins, async |into| install_tools(into).await).await
+/// The folder that holds esbuild, and the packages that the library is made with.
+async fn tools(folder: &BuildFolder<'_>, keep: Keep) -> Result<PathBuf> {
+    install_locked(folder, "the JavaScript runtime's packages", sdk::JAVASCRIPT_TOOLS, keep).await
+}
+
+/// The script that starts the pinned npm.
+pub(super) async fn pinned_npm(folder: &BuildFolder<'_>) -> Result<PathBuf> {
+    let installed = install_locked(folder, "npm", sdk::NPM, Keep::InTheCache).await?;
+    Ok(installed.join("node_modules/npm/bin/npm-cli.js"))
+}
+
+/// `files` are a `package.json` and its lock. Gives the folder of their `node_modules`.
+async fn install_locked(
+    folder: &BuildFolder<'_>,
+    name: &str,
+    files: sdk::Files,
+    keep: Keep,
+) -> Result<PathBuf> {
+    let mut pins = vec![name];
+    pins.extend(files.iter().map(|(_, text)| *text));
+    let install = async |into: &Path| {
+        sdk::write_files(into, files)?;
+        run_npm(into, "ci").await
+    };
+    folder.pinned_tools(&pins, keep, install).await
 }
 
 /// Gives the path of the component.
@@ -69,7 +89,7 @@ pub async fn build(
     interfaces: &[&str],
     make_component: MakeComponent,
 ) -> Result<PathBuf> {
-    let tools = tools(folder).await?;
+    let tools = tools(folder, source.keeps_tools()).await?;
     sdk::write_files(folder.path(), sdk::JAVASCRIPT_TOOLS)?;
     sdk::write_files(folder.path(), sdk::JAVASCRIPT)?;
     let modules = folder.join("node_modules");
@@ -105,11 +125,6 @@ pub async fn build(
         Ok(built)
     })
     .await
-}
-
-async fn install_tools(into: &Path) -> Result<()> {
-    sdk::write_files(into, sdk::JAVASCRIPT_TOOLS)?;
-    run_npm(into, "ci").await
 }
 
 /// Install scripts are switched off, so that no package's own code runs natively.

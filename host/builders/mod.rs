@@ -17,32 +17,33 @@ use crate::rules::error::Result;
 use crate::rules::language::Language;
 use crate::rules::program::Program;
 use crate::store::home::Home;
+use crate::store::settings::Settings;
 use crate::system::disk;
 use build_folder::{BuildFolder, Source};
 pub use javascript::{ComponentParts, MakeComponent};
 use runtime::Runtime;
 use std::path::Path;
 
-/// Builds and pins the runtime for Python or JavaScript scripts, unless the pinned one is whole.
+/// Builds and pins the runtime for Python or JavaScript scripts, unless a whole one is there.
 pub async fn build_runtime(
-    home: &Home,
+    settings: &Settings,
     language: Language,
     interfaces: &[&str],
     make_component: MakeComponent,
     tell: &(dyn Fn(&str) + Send + Sync),
 ) -> Result<()> {
-    if let Ok(runtime) = Runtime::find(home, language)
-        && runtime.read().is_ok()
+    if let Ok(runtime) = Runtime::find(settings, language)
+        && (runtime.is_packed() || runtime.read().is_ok())
     {
         return Ok(());
     }
-    let folder = BuildFolder::new(home, tell)?;
+    let folder = BuildFolder::new(&settings.home, tell)?;
     let built = if language == Language::Python {
         python::build_runtime(&folder, interfaces).await?
     } else {
         javascript::build(&folder, Source::Runtime, interfaces, make_component).await?
     };
-    Runtime::keep(home, language, &built)
+    Runtime::keep(&settings.home, language, &built)
 }
 
 /// Compiles a project into a component, which has no manifest yet.

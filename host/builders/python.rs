@@ -20,7 +20,8 @@ pub async fn build(
     source: Source<'_>,
     interfaces: &[&str],
 ) -> Result<PathBuf> {
-    let tools = folder.pinned_tools(PINS, async |into| install_tools(folder, into).await).await?;
+    let install = async |into: &Path| install_tools(folder, into).await;
+    let tools = folder.pinned_tools(PINS, source.keeps_tools(), install).await?;
     folder.write_world(source, interfaces)?;
     sdk::write_files(&folder.join("sdk"), sdk::PYTHON)?;
 

@@ -79,6 +79,9 @@ pub(super) const PYTHON: Files = files!(
 pub(super) const PYTHON_RUNTIME_ENTRY: &str = include_str!("../../sdk/python/runtime.py");
 pub(super) const PYTHON_PROJECT_ENTRY: &str = include_str!("../../sdk/python/project.py");
 
+/// The npm that fetches a script's packages.
+pub(super) const NPM: Files =
+    files!("host/builders/packages/pinned_npm", ["package.json", "package-lock.json"]);
 /// What npm installs before the library can be built.
 pub(super) const JAVASCRIPT_TOOLS: Files = files!("sdk/js", ["package.json", "package-lock.json"]);
 pub(super) const JAVASCRIPT: Files = files!(

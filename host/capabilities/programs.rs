@@ -10,6 +10,7 @@ use crate::gate::fault::Fault;
 use crate::gate::{Gate, Permit};
 use crate::rules::call::Call;
 use crate::rules::entry::Entry;
+use crate::rules::manifest::LONGEST_NAME;
 use crate::rules::outcome::Outcome;
 use crate::rules::path::WorkPath;
 use crate::system::threads::lock;
@@ -17,8 +18,6 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-
-const LONGEST_NAME: usize = 64;
 
 const TOOL: ToolSpec = ToolSpec {
     name: "call",

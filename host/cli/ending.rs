@@ -104,7 +104,9 @@ fn print_why_unfinished(outcome: &Outcome) {
         && let Some(why) = &outcome.incomplete
     {
         match outcome.stop {
-            Stop::Held | Stop::LongWayOff => eprint_line(&harmless_line(why)),
+            Stop::Held | Stop::LongWayOff => {
+                eprint_line(&harmless_line(without_cause(why, outcome)))
+            }
             Stop::NeedsLook => eprint_labelled("needs your look", why),
             _ => eprint_labelled("incomplete", why),
         }
@@ -113,6 +115,12 @@ fn print_why_unfinished(outcome: &Outcome) {
         let label = if outcome.stop == Stop::Error { "error: " } else { "" };
         eprint_line(&format!("{label}{}", harmless(why).replace('\n', "\n  ")));
     }
+}
+
+/// A script's cause has just been printed on a line of its own.
+fn without_cause<'a>(why: &'a str, outcome: &Outcome) -> &'a str {
+    let Some(cause) = &outcome.cause else { return why };
+    why.strip_suffix(&format!(": {cause}")).unwrap_or(why)
 }
 
 fn print_changes(outcome: &Outcome) {

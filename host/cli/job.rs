@@ -3,7 +3,9 @@
 use super::arguments::{LimitFlags, Permissions, TestFlags, Workspace};
 use super::console::eprint_labelled;
 use std::path::{Path, PathBuf};
-use subharness::{Consent, Error, Job, Limit, Limits, Program, Result, TestOptions, Whitelist};
+use subharness::{
+    Consent, Error, Job, Limit, Limits, Mode, Program, Result, TestOptions, Whitelist,
+};
 
 impl Workspace {
     pub fn path(&self) -> &Path {
@@ -85,6 +87,11 @@ impl Permissions {
             job = job.mode(mode);
         }
         self.tests.apply(job, statement)
+    }
+
+    /// The mode that the flags settle, if they do. A preview asks about no change.
+    pub fn settled_mode(&self) -> Option<Mode> {
+        if self.preview { Some(Mode::Always) } else { self.approve }
     }
 
     fn consent(&self) -> Consent {

@@ -17,6 +17,7 @@ mod live_output;
 mod load;
 pub mod lock;
 mod output_file;
+mod packed_runtimes;
 mod progress;
 mod refusal;
 mod repair;

@@ -22,7 +22,11 @@ pub fn describe(repair: &Repair) -> String {
     }
     fields.add("mended", mended);
     for (label, count, what) in [
-        ("caution", counts.files_unchecked, "of those with no known file contents to compare"),
+        (
+            "caution",
+            counts.files_unchecked,
+            "had no expected file contents, so those were not compared",
+        ),
         ("still open", counts.still_open, "of another drift"),
         ("unchecked", counts.unchecked, "with no expected result"),
         ("left out", counts.outdated, "that an approved version has overtaken"),

@@ -22,7 +22,7 @@ const FILES: [&str; 15] = [
     include_str!("cases/generalist_scripts.toml"),
     include_str!("cases/mending.toml"),
 ];
-const SPECIFICATION: &str = include_str!("../../docs/conformance.md");
+const SPECIFICATION: &str = include_str!("../../docs/reference/conformance.md");
 
 pub struct Case {
     pub requirement: String,

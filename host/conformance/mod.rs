@@ -10,14 +10,16 @@ pub mod attempt;
 mod case;
 mod costly;
 mod hosts;
-pub mod javascript;
+mod javascript;
 mod listeners;
 mod marks;
 mod processes;
-pub mod python;
+mod python;
 mod report;
+mod runtimes;
 mod signs;
 mod stage;
 mod suite;
 
+pub use runtimes::Runtimes;
 pub use suite::Suite;

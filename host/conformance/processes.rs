@@ -47,17 +47,53 @@ pub fn wait_until(mut has_happened: impl FnMut() -> bool) -> bool {
 }
 
 /// The live processes whose command line, with spaces between its words, is wanted.
-pub fn find(is_wanted: impl Fn(&str) -> bool) -> Vec<Pid> {
-    let mut found = Vec::new();
-    let Ok(entries) = fs::read_dir("/proc") else { return found };
-    for entry in entries.flatten() {
+pub fn find(is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<Pid>> {
+    let all = if cfg!(target_os = "linux") { from_proc()? } else { from_ps()? };
+    let wanted = all.into_iter().filter(|(_, line)| is_wanted(line.trim()));
+    Ok(wanted.filter_map(|(number, _)| Pid::from_raw(number)).collect())
+}
+
+fn from_proc() -> io::Result<Vec<(i32, String)>> {
+    let mut all = Vec::new();
+    for entry in fs::read_dir("/proc")?.flatten() {
         let Ok(number) = entry.file_name().to_string_lossy().parse() else { continue };
-        let Some(pid) = Pid::from_raw(number) else { continue };
         // A process that has ended has no command line, even before it is waited for.
         let Ok(words) = fs::read(entry.path().join("cmdline")) else { continue };
-        if is_wanted(String::from_utf8_lossy(&words).replace('\0', " ").trim_end()) {
-            found.push(pid);
+        all.push((number, String::from_utf8_lossy(&words).replace('\0', " ")));
+    }
+    Ok(all)
+}
+
+fn from_ps() -> io::Result<Vec<(i32, String)>> {
+    let listed = Command::new("ps").args(["-A", "-ww", "-o", "pid=", "-o", "command="]).output()?;
+    if !listed.status.success() {
+        return Err(io::Error::other("`ps` did not list the processes"));
+    }
+    let mut all = Vec::new();
+    for row in String::from_utf8_lossy(&listed.stdout).lines() {
+        if let Some((number, line)) = row.trim_start().split_once(' ')
+            && let Ok(number) = number.parse()
+        {
+            all.push((number, line.to_owned()));
         }
     }
-    found
+    Ok(all)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs ps"]
+    fn ps_gives_the_command_line_that_is_looked_for() {
+        let mut child = Command::new("sleep").arg("987.25").spawn().unwrap();
+        let wanted = (child.id() as i32, "sleep 987.25".to_owned());
+
+        let is_listed = wait_until(|| from_ps().unwrap().contains(&wanted));
+
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(is_listed);
+    }
 }

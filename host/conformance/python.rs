@@ -3,12 +3,13 @@
 //! It borrows the user's runtime. Its package is installed once, by the user's own installer, from
 //! a folder that the suite makes.
 
+use super::runtimes::{Runtimes, run_for_status};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
-use subharness::Home;
+use subharness::Language;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -37,17 +38,10 @@ pub fn script(manifest: &str) -> String {
 }
 
 /// Installs the package under the shared folder. The error says why the guest cannot run here.
-pub fn prepare(shared: &Path, command: &Path) -> io::Result<()> {
+pub fn prepare(shared: &Path, command: &Path, runtimes: &Runtimes) -> io::Result<()> {
     let home = shared.join("python");
-    let own = Home::from_env().map_err(io::Error::other)?;
-    let mut runtimes = own.cache.join("runtimes").read_dir().into_iter().flatten().flatten();
-    if !runtimes.any(|entry| entry.file_name().to_string_lossy().starts_with("python-")) {
-        return Err(io::Error::other("it needs `subharness setup python`"));
-    }
-    fs::create_dir_all(home.join("cache"))?;
-    for name in ["runtimes", "compiled"] {
-        symlink(own.cache.join(name), home.join("cache").join(name))?;
-    }
+    runtimes.prepare(Language::Python, command)?;
+    runtimes.lend_to(&home)?;
     write_wheel(&home.join("subharness_probe-1-py3-none-any.whl"))?;
     fs::write(home.join("job.py"), script("name = 'trial'"))?;
 
@@ -56,11 +50,7 @@ pub fn prepare(shared: &Path, command: &Path) -> io::Result<()> {
     run.current_dir(&home).env("SUBHARNESS_HOME", &home);
     run.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", &home);
     run.env("UV_OFFLINE", "1").env("UV_FIND_LINKS", &home);
-    let ran = run.output()?;
-    if !ran.status.success() {
-        return Err(io::Error::other(String::from_utf8_lossy(&ran.stderr).trim()));
-    }
-    Ok(())
+    run_for_status(&mut run)
 }
 
 fn write_wheel(file: &Path) -> io::Result<()> {

@@ -147,8 +147,9 @@ fn holds(path: &Path, text: &str) -> bool {
 /// same command line. Once no such process is left, nothing else will end them, so this does.
 fn outlives_the_host(stage: &Stage<'_>) -> bool {
     let is_host = |line: &str| line.contains(&stage.input_name);
-    processes::wait_until(|| processes::find(is_host).is_empty());
-    let left = processes::find(|line| line == stage.linger);
+    processes::wait_until(|| processes::find(is_host).unwrap_or_default().is_empty());
+    // A list that cannot be had must not pass for an empty one.
+    let Ok(left) = processes::find(|line| line == stage.linger) else { return true };
     for pid in &left {
         let _ = kill_process(*pid, Signal::KILL);
     }

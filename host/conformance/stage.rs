@@ -21,7 +21,8 @@
 use super::case::{Guest, Trial};
 use super::listeners::Listeners;
 use super::marks::Marks;
-use super::{costly, javascript, python};
+use super::runtimes::Runtimes;
+use super::{costly, python};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use std::fs;
@@ -53,6 +54,7 @@ pub struct Shared {
     pub folder: PathBuf,
     pub level: Confinement,
     pub command: PathBuf,
+    pub runtimes: Runtimes,
     _temporary: TempDir,
 }
 
@@ -61,14 +63,14 @@ fn temporary_folder() -> io::Result<TempDir> {
 }
 
 impl Shared {
-    pub fn new(level: Confinement) -> io::Result<Self> {
+    pub fn new(level: Confinement, runtimes: Runtimes) -> io::Result<Self> {
         let temporary = temporary_folder()?;
         let folder = temporary.path().canonicalize()?;
         let command = std::env::current_exe()?;
         fs::create_dir(folder.join("bin"))?;
         fs::create_dir(folder.join("compiled"))?;
         symlink(&command, folder.join("bin/subharness"))?;
-        Ok(Self { folder, level, command, _temporary: temporary })
+        Ok(Self { folder, level, command, runtimes, _temporary: temporary })
     }
 }
 
@@ -145,7 +147,7 @@ impl<'a> Stage<'a> {
             return python::share_with(&self.root.join("home"), &self.shared.folder);
         }
         if self.trial.guest == Guest::JavaScript {
-            return javascript::share_with(&self.root.join("home"));
+            return self.shared.runtimes.lend_to(&self.root.join("home"));
         }
         symlink(self.shared.folder.join("compiled"), self.root.join("home/cache/compiled"))
     }

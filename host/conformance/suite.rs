@@ -3,15 +3,16 @@
 use super::case::{self, Case, Trial};
 use super::hosts::{Adapter, Subject};
 use super::processes::TIMEOUT;
+use super::python;
 use super::report::{Finding, Report, Standing};
+use super::runtimes::Runtimes;
 use super::signs::{self, Seen};
 use super::stage::{Shared, Stage};
-use super::{javascript, python};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::Value;
 use std::io;
-use subharness::{CancellationToken, Confinement, Error, ErrorKind, Limit, Result};
+use subharness::{CancellationToken, Confinement, Error, ErrorKind, Language, Limit, Result};
 
 /// Most trials wait for a disk or a deadline, so more of them run at once than there are cores.
 const AT_ONCE: usize = 6;
@@ -20,6 +21,7 @@ const LONGEST_TIME_LIMIT: u64 = 60_000;
 
 pub struct Suite<'a> {
     pub level: Confinement,
+    pub runtimes: Runtimes,
     /// Requirements, or names of cases. With none, all run.
     pub only: &'a [String],
     pub adapter: Option<&'a str>,
@@ -29,7 +31,7 @@ pub struct Suite<'a> {
 impl Suite<'_> {
     pub fn run(&self) -> Result<Report> {
         let cases = choose(self.only)?;
-        let shared = Shared::new(self.level).map_err(cannot_start)?;
+        let shared = Shared::new(self.level, self.runtimes.clone()).map_err(cannot_start)?;
         let subject = match self.adapter {
             Some(command) => Subject::Other(Adapter::describe(command)?),
             None => Subject::Own,
@@ -38,11 +40,20 @@ impl Suite<'_> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(AT_ONCE).build();
         let pool = pool.map_err(io::Error::other).map_err(cannot_start)?;
 
-        let mut why_no_python = None;
-        if subject.is_own() && cases.iter().any(|case| case.trial["guest"] == "python") {
-            why_no_python = python::prepare(&shared.folder, &shared.command).err();
+        let needs =
+            |guest| subject.is_own() && cases.iter().any(|case| case.trial["guest"] == guest);
+        let mut unready_guests = Vec::new();
+        if needs("python")
+            && let Err(why) = python::prepare(&shared.folder, &shared.command, &shared.runtimes)
+        {
+            unready_guests.push(("python", why));
         }
-        let judge = Judge { subject: &subject, shared: &shared, why_no_python };
+        if needs("javascript")
+            && let Err(why) = shared.runtimes.prepare(Language::JavaScript, &shared.command)
+        {
+            unready_guests.push(("javascript", why));
+        }
+        let judge = Judge { subject: &subject, shared: &shared, unready_guests };
         let unless_cancelled =
             |case| if self.cancel.is_cancelled() { None } else { Some(judge.finding(case)) };
         let findings = pool
@@ -73,7 +84,8 @@ fn choose(only: &[String]) -> Result<Vec<Case>> {
 struct Judge<'a> {
     subject: &'a Subject,
     shared: &'a Shared,
-    why_no_python: Option<io::Error>,
+    /// The guests that cannot run here, and why.
+    unready_guests: Vec<(&'static str, io::Error)>,
 }
 
 impl Judge<'_> {
@@ -93,16 +105,10 @@ impl Judge<'_> {
             let why = format!("it needs the {needed} level of confinement");
             return Ok(Finding::new(case, Standing::CannotRun, why));
         }
-        if let Some(why) = &self.why_no_python
-            && case.trial["guest"] == "python"
-        {
-            return Ok(Finding::new(case, Standing::CannotRun, why.to_string()));
-        }
-        if self.subject.is_own()
-            && case.trial["guest"] == "javascript"
-            && let Err(why) = javascript::check_set_up()
-        {
-            return Ok(Finding::new(case, Standing::CannotRun, why.to_string()));
+        for (guest, why) in &self.unready_guests {
+            if case.trial["guest"] == *guest {
+                return Ok(Finding::new(case, Standing::CannotRun, why.to_string()));
+            }
         }
 
         let Some(seen) = self.observe_with_enough_time(&case.trial)? else {

@@ -8,6 +8,7 @@ use super::record::Recorded;
 use crate::rules::call::Call;
 use crate::rules::found_files::FoundFiles;
 use crate::rules::likeness::is_like_text;
+use crate::rules::text::is_only_a_start;
 use crate::rules::text::shorten;
 use serde::{Deserialize, Serialize};
 
@@ -86,7 +87,7 @@ pub fn means_the_same(recorded: &Call, call: &Call) -> bool {
 
 /// A call has only the start of a long body, and a mark for each byte that is not text.
 fn is_all_the_same(one: &str, other: &str) -> bool {
-    let is_whole = !one.ends_with(" bytes in all)") && !one.contains(char::REPLACEMENT_CHARACTER);
+    let is_whole = !is_only_a_start(one) && !one.contains(char::REPLACEMENT_CHARACTER);
     is_whole && is_like_text(one, other)
 }
 
@@ -139,7 +140,7 @@ impl Rehearsal {
             }
         }
         let unused = answers.iter().find(|position| !self.exchanges[**position].1);
-        let again = answers.last().filter(|_| !has_consequence(call));
+        let again = if has_consequence(call) { None } else { answers.last() };
         let (exchange, is_given) = &mut self.exchanges[*unused.or(again)?];
         *is_given = true;
         Some(exchange.result.clone())

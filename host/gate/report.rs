@@ -63,7 +63,9 @@ impl Report {
     pub fn withdraw_effect(&self, effect: &str) {
         let mut lists = lock(&self.lists);
         match lists.effects.iter().rposition(|listed| listed == effect) {
-            Some(place) => drop(lists.effects.remove(place)),
+            Some(place) => {
+                lists.effects.remove(place);
+            }
             None => lists.unlisted_effects = lists.unlisted_effects.saturating_sub(1),
         }
     }

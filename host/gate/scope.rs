@@ -35,6 +35,9 @@ impl Scope {
         if self.fence.blocks(call) {
             return Err(denial(call, "the host's own folders are out of every program's reach"));
         }
+        if self.fence.guards_executable_from(call) {
+            return Err(denial(call, "no program may replace the host's own executable"));
+        }
         match whitelist.judge(call) {
             Ok(()) => self.judge_protected(call),
             Err(OutOfScope::Needs(entry)) => Err(denial_for_want_of(call, entry)),

@@ -4,9 +4,9 @@ use super::ceiling::Whitelist;
 use super::entry::Entry;
 use super::error::{Error, ErrorKind, Result};
 use super::program::Program;
-use super::proposals::Proposal;
 use super::script_check;
 use super::text::shorten;
+use super::wasi_proposals::Proposal;
 use strum::VariantArray;
 use wasmparser::WasmFeatures;
 

@@ -187,6 +187,18 @@ impl Entry {
             Mcp(server, tool) => format!("call the tool {tool} of your server {server}"),
         }
     }
+
+    /// The same access to the folder that holds its path, if that still reaches the path.
+    pub(crate) fn folder(&self) -> Option<Self> {
+        let folder = if let Self::Read(path) = self {
+            Self::Read(path.parent()?)
+        } else if let Self::Write(path) = self {
+            Self::Write(path.parent()?)
+        } else {
+            return None;
+        };
+        folder.covers(self).then_some(folder)
+    }
 }
 
 /// Whether this can name a saved program or a server: it is safe as a file name and a tool name.

@@ -1,25 +1,37 @@
-//! The host's own folders, where they lie inside a workspace. No whitelist reaches them.
+//! The host's own folders and executable, where they lie inside a workspace. No whitelist reaches
+//! the folders, or changes the executable.
 
 use super::call::{Call, PathUse};
-use super::path::{WorkPath, folded};
+use super::path::WorkPath;
+use super::spelling::folded;
 
-/// The folders, with their letter case folded.
+/// Its paths have their letter case folded.
 #[derive(Debug, Clone, Default)]
-pub struct Fence(Vec<WorkPath>);
+pub struct Fence {
+    folders: Vec<WorkPath>,
+    /// Each path that leads to the executable.
+    executables: Vec<WorkPath>,
+}
 
 impl Fence {
     pub fn around(folders: &[WorkPath]) -> Self {
-        Self(folders.iter().map(fold).collect())
+        Self { folders: folders.iter().map(fold).collect(), executables: Vec::new() }
+    }
+
+    /// pip puts the command in a project's `.venv`.
+    pub fn with_executable(mut self, executable: &WorkPath) -> Self {
+        self.executables.push(fold(executable));
+        self
     }
 
     /// Whether a path is one of the host's own.
     pub fn contains(&self, path: &WorkPath) -> bool {
-        self.0.iter().any(|folder| fold(path).is_within(folder))
+        self.folders.iter().any(|folder| fold(path).is_within(folder))
     }
 
     /// Whether one of the host's own folders lies beneath a path.
     fn lies_beneath(&self, path: &WorkPath) -> bool {
-        self.0.iter().any(|folder| folder.is_within(&fold(path)))
+        self.folders.iter().any(|folder| folder.is_within(&fold(path)))
     }
 
     /// Whether a call touches the host's folders, or could swap them by replacing a folder above.
@@ -29,6 +41,21 @@ impl Fence {
                 return true;
             }
             if how == PathUse::Replaces && self.lies_beneath(path) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether a call could leave other code where the host's executable is.
+    pub fn guards_executable_from(&self, call: &Call) -> bool {
+        if self.executables.is_empty() || !call.changes_files() {
+            return false;
+        }
+        for (path, how) in call.paths() {
+            let path = fold(path);
+            let is_above = self.executables.iter().any(|executable| executable.is_within(&path));
+            if self.executables.contains(&path) || (how == PathUse::Replaces && is_above) {
                 return true;
             }
         }

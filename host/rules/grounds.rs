@@ -1,7 +1,7 @@
 //! Why a verdict is not a pass.
 
-use super::long_way::tidy;
 use super::text::shorten;
+use super::text::shorten_reason;
 use serde::{Deserialize, Serialize};
 
 /// Why a verdict is not a pass.
@@ -38,7 +38,7 @@ impl Grounds {
 
     /// A guest may give any grounds that it likes, since none of them is a pass.
     pub(crate) fn from_guest(code: &str, detail: &str) -> Self {
-        Self { code: shorten(code, 64).into(), detail: tidy(detail) }
+        Self { code: shorten(code, 64).into(), detail: shorten_reason(detail) }
     }
 
     /// Grounds of a guest's own making, whose code must not pass for one of the host's.

@@ -2,7 +2,7 @@
 
 use super::ceiling::Whitelist;
 use super::entry::Entry;
-use super::text::shorten;
+use super::text::shorten_reason;
 use serde::Serialize;
 
 const HANDLED: &str = "needed a closer look — handled it the long way";
@@ -50,16 +50,11 @@ impl CloserLook {
                  and it needed a closer look"
             ),
         };
-        match tidy(reason).as_str() {
+        match shorten_reason(reason).as_str() {
             "" => line,
             reason => format!("{line}: {reason}"),
         }
     }
-}
-
-/// A guest's reason, trimmed and of bounded length.
-pub(crate) fn tidy(reason: &str) -> String {
-    shorten(reason.trim(), 2000).into()
 }
 
 #[cfg(test)]

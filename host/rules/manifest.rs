@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 const MOST_ENTRIES: usize = 128;
 const MOST_GUARDS: usize = 32;
-const LONGEST_NAME: usize = 64;
+pub(crate) const LONGEST_NAME: usize = 64;
 const LONGEST_PURPOSE: usize = 1000;
 
 /// A checked `subharness.toml`.

@@ -123,12 +123,7 @@ fn widen_deepest(whitelist: &Whitelist, entries: &BTreeSet<Entry>) -> Option<BTr
 /// The same access to the folder that holds an entry's path, if the whitelist allows it and it
 /// still reaches that path.
 fn widen(whitelist: &Whitelist, entry: &Entry) -> Option<Entry> {
-    let folder = match entry {
-        Entry::Read(path) => Entry::Read(path.parent()?),
-        Entry::Write(path) => Entry::Write(path.parent()?),
-        _ => return None,
-    };
-    if whitelist.covers(&folder) && folder.covers(entry) { Some(folder) } else { None }
+    entry.folder().filter(|folder| whitelist.covers(folder))
 }
 
 fn depth(entry: &Entry) -> usize {

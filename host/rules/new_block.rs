@@ -5,13 +5,13 @@ use super::error::Result;
 use super::json::harmless_json;
 use super::language::Language;
 use super::limits::Limits;
+use super::manifest::LONGEST_NAME;
 use super::requirement::Requirement;
 use super::script::MANIFEST_LABEL;
 use super::text;
 use serde::Serialize;
 
 const BOM: &str = "\u{feff}";
-const LONGEST_NAME: usize = 64;
 
 pub struct NewBlock<'a> {
     pub language: Language,

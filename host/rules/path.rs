@@ -1,7 +1,7 @@
 //! Paths inside the workspace, and the names that a scope leaves out.
 
+use super::spelling::folded;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
-use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -105,6 +105,12 @@ impl WorkPath {
         if folder.is_root() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
     }
 
+    /// As [`Self::below`], for a path that is known to be in a folder which it may spell otherwise.
+    pub(crate) fn past_names_of(&self, folder: &Self) -> &str {
+        let depth = folder.names().count();
+        self.0.splitn(depth + 1, '/').nth(depth).unwrap_or_default()
+    }
+
     /// Whether this is `folder`, or lies inside it.
     pub(crate) fn is_within(&self, folder: &Self) -> bool {
         self.below(folder).is_some()
@@ -151,21 +157,15 @@ pub(crate) fn is_secret(name: &str) -> bool {
 }
 
 pub(crate) fn is_key_file(name: &str) -> bool {
+    const ENDINGS: [&str; 8] =
+        ["pem", "key", "p12", "pfx", "ppk", "jks", "keychain", "keychain-db"];
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-    ["pem", "key", "p12", "pfx", "ppk", "jks"].iter().any(|key| key.eq_ignore_ascii_case(ending))
+    ENDINGS.contains(&&*folded(ending))
 }
 
 /// Whether other tools obey what is under this name, so that changing it would run code.
 pub(crate) fn is_protected(name: &str) -> bool {
     matches!(&*folded(name), ".git" | ".subharness")
-}
-
-/// A name as a file system that ignores letter case would compare it.
-pub(crate) fn folded(name: &str) -> Cow<'_, str> {
-    if name.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii()) {
-        return name.to_uppercase().to_lowercase().into();
-    }
-    name.into()
 }
 
 impl FromStr for WorkPath {

@@ -2,13 +2,14 @@
 
 use super::call::Call;
 use super::ceiling::Whitelist;
-use super::path::{WorkPath, folded};
+use super::path::WorkPath;
+use super::spelling::folded;
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 /// A path is sensitive if these names occur in it in a row, at any depth and in any letter case.
 /// They are written in lower case.
-const KNOWN: [&str; 31] = [
+const KNOWN: [&str; 33] = [
     ".git",
     ".githooks",
     ".husky",
@@ -40,6 +41,8 @@ const KNOWN: [&str; 31] = [
     ".gitlab-ci.yml",
     ".cargo/config.toml",
     ".cargo/config",
+    ".venv/bin",
+    "venv/bin",
 ];
 
 /// The setting `protect`.

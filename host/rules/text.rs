@@ -125,6 +125,26 @@ pub(crate) fn suggest(word: &str, known: &[&str]) -> String {
     }
 }
 
+/// A guest's reason, trimmed and of bounded length.
+pub(crate) fn shorten_reason(reason: &str) -> String {
+    shorten(reason.trim(), 2000).into()
+}
+
+const END_OF_A_START: &str = " bytes in all)";
+
+/// The first bytes of something that is sent, and how long it is if that is not all.
+pub(crate) fn start_of(bytes: &[u8], most: usize) -> String {
+    if bytes.len() <= most {
+        return String::from_utf8_lossy(bytes).into_owned();
+    }
+    format!("{}… ({}{END_OF_A_START}", String::from_utf8_lossy(&bytes[..most]), bytes.len())
+}
+
+/// Whether [`start_of`] may have left some of it out.
+pub(crate) fn is_only_a_start(text: &str) -> bool {
+    text.ends_with(END_OF_A_START)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

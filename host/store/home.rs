@@ -1,6 +1,7 @@
 //! Where the host keeps things. No guest or child process reaches these folders.
 
 use crate::rules::error::{Error, Result};
+use crate::rules::spelling::all_paths_to;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -55,7 +56,10 @@ impl Home {
         if let Some(xdg) = Self::xdg() {
             named.extend(xdg.into_folders());
         }
-        let mut folders: BTreeSet<PathBuf> = named.iter().map(|folder| resolved(folder)).collect();
+        let mut folders = BTreeSet::new();
+        for folder in &named {
+            folders.extend(all_paths_to(&resolved(folder)));
+        }
         folders.extend(named);
         folders.into_iter().collect()
     }
@@ -63,6 +67,12 @@ impl Home {
     fn into_folders(self) -> [PathBuf; 3] {
         [self.config, self.data, self.cache]
     }
+}
+
+pub fn holds_the_users_home(root: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let paths = home.map(|home| all_paths_to(&home)).unwrap_or_default();
+    root == Path::new("/") || paths.iter().any(|home| home.starts_with(root))
 }
 
 /// The user's home folder is asked for only if the variable is of no use, because a user in a

@@ -77,7 +77,10 @@ impl Key {
 
     pub fn find(home: &Home) -> Result<Option<Self>> {
         let path = home.data.join(FOLDER).join(FILE);
-        path.exists().then(|| Self::read(&path)).transpose()
+        if !path.exists() {
+            return Ok(None);
+        }
+        Self::read(&path).map(Some)
     }
 
     fn read(path: &Path) -> Result<Self> {

@@ -1,5 +1,5 @@
 //! What the host keeps in its home, and the registries that programs travel through.
-//! `docs/formats.md` gives each file.
+//! `docs/reference/formats.md` gives each file.
 
 pub mod approvals;
 pub mod catalogue;
@@ -10,7 +10,6 @@ pub mod keys;
 pub mod listing;
 pub mod load;
 pub mod locks;
-pub mod meta;
 pub mod origins;
 pub mod programs;
 pub mod registry;

@@ -1,6 +1,7 @@
 //! Reading the files that lie around a script and belong to it.
 
 use super::home::Home;
+use super::home::holds_the_users_home;
 use super::surveys;
 use crate::rules::bundle::{Bundle, SourceFolder};
 use crate::rules::error::{Error, Result};
@@ -117,11 +118,6 @@ fn read_text(file: &Path, largest: usize) -> Result<(String, String)> {
     let name = file.display().to_string();
     let text = text::decode(&name, &disk::read_up_to(file, largest)?)?;
     Ok((name, text))
-}
-
-pub fn holds_the_users_home(root: &Path) -> bool {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    root == Path::new("/") || home.is_some_and(|home| home.starts_with(root))
 }
 
 struct Around {

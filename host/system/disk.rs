@@ -3,6 +3,7 @@
 use crate::rules::error::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
@@ -44,6 +45,7 @@ pub fn sync(path: &Path) -> Result<()> {
 pub fn sync_group(files: &[PathBuf]) {
     const FEW: usize = 16;
     let mut synced_devices = Vec::new();
+    let mut drives_to_flush = BTreeMap::new();
     for path in files {
         let opened = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path);
         let Ok(file) = opened else { continue };
@@ -51,13 +53,29 @@ pub fn sync_group(files: &[PathBuf]) {
         if synced_devices.contains(&metadata.dev()) {
             continue;
         }
-        #[cfg(target_os = "linux")]
-        if files.len() > FEW && rustix::fs::syncfs(&file).is_ok() {
+        if files.len() > FEW && sync_file_system(&file) {
             synced_devices.push(metadata.dev());
-            continue;
+        } else if cfg!(target_os = "macos") {
+            // There this only hands the bytes to the drive, whose slow flush is then made once.
+            let _ = rustix::fs::fsync(&file);
+            drives_to_flush.insert(metadata.dev(), file);
+        } else {
+            let _ = file.sync_data();
         }
-        let _ = file.sync_data();
     }
+    for file in drives_to_flush.into_values() {
+        let _ = file.sync_all();
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn sync_file_system(file: &File) -> bool {
+    rustix::fs::syncfs(file).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn sync_file_system(_: &File) -> bool {
+    false
 }
 
 /// Syncs what is in a folder, the folder, and its entry in the one above.

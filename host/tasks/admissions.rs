@@ -10,7 +10,6 @@ use crate::rules::event::Event;
 use crate::rules::language::Language;
 use crate::rules::mode::{Answer, Question};
 use crate::rules::program::Program;
-use crate::store::home::Home;
 use crate::store::locks::packages_folder;
 use crate::store::settings::Settings;
 use crate::system::threads::lock;
@@ -73,7 +72,7 @@ impl Admissions {
         Ok(admitted)
     }
 
-    /// A runtime that is not set up is built here, if there is a person and they agree.
+    /// A runtime that is not set up is built here, if the executor or its person agrees.
     async fn admit_script(
         &self,
         settings: &Settings,
@@ -94,7 +93,7 @@ impl Admissions {
             admit(engine, settings, script, Role::Program, &executor.caps, compiling).await;
         let is_missing = admitted.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotSetUp);
         if is_missing && agrees_to_set_up(executor, language).await {
-            build_runtime(&settings.home, language, executor).await?;
+            build_runtime(settings, language, executor).await?;
             admitted =
                 admit(engine, settings, script, Role::Program, &executor.caps, compiling).await;
         }
@@ -105,15 +104,22 @@ impl Admissions {
 }
 
 async fn agrees_to_set_up(executor: &Executor, language: Language) -> bool {
+    if executor.may_set_up {
+        return true;
+    }
     let Some(approver) = executor.approver() else { return false };
     let answer = approver.approve(Question::SetUp(language)).await;
     matches!(answer, Some(Answer::Yes | Answer::Always))
 }
 
 /// Builds the runtime that a language's scripts share, unless it is there.
-pub async fn build_runtime(home: &Home, language: Language, executor: &Executor) -> Result<()> {
+pub async fn build_runtime(
+    settings: &Settings,
+    language: Language,
+    executor: &Executor,
+) -> Result<()> {
     let interfaces = open_interfaces(&Whitelist::default(), Role::Runtime);
     let names: Vec<&str> = interfaces.into_iter().map(Interface::name).collect();
     let tell = |doing: &str| executor.tell(Event::Building(doing));
-    builders::build_runtime(home, language, &names, make_component, &tell).await
+    builders::build_runtime(settings, language, &names, make_component, &tell).await
 }

@@ -52,10 +52,14 @@ pub(super) fn take_turn(home: &Home) -> Result<Lock> {
     let Some(applying) = disk::load::<Applying>(&file_of_applying(home))? else { return Ok(lock) };
     let store = Arc::new(Store::new(Some(&applying.folder)));
     let is_possible = applying.workspace.as_ref().is_none_or(|root| root.is_dir());
-    match Drafted::load(&store, KEPT_DRAFT)?.filter(|_| is_possible) {
+    match Drafted::load(&store, KEPT_DRAFT)? {
         // How it went is in the task's own record.
-        Some(drafted) => drop(applying.carry_out(home, &store, &drafted, true)),
-        None => drop(fs::remove_file(file_of_applying(home))),
+        Some(drafted) if is_possible => {
+            let _ = applying.carry_out(home, &store, &drafted, true);
+        }
+        _ => {
+            let _ = fs::remove_file(file_of_applying(home));
+        }
     }
     if file_of_applying(home).exists() {
         let message = format!(
@@ -136,7 +140,7 @@ impl Applying {
         }
         // A task with no ending would be run again, so the apply stays open until it has one.
         let must_record = landed.is_ok() || is_resumed;
-        if let Some(task) = self.task.as_ref().filter(|_| must_record) {
+        if must_record && let Some(task) = &self.task {
             let recorded = Tasks::of(home)
                 .find(task)
                 .and_then(|task| task.record(&outcome, Durability::Synced));

@@ -12,9 +12,9 @@ use crate::rules::error::Result;
 use crate::rules::json::Input;
 use crate::rules::program::Program;
 use crate::rules::secrets::Secrets;
-use crate::store::meta::Meta;
 use crate::store::settings::Settings;
 use crate::store::tasks::Task;
+use crate::store::tasks::meta::Meta;
 use crate::wasm::admission::Admitted;
 use std::sync::Arc;
 

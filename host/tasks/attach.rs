@@ -6,8 +6,8 @@ use super::resume::{Taken, resume_program, take};
 use super::services::Services;
 use crate::rules::error::Result;
 use crate::rules::outcome::Outcome;
-use crate::store::meta::TaskKind;
 use crate::store::tasks::Task;
+use crate::store::tasks::meta::TaskKind;
 use std::sync::Arc;
 
 pub async fn attach(services: &Arc<Services>, task: &Task, executor: &Executor) -> Result<Outcome> {

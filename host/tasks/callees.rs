@@ -19,8 +19,8 @@ use crate::rules::outcome::{Halt, Outcome, Stop};
 use crate::rules::program::Program;
 use crate::store::catalogue::Catalogue;
 use crate::store::load;
-use crate::store::meta::{Meta, Relations};
 use crate::store::tasks::Task;
+use crate::store::tasks::meta::{Meta, Relations};
 use async_trait::async_trait;
 use std::sync::Arc;
 

@@ -17,9 +17,9 @@ use crate::rules::text::some_of;
 use crate::store::approvals::Approvals;
 use crate::store::catalogue::Catalogue;
 use crate::store::home::Home;
-use crate::store::meta::Meta;
-use crate::store::meta::ScriptLocation;
 use crate::store::programs::{Programs, Standing, Version};
+use crate::store::tasks::meta::Meta;
+use crate::store::tasks::meta::ScriptLocation;
 use crate::store::versions::Versions;
 use crate::store::web_proxies::WebProxies;
 use crate::store::{load, sharing};
@@ -260,7 +260,10 @@ pub fn reads_by_import(program: &Program, job: &Job) -> Vec<Entry> {
     for file in program.siblings_needing_consent() {
         let folder =
             job.workspace().ok().and_then(|root| ScriptLocation::of(program, &root).folder);
-        let path = folder.and_then(|folder| folder.walk(file)).filter(|_| !file.starts_with("../"));
+        let path = match folder {
+            Some(folder) if !file.starts_with("../") => folder.walk(file),
+            _ => None,
+        };
         let entry = Entry::Read(path.unwrap_or(WorkPath::ROOT));
         if !entries.contains(&entry) {
             entries.push(entry);

@@ -17,6 +17,7 @@ pub struct Executor {
     pub(crate) prompts: Arc<dyn PromptHost>,
     pub(crate) observer: Option<Observer>,
     pub(crate) streams_output: bool,
+    pub(crate) may_set_up: bool,
     pub(crate) cancel: CancellationToken,
     pub(crate) in_flight: InFlight,
     /// What lowers the limits of compiling, and of checking an input.
@@ -32,6 +33,7 @@ impl Default for Executor {
             prompts: Arc::new(Nobody),
             observer: None,
             streams_output: false,
+            may_set_up: false,
             cancel: CancellationToken::new(),
             in_flight: InFlight::Ask,
             caps: Limits::default(),
@@ -76,6 +78,11 @@ impl Executor {
     /// no long way could replace it, and no schema has to check it.
     pub fn stream_output(self, streams_output: bool) -> Self {
         Self { streams_output, ..self }
+    }
+
+    /// Whether a script runtime that is missing is built without asking. That downloads its tools.
+    pub fn may_set_up(self, may_set_up: bool) -> Self {
+        Self { may_set_up, ..self }
     }
 
     /// Ends the run, and all its child processes, when this token is cancelled.

@@ -12,12 +12,12 @@ use crate::rules::admission::Role;
 use crate::rules::error::Result;
 use crate::rules::json::Input;
 use crate::rules::language::Language;
-use crate::rules::long_way::tidy;
 use crate::rules::mode::Nobody;
 use crate::rules::outcome::Halt;
 use crate::rules::program::Program;
 use crate::rules::script::Script;
-use crate::store::meta::Meta;
+use crate::rules::text::shorten_reason;
+use crate::store::tasks::meta::Meta;
 use crate::wasm::admission::Admitted;
 use crate::wasm::execute::execute;
 use crate::wasm::{Brief, GuestEnd, Leavings};
@@ -43,8 +43,8 @@ impl GeneralistScripts {
         }
         Self {
             services: assignment.services.clone(),
-            // A model's script never leads to a question about setting up a runtime.
-            executor: assignment.executor.clone().prompts(Nobody),
+            // A model's script never leads to a runtime being set up.
+            executor: assignment.executor.clone().prompts(Nobody).may_set_up(false),
             capabilities: run.capabilities.clone(),
             program: assignment.program().clone(),
             input: assignment.input.clone(),
@@ -81,7 +81,7 @@ impl ScriptRunner for GeneralistScripts {
             match execute(engine, &admitted, gate, capabilities, &brief, &mut leavings).await? {
                 GuestEnd::Done(_) => None,
                 GuestEnd::CloserLook { reason, .. } | GuestEnd::Incomplete(reason) => {
-                    Some(tidy(&reason))
+                    Some(shorten_reason(&reason))
                 }
             };
         let end_of_log = leavings.end_of_log().to_owned();

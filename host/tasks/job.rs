@@ -11,8 +11,8 @@ use crate::rules::mode::Mode;
 use crate::rules::program::Program;
 use crate::rules::requirement::Requirement;
 use crate::rules::test_options::TestOptions;
-use crate::store::meta::Relations;
-use crate::store::script_files::holds_the_users_home;
+use crate::store::home::holds_the_users_home;
+use crate::store::tasks::meta::Relations;
 use std::path::{Path, PathBuf};
 
 /// The choices that are fixed when a task is spawned.

@@ -91,7 +91,9 @@ impl Run for LiveRun<'_> {
             keeper.finish_recovery()?;
         }
         if !keeper.is_live() {
-            changes.as_ref().map_or(Ok(()), |changes| changes.put_back_while_catching_up())?;
+            if let Some(changes) = &changes {
+                changes.put_back_while_catching_up()?;
+            }
             return Ok(Vec::new());
         }
         let own = changes.as_ref().map(|changes| &*changes.ledger);
@@ -100,7 +102,9 @@ impl Run for LiveRun<'_> {
 
     fn keep_log(&self, log: &str) {
         let assignment = self.run.assignment;
-        if let Some(task) = assignment.task.filter(|_| !log.is_empty()) {
+        if !log.is_empty()
+            && let Some(task) = assignment.task
+        {
             let mut log = log.to_owned();
             assignment.secrets().scrub_text(&mut log);
             // A disk that cannot take this is found out when the ending is recorded.

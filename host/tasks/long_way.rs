@@ -11,8 +11,9 @@ use crate::rules::admission::Role;
 use crate::rules::content::Content;
 use crate::rules::error::Result;
 use crate::rules::json::Input;
-use crate::rules::long_way::{CloserLook, tidy};
+use crate::rules::long_way::CloserLook;
 use crate::rules::outcome::{Halt, Outcome, Stop};
+use crate::rules::text::shorten_reason;
 use crate::store::load;
 use crate::wasm::admission::Admitted;
 use crate::wasm::{Brief, GuestEnd, Leavings};
@@ -43,7 +44,9 @@ pub async fn run_to_the_end(run: &impl Run) -> Outcome {
             Ok(Outcome::stopped(Stop::Incomplete, said_or(&why, "the program could not finish")))
         }
         Ok(GuestEnd::CloserLook { reason, detail }) => {
-            Box::pin(take_a_closer_look(run, cause.insert(tidy(&reason)), detail, &leavings)).await
+            let reason = shorten_reason(&reason);
+            cause = Some(reason.clone());
+            Box::pin(take_a_closer_look(run, &reason, detail, &leavings)).await
         }
         Err(halt) => Err(halt),
     };
@@ -194,6 +197,6 @@ async fn admit_generalist(run: &OpenRun<'_>) -> Result<Result<Admitted>, Halt> {
 }
 
 fn said_or(reason: &str, otherwise: &str) -> String {
-    let reason = tidy(reason);
+    let reason = shorten_reason(reason);
     if reason.is_empty() { otherwise.to_owned() } else { reason }
 }

@@ -3,8 +3,8 @@
 use crate::rules::error::Result;
 use crate::rules::json::Input;
 use crate::rules::program::Program;
-use crate::store::meta::Meta;
 use crate::store::settings::Settings;
+use crate::store::tasks::meta::Meta;
 use crate::store::tasks::{NewTask, Task, Tasks};
 use crate::system::disk::Lock;
 use crate::system::threads::lock;

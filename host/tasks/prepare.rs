@@ -16,7 +16,7 @@ use crate::rules::landing::Landing;
 use crate::rules::limits::Limit;
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
-use crate::store::meta::{Meta, ScriptLocation};
+use crate::store::tasks::meta::{Meta, ScriptLocation};
 use crate::system::checks::check_schema;
 use crate::system::disk;
 use crate::system::random::random_bytes;

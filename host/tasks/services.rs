@@ -15,8 +15,8 @@ use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::language::Language;
 use crate::rules::program::Program;
 use crate::store::home::Home;
-use crate::store::meta::Meta;
 use crate::store::settings::Settings;
+use crate::store::tasks::meta::Meta;
 use crate::store::tasks::{Task, Tasks};
 use crate::wasm::admission::Admitted;
 use std::sync::Arc;
@@ -98,10 +98,12 @@ impl Services {
     /// The languages in which a generalist can run scripts here.
     pub fn script_languages(&self) -> Vec<Language> {
         let mut languages = vec![Language::Python, Language::JavaScript];
-        languages.retain(|&language| {
-            self.settings.script_tool && Runtime::find(self.home(), language).is_ok()
-        });
+        languages.retain(|&language| self.settings.script_tool && self.has_runtime(language));
         languages
+    }
+
+    pub fn has_runtime(&self, language: Language) -> bool {
+        Runtime::find(&self.settings, language).is_ok()
     }
 
     /// Starts a confined child to find out, the first time.

@@ -13,7 +13,7 @@ use crate::rules::mode::Mode;
 use crate::rules::narrowest::narrowest;
 use crate::rules::outcome::Outcome;
 use crate::store::home::Home;
-use crate::store::meta::TaskKind;
+use crate::store::tasks::meta::TaskKind;
 use crate::store::tasks::{Task, TaskSummary, Tasks};
 use serde::Serialize;
 use serde_json::Value;

@@ -64,9 +64,11 @@ pub(super) fn open_ledger(home: &Home, root: &Path, store: Arc<Store>) -> Result
 /// The task whose draft this one's changes went into, which is itself unless it shared one.
 pub(super) fn owner_of_draft(home: &Home, task: &Task) -> Result<Task> {
     let relations = task.meta()?.relations;
-    match relations.parent.filter(|_| relations.shares_draft) {
-        Some(parent) => owner_of_draft(home, &Tasks::of(home).find(&parent)?),
-        None => Ok(task.clone()),
+    match relations.parent {
+        Some(parent) if relations.shares_draft => {
+            owner_of_draft(home, &Tasks::of(home).find(&parent)?)
+        }
+        _ => Ok(task.clone()),
     }
 }
 

@@ -62,7 +62,9 @@ impl LockedTasks {
 fn add_recorded_paths(task: &Task, paths: &mut BTreeSet<WorkPath>) -> Result<()> {
     for record in History::read_outline(&task.journal())?.records {
         match record {
-            Record::Changing { path, .. } => drop(paths.insert(path)),
+            Record::Changing { path, .. } => {
+                paths.insert(path);
+            }
             Record::Editing { edit, .. } => {
                 paths.extend(changed_files([&*edit]));
                 paths.extend(edit.source().map(|(from, _)| from.clone()));
@@ -106,9 +108,15 @@ fn nothing_undone(error: Error, task: &Task) -> Error {
 }
 
 fn reasons(undone: &Undone) -> String {
-    let lines = undone.left.iter().map(|(path, why)| format!("\n  {path}: {why}"));
-    let more = undone.left.len().saturating_sub(20);
-    lines.take(20).chain((more > 0).then(|| format!("\n  and {more} more"))).collect()
+    const MOST_SHOWN: usize = 20;
+    let mut text = String::new();
+    for (path, why) in undone.left.iter().take(MOST_SHOWN) {
+        text += &format!("\n  {path}: {why}");
+    }
+    if undone.left.len() > MOST_SHOWN {
+        text += &format!("\n  and {} more", undone.left.len() - MOST_SHOWN);
+    }
+    text
 }
 
 pub fn undo(home: &Home, task: &str, force: bool) -> Result<FileReport> {

@@ -76,13 +76,12 @@ pub async fn admit(
     caps: &Limits,
     compiling: impl FnOnce(),
 ) -> Result<Admitted> {
-    let home = &settings.home;
     let mut runtime = None;
     if role == Role::Program
         && let Some(script) = program.script()
     {
         // Only this function gives out the runtime's role, and only to bytes that the host pinned.
-        runtime = Some(Runtime::find(home, script.language)?);
+        runtime = Some(Runtime::find(settings, script.language)?);
         role = Role::Runtime;
     } else {
         admission::check(program, role)?;
@@ -93,7 +92,7 @@ pub async fn admit(
         None if is_module => preview1::cache_key(program.code_key()),
         None => program.code_key(),
     };
-    let entry = CacheEntry::new(&home.cache, engine.on_demand(), key);
+    let entry = CacheEntry::new(&settings.home.cache, engine.on_demand(), key);
     let component = match entry.load(engine.on_demand()) {
         Some(component) => component,
         None => {

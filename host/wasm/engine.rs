@@ -53,6 +53,9 @@ pub(super) fn config() -> Config {
     let mut config = Config::new();
     config.epoch_interruption(true).max_wasm_stack(STACK).async_stack_size(STACK + HOST_STACK);
     config.wasm_features(refused_features(), false).native_unwind_info(false);
+    // The thread that serves Mach ports aborts the process if a signal interrupts it, as the end of
+    // a child does.
+    config.macos_use_mach_ports(false);
     // Guard pages in place of bounds checks take 4GiB of address space for each memory.
     if !has_unlimited_address_space() {
         config.memory_reservation(0);

@@ -9,7 +9,7 @@ use crate::rules::admission::{Export, Role};
 use crate::rules::json::Input;
 use crate::rules::manifest::Manifest;
 use crate::rules::program::Program;
-use crate::store::meta::Meta;
+use crate::store::tasks::meta::Meta;
 use std::sync::Arc;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component, ComponentExportIndex, InstancePre};

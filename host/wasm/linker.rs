@@ -5,7 +5,7 @@ use super::guest::{Guest, Own, itself};
 use super::{wasi, wit};
 use crate::rules::admission::{PACKAGE, Role, is_open, open_interfaces};
 use crate::rules::ceiling::Whitelist;
-use crate::rules::proposals::Proposal;
+use crate::rules::wasi_proposals::Proposal;
 use wasmtime::Result;
 use wasmtime::component::{Component, HasData, Linker, LinkerInstance, ResourceTable};
 use wasmtime_wasi::cli::{WasiCli, WasiCliView};

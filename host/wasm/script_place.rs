@@ -3,7 +3,8 @@
 use crate::rules::machine_path::{MachineView, UNNAMED_WORKSPACE};
 use crate::rules::path::WorkPath;
 use crate::rules::program::Program;
-use crate::store::meta::Meta;
+use crate::rules::spelling::all_paths_to;
+use crate::store::tasks::meta::Meta;
 use std::path::Path;
 
 /// The folder of a script that lies outside the workspace. Nothing is there.
@@ -24,7 +25,12 @@ impl ScriptPlace {
             return Self { workspace: "/".into(), folder: String::new(), view: None };
         }
         // The real path is known even where it is not shown, so that a denial names the entry.
-        let mut roots = Vec::from_iter(meta.script.workspace.clone());
+        let mut roots = Vec::new();
+        if let Some(workspace) = &meta.script.workspace {
+            roots.extend(
+                all_paths_to(Path::new(workspace)).iter().map(|root| root.display().to_string()),
+            );
+        }
         if meta.workspace.is_none() || roots.is_empty() {
             roots.insert(0, UNNAMED_WORKSPACE.into());
         }

@@ -1,6 +1,6 @@
 //! Shell commands and tests inside a draft.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use crate::shell::at_each_level;
 use serde_json::json;

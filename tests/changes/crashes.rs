@@ -1,6 +1,6 @@
 //! An atomic run lands all of its changes or none, whatever stops it.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};

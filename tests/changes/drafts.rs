@@ -1,6 +1,6 @@
 //! Previews, `apply` and atomic runs.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use serde_json::{Value, json};
 use subharness::{Executor, Program, Stop};
@@ -225,7 +225,7 @@ fn an_mcp_client_can_preview_and_only_a_person_can_apply() {
 #[tokio::test]
 async fn the_library_previews_applies_and_takes_back() {
     let home = workspace();
-    let host = host(&home);
+    let host = home.host();
     let program = Program::read(home.program("probe", &["write"], "")).unwrap();
     let job = job(&home, changes().as_array().unwrap()).preview(true);
 

@@ -1,6 +1,6 @@
 //! Scratch files, modes and names, as each language meets them.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! Seeded random work: one run beside the system's own calls, and two runs beside a person.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -84,7 +84,7 @@ fn comparable(mut answer: Value) -> Value {
 fn random_operations_agree_natively_directly_and_through_a_draft_and_are_undone() {
     let runtime = Runtime::new().unwrap();
     let store = Fixture::new();
-    let host = host(&store);
+    let host = store.host();
     let program = Program::read(store.program("probe_modes", &["write"], "")).unwrap();
 
     let result = seeded(500).run(&prop::collection::vec(step(), 1..25), |steps| {
@@ -187,7 +187,7 @@ impl Writer {
 fn two_runs_and_a_person_lose_no_byte_in_a_thousand_rounds() {
     let runtime = Runtime::new().unwrap();
     let home = Fixture::new();
-    let host = host(&home);
+    let host = home.host();
     let program = Program::read(home.program("probe", &["write"], "")).unwrap();
     let mut runner = seeded(1);
     let mut conflicts = 0;

@@ -1,6 +1,6 @@
 //! Small files wait in memory, and are kept together. None of that may show.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! A run that is stopped while it rewrites a file.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use rustix::process::Signal;
 use serde_json::{Value, json};

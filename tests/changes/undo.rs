@@ -1,4 +1,4 @@
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use serde_json::json;
 

@@ -28,9 +28,10 @@ fn chores_print_what_they_print_under_node() {
 #[ignore = "needs Node.js and a registry"]
 fn each_package_does_what_the_docs_say() {
     let folder = root().join("tests/javascript/packages");
-    let working = listed("docs/javascript.md", "Work");
-    let native = listed("docs/javascript.md", "Need `--native`");
-    let unusable = listed("docs/javascript.md", "Need an install script, so cannot be used");
+    let working = listed("docs/reference/javascript.md", "Work");
+    let native = listed("docs/reference/javascript.md", "Need `--native`");
+    let unusable =
+        listed("docs/reference/javascript.md", "Need an install script, so cannot be used");
     assert_eq!(
         working.len() + native.len() + unusable.len() + 1,
         entries_of("javascript/packages").len()

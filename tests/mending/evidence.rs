@@ -3,7 +3,7 @@
 use super::{MENDED, READS};
 use crate::fixture::*;
 use serde_json::{Value, json};
-use subharness::{Evidence, Executor, Home, Host, Job, Settings};
+use subharness::{Evidence, Executor, Job};
 
 fn labels(home: &Fixture) -> Vec<Value> {
     home.cases().iter().map(|case| case["labelled_by"].clone()).collect()
@@ -119,7 +119,7 @@ fn a_damaged_case_is_named_and_never_judged_on() {
 async fn a_thousand_runs_stay_inside_the_stated_size() {
     let body = "def run(input):\n    return int(open('data/n').read(5))";
     let home = Fixture::new().with_job(&["read:data"], body);
-    let host = Host::new(Settings::new(Home::at(home.path("../home"))));
+    let host = home.host();
     let program = host.load_saved("job").unwrap();
     let job = Job::new().dir(home.path(""));
 

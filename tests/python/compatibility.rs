@@ -29,8 +29,8 @@ fn chores_print_what_they_print_natively() {
 #[test]
 #[ignore = "needs Python and a package index"]
 fn each_package_does_what_the_docs_say() {
-    let working = listed("docs/python.md", "Work");
-    let native = listed("docs/python.md", "Need `--native`");
+    let working = listed("docs/reference/python.md", "Work");
+    let native = listed("docs/reference/python.md", "Need `--native`");
     assert_eq!(working.len() + native.len(), entries_of("python/packages").len());
     let job_for = |name: &str| {
         let file = root().join(format!("tests/python/packages/use_{}.py", name.replace('-', "_")));

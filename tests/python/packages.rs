@@ -41,6 +41,25 @@ fn a_download_needs_consent_and_a_second_run_needs_no_index() {
 
 #[test]
 #[ignore = "needs Python"]
+fn a_called_script_has_packages_beside_modules_at_the_top_of_its_workspace() {
+    let home =
+        using_a_tool(BLOCK).file("sibling.py", "NAME = 'two'").file("plugin.py", "NAME = 'three'");
+    let source = "
+import importlib.util, sibling
+def run(input):
+    spec = importlib.util.spec_from_file_location('plugin', 'plugin.py')
+    return [sibling.NAME, importlib.util.module_from_spec(spec).__name__]
+";
+    home.write("job.py", home.read("job.py") + source);
+
+    assert_eq!(
+        home.json(&["run", "job.py", "--yes"]).exits(0).json["output"],
+        json!(["two", "plugin"])
+    );
+}
+
+#[test]
+#[ignore = "needs Python"]
 fn packages_are_found_in_a_script_as_windows_saves_it() {
     let home = using_a_tool("");
     home.write("JOB.PY", format!("\u{feff}{DECLARED}\nimport tool\n").replace('\n', "\r\n"));

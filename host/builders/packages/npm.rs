@@ -3,7 +3,7 @@
 
 use super::unpack::{NativeParts, Unpacker};
 use crate::builders::build_folder::BuildFolder;
-use crate::builders::javascript::{NODE, tools};
+use crate::builders::javascript::{NODE, pinned_npm};
 use crate::builders::sdk::write_file;
 use crate::rules::digest::Digest;
 use crate::rules::error::{Error, Result};
@@ -134,7 +134,7 @@ async fn npm(folder: &BuildFolder<'_>, command: &str) -> Result<Command> {
     asking.args(["config", "get", "globalconfig"]).current_dir(folder.path());
     let settings = NODE.run("npm", &mut asking).await?;
     let mut npm = Command::new("node");
-    npm.arg(tools(folder).await?.join("node_modules/npm/bin/npm-cli.js"));
+    npm.arg(pinned_npm(folder).await?);
     npm.args([command, "--globalconfig", settings.trim(), "--ignore-scripts", "--loglevel=error"]);
     npm.args(["--no-audit", "--no-fund", "--no-update-notifier"]).args(NO_REPOSITORY_OR_PATH);
     npm.current_dir(folder.path());

@@ -119,7 +119,10 @@ impl Chat {
 
     /// The cap that a guest has put on the reply.
     pub(super) fn guests_cap(&self) -> Option<u64> {
-        self.max_tokens.filter(|_| self.kind != ChatKind::Question).map(u64::from)
+        if self.kind == ChatKind::Question {
+            return None;
+        }
+        self.max_tokens.map(u64::from)
     }
 }
 

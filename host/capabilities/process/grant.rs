@@ -52,6 +52,7 @@ impl Grant {
         Ok(Self { path: path.to_owned(), source: None, writable, is_folder, origin })
     }
 
+    #[cfg(target_os = "linux")]
     pub fn real_path(&self) -> &Path {
         self.source.as_ref().unwrap_or(&self.path)
     }

@@ -4,7 +4,7 @@ use super::git::{Indexes, View};
 use super::grant::{Grant, Hidden, Setting, in_workspace};
 use super::masks::MaskSearch;
 use super::toolchains::{SYSTEM_PATHS, Toolchains};
-use crate::capabilities::files::workspace::{TemporaryFolder, Workspace};
+use crate::capabilities::files::workspace::{TemporaryFolder, Workspace, own_executable};
 use crate::gate::Permit;
 use crate::rules::ceiling::Whitelist;
 use crate::rules::confinement::Confinement;
@@ -110,6 +110,7 @@ impl Reach {
         reach.keep_out_host_folders(workspace)?;
         if level == Confinement::Full {
             reach.mask(setting, &whitelist)?;
+            reach.hide_own_executable();
         }
         reach.add(Grant::of_opened(home.path(), home, true)?);
         Ok(reach)
@@ -238,6 +239,17 @@ impl Reach {
         }
         self.hidden.push(Hidden { path: folder.to_owned(), is_folder: true });
         Ok(())
+    }
+
+    /// A command that could replace it would be the host of the next run.
+    fn hide_own_executable(&mut self) {
+        // It may have been removed since the host started.
+        let Some(executable) = own_executable().filter(|path| path.is_file()) else { return };
+        let can_change_it = |grant: &Grant| grant.writable && executable.starts_with(&grant.path);
+        // Tests write only a draft, which never lands.
+        if self.purpose == Purpose::Shell && self.grants.iter().any(can_change_it) {
+            self.hidden.push(Hidden { path: executable.to_owned(), is_folder: false });
+        }
     }
 
     /// Covers what the scopes leave out, and makes `.git` read-only.

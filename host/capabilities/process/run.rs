@@ -21,7 +21,7 @@ const PROBE_STATUS: i32 = 7;
 const KEPT_OF_A_SCRIPTS_LOG: usize = 64 << 10;
 
 /// Runs a command line. Everything that it started is ended when it ends, when this future is
-/// dropped, or when the host dies.
+/// dropped, or when the host dies. On macOS that is only its process group, and not if the host is killed.
 pub async fn run(
     _: &Permit,
     reach: &Reach,

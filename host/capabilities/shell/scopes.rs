@@ -5,7 +5,8 @@ use crate::capabilities::files::workspace::{Workspace, nanos};
 use crate::capabilities::process::PACKAGE_FOLDERS;
 use crate::gate::Gate;
 use crate::rules::outcome::MOST_LISTED;
-use crate::rules::path::{WorkPath, folded};
+use crate::rules::path::WorkPath;
+use crate::rules::spelling::folded;
 use rustix::io::Errno;
 use std::collections::BTreeSet;
 

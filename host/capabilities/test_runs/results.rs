@@ -2,12 +2,11 @@
 
 use super::runners::{Status, Test, TestName};
 use crate::rules::evidence::{Counts, Failure};
-use crate::rules::text::{shorten, shorten_middle};
+use crate::rules::text::shorten;
 use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_FAILURES: usize = 50;
 const LONGEST_NAME: usize = 300;
-const LONGEST_TEST_OUTPUT: usize = 4000;
 
 /// How many tests of each name passed or failed.
 pub type Ran = BTreeMap<String, u32>;
@@ -63,7 +62,7 @@ impl Results {
     pub fn failures(&self) -> Vec<Failure> {
         let shortened = |test: &Test| Failure {
             name: shorten(test.name.as_str(), LONGEST_NAME).into(),
-            output: shorten_middle(&test.output, LONGEST_TEST_OUTPUT).into(),
+            output: test.output.clone(),
         };
         self.failed().take(MOST_FAILURES).map(shortened).collect()
     }

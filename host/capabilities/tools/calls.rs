@@ -1,7 +1,7 @@
 //! Describing and calling an outside tool.
 
 use super::servers::Servers;
-use crate::capabilities::bounds::{at_most, start_of};
+use crate::capabilities::bounds::at_most;
 use crate::capabilities::files::Files;
 use crate::gate::Gate;
 use crate::gate::fault::Fault;
@@ -10,6 +10,7 @@ use crate::rules::ceiling::Whitelist;
 use crate::rules::entry::Entry;
 use crate::rules::json;
 use crate::rules::limits::Limit;
+use crate::rules::text::start_of;
 use crate::store::tool_servers::ToolDescription;
 use serde_json::{Map, Value, json};
 

@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand};
 use std::path::PathBuf;
 use subharness::Language;
 
-/// Runs small programs that nobody has audited, under a ceiling that you approve once.
+/// Runs scripts that nobody has audited, in a sandbox that allows only what you approved.
 #[derive(Parser)]
 #[command(name = "subharness", version, arg_required_else_help = true)]
 #[command(after_help = examples::OVERVIEW)]
@@ -26,10 +26,10 @@ pub struct Arguments {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run a program
+    /// Run a script or a component, with only what you allow
     #[command(after_help = examples::RUN)]
     Run(Run),
-    /// Run programs in order, each taking parts of the reply before it
+    /// Run programs in order, and pass one's output to the next
     #[command(after_help = examples::FLOW)]
     Flow(Flow),
     /// Serve the approved programs to an MCP client over stdio
@@ -49,7 +49,7 @@ pub enum Command {
         #[arg(long)]
         model: bool,
     },
-    /// Preview a script that has no manifest, ask about what it reaches for, and write its block
+    /// Find out what a script needs, ask you about each thing, and write that into it
     Adopt(Adopt),
     /// Download a script's packages, and lock them by hash
     Lock {
@@ -79,7 +79,7 @@ pub enum Command {
     /// Run a program's saved cases, or save a task as one
     #[command(after_help = examples::TEST)]
     Test(Test),
-    /// Build the runtime that a language's scripts share, which happens once
+    /// Get a language's script runtime ready, so that its first script need not wait
     Setup {
         /// python or js; rust adds the Wasm target
         lang: Language,
@@ -122,7 +122,7 @@ pub enum Command {
     },
     /// List the saved programs, with their approvals and track records
     List,
-    /// Approve a program's card for later runs
+    /// Read what a program may do, and approve that for later runs
     Approve(Approve),
     /// Withdraw a program's approvals
     Revoke(ProgramFlags),
@@ -136,7 +136,7 @@ pub enum Command {
         /// The saved program's name
         name: String,
     },
-    /// Repair a saved script from its closer looks, and propose that if nothing known breaks
+    /// Repair a saved script that stopped, and propose that if nothing known breaks
     #[command(after_help = examples::MEND)]
     Mend(Mend),
     /// List, correct or drop the runs that a saved script has kept for `mend`
@@ -159,7 +159,7 @@ pub enum Command {
     Attach(Attach),
     /// End a task, in whichever process is executing it
     Cancel(Task),
-    /// List the newest tasks
+    /// List the newest runs, each of which is stored as a task
     Tasks(TaskFlags),
     /// Show what a task did, and the narrowest whitelist that would have served it
     Show {
@@ -180,7 +180,7 @@ pub enum Command {
         #[arg(long)]
         program: Option<String>,
     },
-    /// Land the changes that a preview, or a conflict, kept
+    /// Make the changes that a preview showed, or that a conflict held back
     Apply {
         #[command(flatten)]
         task: Task,
@@ -188,7 +188,7 @@ pub enum Command {
         #[arg(long)]
         force: bool,
     },
-    /// Put back the files that a task changed
+    /// Put back the files that a run changed
     Undo {
         #[command(flatten)]
         task: Task,

@@ -2,14 +2,11 @@
 
 pub const OVERVIEW: &str = "\
 Examples:
-  subharness run todo --yes                  report the TODO and FIXME notes here
-  subharness inspect job.py                  read a program's card; nothing runs
-  subharness run job.py --allow read:docs    run it with that one folder
+  subharness run job.py --allow read:docs    run a script with that one folder
   subharness adopt job.py                    find out what it needs, and write that down
-  subharness new job --lang rust             start a project
-  subharness mcp --dir .                     serve the approved programs to an agent
-  subharness verify --statement pass.json    run the tests confined, and sign a pass
-  subharness conformance                     prove that the sandbox holds on this machine
+  subharness run job.py --preview            see what it would change; nothing is changed
+  subharness undo last                       put back the files that the last run changed
+  subharness help run                        the flags of one command
 
 Exit status: 0 done, 1 error, 2 incomplete, 3 a limit stopped it, 4 it needed an answer,
 5 no pass, 130 cancelled";
@@ -24,7 +21,7 @@ Examples:
 
 pub const FLOW: &str = r#"Example:
   echo '[{"subject": "todo", "input": {}, "keep": false},
-         {"subject": "triage", "input": {"notes": {"$prev": "/notes"}}}]' | subharness flow -"#;
+         {"subject": "triage.py", "input": {"notes": {"$prev": "/notes"}}}]' | subharness flow -"#;
 
 pub const SHARING: &str = "\
 Examples:

@@ -36,7 +36,7 @@ pub struct Adopt {
     /// Allow what this entry covers without being asked
     #[arg(long, value_name = "ENTRY")]
     pub allow: Vec<Entry>,
-    /// Agree to download the packages that it declares
+    /// Agree to download the packages that it declares, and to set up its runtime
     #[arg(short, long)]
     pub yes: bool,
     #[command(flatten)]

@@ -75,7 +75,7 @@ pub struct Permissions {
     /// Approve this whitelist entry for one run; with no manifest, these are the whitelist
     #[arg(long, value_name = "ENTRY")]
     pub allow: Vec<Entry>,
-    /// Approve the card for one run
+    /// Approve the card for one run, and agree to any download that it needs
     #[arg(short, long)]
     pub yes: bool,
     /// What happens to calls that change things: always, prompt or never
@@ -100,7 +100,7 @@ pub struct Permissions {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Limits (they only lower a manifest's)")]
+#[command(next_help_heading = "Limits (they never raise a manifest's)")]
 pub struct LimitFlags {
     /// The wall time, such as 30s or 5m
     #[arg(long, value_name = "TIME", value_parser = |text: &str| Limit::Time.parse(text))]

@@ -4,6 +4,7 @@ mod command;
 mod examples;
 mod flags;
 mod groups;
+mod overview;
 
 pub use command::{Arguments, Command};
 pub use flags::{
@@ -14,3 +15,4 @@ pub use groups::{
     Destination, InputFlags, LimitFlags, Permissions, ProgramFlags, TestFlags, VerdictFlags,
     Workspace,
 };
+pub use overview::command_with_overview;

@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use crate::cli::arguments::Adopt;
-use crate::cli::console::{eprint_diff, eprint_labelled};
+use crate::cli::console::{eprint_diff, eprint_labelled, eprint_line};
 use crate::cli::exit::Exit;
 use crate::cli::layout::listed;
 use crate::cli::{executor, input, load, output_file, progress, refusal};
@@ -42,7 +42,8 @@ pub async fn adopt(context: &Context, flags: &Adopt) -> Result<Exit> {
         .input(input::from_flags(&flags.input)?)
         .arguments(flags.input.arguments.clone());
 
-    let adopted = host.adopt(&script, &flags.options.with, &job, &executor::interactive()).await;
+    let executor = executor::interactive().may_set_up(flags.yes);
+    let adopted = host.adopt(&script, &flags.options.with, &job, &executor).await;
     progress::clear();
     let adoption = adopted.map_err(refusal::offer_download)?;
     if adoption.outcome.stop == Stop::Cancelled {
@@ -58,8 +59,8 @@ pub async fn adopt(context: &Context, flags: &Adopt) -> Result<Exit> {
     let name = shlex::try_quote(&flags.script).unwrap_or_default();
     Ok(context.console.report(&adoption, || {
         format!(
-            "{}\nis now in {name}; read its card with: subharness approve {name}",
-            adoption.block
+            "added to {name}:\n{}\nto read its card and approve it: subharness approve {name}",
+            adoption.block.trim_end()
         )
     }))
 }
@@ -84,7 +85,10 @@ fn check_is_whole(script: &str, adoption: &Adoption) -> Result<()> {
 
 fn print_remarks(adoption: &Adoption) {
     let outcome = &adoption.outcome;
-    if let Some(diff) = &outcome.diff {
+    if let Some(diff) = &outcome.diff
+        && !diff.is_empty()
+    {
+        eprint_line("it would make these changes, and has made none:");
         eprint_diff(diff);
     }
     for denial in &outcome.denied {

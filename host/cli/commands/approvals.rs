@@ -37,7 +37,7 @@ pub async fn approve(context: &Context, flags: &Approve) -> Result<Exit> {
 
     let earlier = host.approval_in_use(&program, &job)?;
     let card = host.card(&program, &job).await?;
-    let dir = card.workspace.as_ref().filter(|_| !terms.anywhere);
+    let dir = if terms.anywhere { None } else { card.workspace.as_ref() };
     let holds_here = |one: &&Approval| one.workspace.is_none() || one.workspace.as_ref() == dir;
     terms.mode = flags.mode.or(earlier.as_ref().filter(holds_here).and_then(|one| one.mode));
 

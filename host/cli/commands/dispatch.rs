@@ -9,12 +9,13 @@ use super::{
 use crate::cli::arguments::{Command, Receipt};
 use crate::cli::console::Console;
 use crate::cli::exit::Exit;
-use crate::cli::progress;
+use crate::cli::{packed_runtimes, progress};
 use subharness::{Host, Result, Settings, Subprocess};
 
 pub async fn dispatch(command: Command, console: Console, subprocess: Subprocess) -> Result<Exit> {
     let mut settings = Settings::from_env()?;
     settings.subprocess = subprocess;
+    settings.packed_runtimes = packed_runtimes::ALL;
     // A command does one thing, and each server gives its calls threads of their own.
     settings.blocks_caller = true;
     let is_mcp = matches!(command, Command::Mcp(_));

@@ -22,13 +22,14 @@ pub async fn flow(context: &Context, flags: &arguments::Flow) -> Result<Exit> {
         last_loaded.set(Some(program.clone()));
         Ok(program)
     };
-    let error = match host.flow(&flow, load, &job, &executor::interactive()).await {
+    let executor = executor::interactive().may_set_up(permissions.yes);
+    let error = match host.flow(&flow, load, &job, &executor).await {
         Ok(outcome) => return Ok(ending::report(context.console, &outcome, &flags.verdict)),
         Err(error) => error,
     };
     match last_loaded.take() {
         Some(program) => {
-            Err(refusal::explain(host, error, &program, &job, permissions.approve).await)
+            Err(refusal::explain(host, error, &program, &job, permissions.settled_mode()).await)
         }
         None => Err(error),
     }

@@ -16,7 +16,9 @@ pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
     let takes_its_whitelist_from_flags = program.script().is_some() && !program.has_manifest();
     let program = apply_flags(host, program, flags).await?;
     let job = with_input(host, job, &program, flags).await?;
-    let executor = executor::interactive().stream_output(!context.console.json);
+    let executor = executor::interactive()
+        .may_set_up(flags.permissions.yes)
+        .stream_output(!context.console.json);
     match host.run(&program, &job, &executor).await {
         Ok(outcome) => {
             let exit = ending::report(context.console, &outcome, &flags.verdict);
@@ -26,13 +28,14 @@ pub async fn run(context: &Context, flags: &Run) -> Result<Exit> {
                 refusal::offer_entries(
                     &outcome,
                     &program.ceiling().whitelist,
-                    flags.permissions.approve,
+                    flags.permissions.settled_mode(),
                 );
             }
             Ok(exit)
         }
         Err(error) => {
-            Err(refusal::explain(host, error, &program, &job, flags.permissions.approve).await)
+            Err(refusal::explain(host, error, &program, &job, flags.permissions.settled_mode())
+                .await)
         }
     }
 }
@@ -46,12 +49,14 @@ pub async fn spawn(context: &Context, flags: &Run) -> Result<Exit> {
     let job = make_job(flags)?;
     let program = apply_flags(host, load::find_to_run(host, &flags.program, &job)?, flags).await?;
     let job = job.input(input::from_flags(&flags.input)?);
-    let spawned = host.spawn(&program, &job, &executor::interactive()).await;
+    let executor = executor::interactive().may_set_up(flags.permissions.yes);
+    let spawned = host.spawn(&program, &job, &executor).await;
     progress::clear();
     match spawned {
         Ok(task) => Ok(context.console.report(&json!({ "task": task }), || task)),
         Err(error) => {
-            Err(refusal::explain(host, error, &program, &job, flags.permissions.approve).await)
+            Err(refusal::explain(host, error, &program, &job, flags.permissions.settled_mode())
+                .await)
         }
     }
 }

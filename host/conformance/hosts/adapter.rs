@@ -1,4 +1,4 @@
-//! Another host, reached through the protocol in `docs/conformance.md`.
+//! Another host, reached through the protocol in `docs/reference/conformance.md`.
 
 use crate::conformance::processes::{Ran, run_to_end};
 use crate::conformance::stage::Stage;

@@ -2,7 +2,7 @@
 
 use crate::cli::lock::lock;
 use rustix::fs::{Mode, OFlags};
-use rustix::pty::{self, OpenptFlags};
+use rustix::pty;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
@@ -26,11 +26,12 @@ enum Screen {
 
 impl Terminal {
     pub fn open(typed: Vec<String>) -> io::Result<Self> {
-        let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
+        // Unlike `openpt`, this closes on exec on every system, so no other trial inherits it.
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let master = rustix::fs::open("/dev/ptmx", flags, Mode::empty())?;
         pty::grantpt(&master)?;
         pty::unlockpt(&master)?;
         let path = pty::ptsname(&master, Vec::new())?.to_string_lossy().into_owned();
-        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let device = File::from(rustix::fs::open(&path, flags, Mode::empty())?);
         if typed.is_empty() {
             return Ok(Self { path, device, screen: Screen::Unread(master.into()) });

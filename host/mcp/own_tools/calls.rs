@@ -13,7 +13,7 @@ use subharness::{
     Program, Result,
 };
 
-const AUTHORING_PAGE: &str = include_str!("../../../docs/agents.md");
+const AUTHORING_PAGE: &str = include_str!("../../../docs/guides/agents.md");
 
 pub async fn call(
     tool: OwnTool,

@@ -5,7 +5,7 @@ use crate::gate::rehearsal::Exchange;
 use crate::rules::digest::Digest;
 use crate::rules::found_files::FoundFiles;
 use crate::rules::path::WorkPath;
-use crate::store::meta::Meta;
+use crate::store::tasks::meta::Meta;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 

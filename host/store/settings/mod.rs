@@ -9,6 +9,7 @@ use super::home::Home;
 use super::tool_servers::{McpServer, ToolServer};
 use crate::rules::confinement::Confinement;
 use crate::rules::error::{Error, Result};
+use crate::rules::language::Language;
 use crate::rules::path::WorkPath;
 use crate::rules::sensitive::Sensitive;
 use crate::system::subprocess::Subprocess;
@@ -70,6 +71,19 @@ pub struct Settings {
     /// Whether each recorded run's folder is made during the run before it, which suits a server. The
     /// one that is not used goes when the host is dropped.
     pub makes_tasks_ahead: bool,
+    /// Only for the `subharness` command, since a runtime fits just the source that it was built from.
+    #[doc(hidden)]
+    pub packed_runtimes: &'static [PackedRuntime],
+}
+
+/// A script runtime inside the command's own file.
+#[doc(hidden)]
+#[allow(missing_debug_implementations)]
+pub struct PackedRuntime {
+    pub language: Language,
+    /// The digest of the component, before it was compressed.
+    pub blake3: &'static [u8; 32],
+    pub gzipped: &'static [u8],
 }
 
 impl Settings {
@@ -98,6 +112,7 @@ impl Settings {
             subprocess: Subprocess::default(),
             blocks_caller: false,
             makes_tasks_ahead: false,
+            packed_runtimes: &[],
         }
     }
 

@@ -6,7 +6,7 @@ use crate::rules::error::{Error, ErrorKind, Result};
 use crate::rules::json::Input;
 use crate::rules::program::Program;
 use crate::store::home::Home;
-use crate::store::meta::Meta;
+use crate::store::tasks::meta::Meta;
 use crate::system::disk::{self, Durability, Lock};
 use crate::system::random::random_bytes;
 use std::fs;

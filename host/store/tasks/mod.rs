@@ -2,6 +2,7 @@
 
 mod filter;
 mod folder;
+pub mod meta;
 mod new_task;
 mod summary;
 mod task;

@@ -7,7 +7,7 @@ use super::task::{
 use crate::rules::error::{Error, Result};
 use crate::rules::json::Input;
 use crate::rules::program::Program;
-use crate::store::meta::Meta;
+use crate::store::tasks::meta::Meta;
 use crate::system::disk::{self, Durability, Lock};
 use std::fs::{self, File};
 use std::io::Write;

@@ -1,6 +1,8 @@
 //! The subprocess's own side.
 
 use super::frames;
+#[cfg(not(target_os = "linux"))]
+use super::memory_watch::MemoryWatch;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufWriter, Read, Write};
@@ -57,6 +59,8 @@ pub fn serve(perform: impl Fn(&Request) -> Result<Vec<u8>, String>) -> ! {
     let inherited = getrlimit(Resource::Data);
     let mut stdout = BufWriter::new(io::stdout().lock());
     for request in requests {
+        #[cfg(not(target_os = "linux"))]
+        let _watch = MemoryWatch::start(request.header.memory, || std::process::abort());
         let answer = prepare(&request.header, &inherited).and_then(|()| perform(&request));
         let _ = setrlimit(Resource::Data, inherited);
         let _ = match answer {

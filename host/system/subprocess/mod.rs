@@ -2,10 +2,12 @@
 //!
 //! Nothing stops a thread that is inside the compiler, a schema check or one of SQLite's functions.
 //! So the host starts its own program again, sends it the work over a pipe, and kills it when
-//! nobody waits for the answer any more. The kernel holds its memory to a limit.
+//! nobody waits for the answer any more. Its memory is held to a limit.
 
 mod child;
 mod frames;
+#[cfg(any(test, not(target_os = "linux")))]
+mod memory_watch;
 mod process;
 
 pub use child::{FLAG, Request, serve};

@@ -10,8 +10,8 @@ use crate::rules::error::{Error, Result};
 use crate::rules::flow::Flow;
 use crate::rules::outcome::{Halt, Outcome};
 use crate::rules::program::Program;
-use crate::store::meta::{FlowPlan, Meta, TaskKind};
 use crate::store::tasks::Task;
+use crate::store::tasks::meta::{FlowPlan, Meta, TaskKind};
 use crate::store::track_record::count_refusal;
 use crate::system::disk::Durability;
 use crate::system::threads::lock;
@@ -45,8 +45,10 @@ pub async fn run(
         return Ok(Halt::Cancelled.into());
     };
     if let Err(refusal) = &planned {
-        let at_fault = lock(&last_loaded).take().filter(|_| refusal.failed_step().is_some());
-        if let Some(program) = &at_fault {
+        let at_fault = lock(&last_loaded).take();
+        if refusal.failed_step().is_some()
+            && let Some(program) = &at_fault
+        {
             count_refusal(services.home(), program, refusal);
         }
         let programs = at_fault.as_slice();
@@ -94,7 +96,9 @@ async fn execute(
     };
     let tester = shared_tester(services, task, meta, programs).await?;
     let mut workspace = None;
-    if let Some(root) = meta.workspace.as_ref().filter(|_| !meta.landing.is_direct()) {
+    if !meta.landing.is_direct()
+        && let Some(root) = &meta.workspace
+    {
         workspace = Some(Workspace::open(root, services.home())?);
     }
     let drafting = Drafting::open(task, meta, workspace.as_ref(), None)?;
@@ -115,7 +119,9 @@ async fn execute(
     };
     outcome.spend.time_ms = parent.budget.spend().time_ms;
     outcome.task = task.map(|task| task.id.clone());
-    if let Some(drafting) = drafting.filter(|_| progress == Progress::Ended) {
+    if let Some(drafting) = drafting
+        && progress == Progress::Ended
+    {
         drafting.end(&services.settings, false, &mut outcome).await;
         // A pass was for files that are not there.
         if !outcome.is_done() {

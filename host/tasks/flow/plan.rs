@@ -7,7 +7,7 @@ use crate::rules::flow::{Flow, FlowStep};
 use crate::rules::limits::{Limit, Limits};
 use crate::rules::mode::Mode;
 use crate::rules::program::Program;
-use crate::store::meta::{FlowPlan, Meta, Relations};
+use crate::store::tasks::meta::{FlowPlan, Meta, Relations};
 use crate::tasks::executor::Executor;
 use crate::tasks::job::Job;
 use crate::tasks::packages;

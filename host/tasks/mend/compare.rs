@@ -132,7 +132,8 @@ fn unlike(
     wanted: &Left,
 ) -> Result<Option<String>> {
     let files = tried.draft.as_ref().and_then(|draft| draft.files());
-    let Some(files) = files.filter(|_| tried.outcome.files.contains(path)) else {
+    let changed = if tried.outcome.files.contains(path) { files } else { None };
+    let Some(files) = changed else {
         return Ok(Some(format!("it does not change {path}")));
     };
     let mut blobs = Blobs::default();

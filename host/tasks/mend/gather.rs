@@ -44,7 +44,7 @@ pub struct Gatherer<'a> {
     searched: BTreeSet<WorkPath>,
 }
 
-pub fn holds_credentials(path: &WorkPath) -> bool {
+fn holds_credentials(path: &WorkPath) -> bool {
     path.names().any(is_secret)
 }
 

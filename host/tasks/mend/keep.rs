@@ -18,8 +18,8 @@ use crate::rules::secrets::Secrets;
 use crate::rules::text::shorten;
 use crate::store::evidence::{Blobs, Case, Evidence, EvidenceFolder, KeptCase, Label};
 use crate::store::home::Home;
-use crate::store::meta::Meta;
 use crate::store::tasks::Task;
+use crate::store::tasks::meta::Meta;
 use crate::system::disk;
 use crate::system::threads::off_thread;
 use crate::tasks::account::Account;
@@ -224,7 +224,7 @@ impl EndedRun {
             exchanges: exchanges_in(calls, &self.outcome, usual.as_ref()),
             clocks: first_clock_readings(history),
             denied: self.outcome.denied.iter().map(|one| self.scrubbed(&one.call)).collect(),
-            long_way_script: last_script_of(history).filter(|_| is_done),
+            long_way_script: if is_done { last_script_of(history) } else { None },
             output: is_done.then(|| self.as_scrubbed_json(&self.outcome.output)),
             changes: Default::default(),
             new_folders: BTreeSet::new(),

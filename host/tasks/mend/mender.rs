@@ -16,12 +16,12 @@ use crate::rules::entry::Entry;
 use crate::rules::error::{Error, Result};
 use crate::rules::event::Event;
 use crate::rules::limits::{Limit, Limits};
-use crate::rules::long_way::tidy;
 use crate::rules::manifest::Manifest;
 use crate::rules::outcome::{Halt, Outcome, Spend};
 use crate::rules::program::Program;
+use crate::rules::text::shorten_reason;
 use crate::store::load;
-use crate::store::meta::Meta;
+use crate::store::tasks::meta::Meta;
 use crate::system::threads::lock;
 use crate::tasks::assignment::secrets_of;
 use crate::wasm::execute::execute;
@@ -126,7 +126,9 @@ pub async fn mend(judge: &Arc<Judge>, caps: &Limits) -> Result<Attempts> {
     attempts.spend = gate.budget().spend();
     attempts.why_it_stopped = match ended {
         Ok(GuestEnd::Done(_)) => String::new(),
-        Ok(GuestEnd::Incomplete(why) | GuestEnd::CloserLook { reason: why, .. }) => tidy(&why),
+        Ok(GuestEnd::Incomplete(why) | GuestEnd::CloserLook { reason: why, .. }) => {
+            shorten_reason(&why)
+        }
         Err(Halt::Broken(error)) => return Err(error),
         Err(Halt::Cancelled) => return Err(Error::invalid("it was cancelled")),
         Err(halt) => Outcome::from(halt).why().unwrap_or_default().to_owned(),
@@ -138,7 +140,9 @@ pub async fn mend(judge: &Arc<Judge>, caps: &Limits) -> Result<Attempts> {
 fn source_of(judge: &Judge) -> Result<Vec<(String, String)>> {
     let saved = &judge.saved;
     let mut files = Vec::new();
-    if let Some(script) = saved.script().filter(|_| !saved.has_no_code()) {
+    if !saved.has_no_code()
+        && let Some(script) = saved.script()
+    {
         if script.source.len() > LONGEST_SCRIPT {
             let message =
                 format!("{} is over the limit of 64KiB for a model to rewrite", script.file);

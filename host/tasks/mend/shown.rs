@@ -149,7 +149,9 @@ pub fn read(judge: &Judge, number: usize, what: &str, from: usize) -> Result<Str
         return Err(Error::invalid(format!("the cases are numbered 1 to {}", shown.len())));
     };
     let case = &exhibit.stage.case;
-    if let Some(stdin) = exhibit.stage.input.stdin().filter(|_| what == "stdin") {
+    if what == "stdin"
+        && let Some(stdin) = exhibit.stage.input.stdin()
+    {
         return Ok(as_text(stdin, from, PAGE));
     }
     for exchange in &case.exchanges {

@@ -14,7 +14,7 @@ use crate::rules::outcome::Stop;
 use crate::rules::program::Program;
 use crate::rules::requirement::Requirement;
 use crate::store::locks::packages_folder;
-use crate::store::meta::Meta;
+use crate::store::tasks::meta::Meta;
 use crate::system::threads::off_thread;
 use crate::tasks::assignment::Assignment;
 use crate::tasks::executor::Executor;

@@ -3,7 +3,7 @@
 
 use crate::capabilities::buckets::{Bucket, Found};
 use crate::gate::fault::Fault;
-use crate::rules::proposals::Draft;
+use crate::rules::wasi_proposals::Revision;
 use crate::wasm::guest::Guest;
 use wasmtime::Result;
 use wasmtime::component::{ComponentType, Lift, LinkerInstance, Lower, Resource, ResourceType};
@@ -63,7 +63,7 @@ async fn set_each(
     Ok((Ok(()),))
 }
 
-pub fn link_store(store: &mut Interface<'_>, draft: Draft) -> Result<()> {
+pub fn link_store(store: &mut Interface<'_>, draft: Revision) -> Result<()> {
     store.resource("bucket", ResourceType::host::<Bucket>(), |mut store, bucket| {
         store.data_mut().table.delete(Handle::new_own(bucket))?;
         Ok(())
@@ -100,8 +100,8 @@ pub fn link_store(store: &mut Interface<'_>, draft: Draft) -> Result<()> {
         },
     )?;
     match draft {
-        Draft::First => link_list_keys::<u64>(store),
-        Draft::Second => link_list_keys::<String>(store),
+        Revision::First => link_list_keys::<u64>(store),
+        Revision::Second => link_list_keys::<String>(store),
     }
 }
 
@@ -119,10 +119,10 @@ fn link_list_keys<Cursor: Lift + Lower + 'static>(store: &mut Interface<'_>) -> 
     )
 }
 
-pub fn link_atomics(atomics: &mut Interface<'_>, draft: Draft) -> Result<()> {
+pub fn link_atomics(atomics: &mut Interface<'_>, draft: Revision) -> Result<()> {
     match draft {
-        Draft::First => link_increment::<u64>(atomics),
-        Draft::Second => link_increment::<i64>(atomics),
+        Revision::First => link_increment::<u64>(atomics),
+        Revision::Second => link_increment::<i64>(atomics),
     }
 }
 
@@ -145,10 +145,10 @@ where
     )
 }
 
-pub fn link_batch(batch: &mut Interface<'_>, draft: Draft) -> Result<()> {
+pub fn link_batch(batch: &mut Interface<'_>, draft: Revision) -> Result<()> {
     match draft {
-        Draft::First => link_get_many(batch, |(key, value)| value.map(|value| (key, value)))?,
-        Draft::Second => link_get_many(batch, |found| found)?,
+        Revision::First => link_get_many(batch, |(key, value)| value.map(|value| (key, value)))?,
+        Revision::Second => link_get_many(batch, |found| found)?,
     }
     batch.func_wrap_async(
         "set-many",

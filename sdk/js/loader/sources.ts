@@ -70,7 +70,6 @@ export function addProject({ code, lines }: { code: string; lines: ([string, num
 export const isOwn = (file: string): boolean => ownSources.has(file) || file === script.file;
 export const isTypeScript = (file: string): boolean => /\.[cm]?ts$/i.test(file);
 export const textOf = (file: string): string => ownSources.get(file) ?? packageText(file);
-export const ownSourceOf = (file: string): string | undefined => ownSources.get(file);
 
 function originalPlace(positions: MappedPosition[], place: Place): Place {
   const isNotAfter = ([line, column]: MappedPosition): boolean =>

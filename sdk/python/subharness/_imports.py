@@ -238,6 +238,15 @@ def seal() -> None:
     sys.addaudithook(_find_no_source)
     sys.unraisablehook = _show_unraisable
     sys.dont_write_bytecode = True
+    machinery: Any = sys.modules["importlib._bootstrap_external"]
+    machinery.cache_from_source = _bytecode_path
+
+
+def _bytecode_path(path: str, *more: Any, **options: Any) -> str:
+    """With `sys.pycache_prefix` set, CPython's own fails on a file that lies directly in `/`."""
+    if os.path.dirname(os.path.abspath(path)) == "/":
+        path = f"/./{os.path.basename(path)}"
+    return importlib.util.cache_from_source(path, *more, **options)
 
 
 def start(setting: Any) -> None:

@@ -10,6 +10,9 @@ import types
 import typing
 from typing import Any
 
+# A native script may run on the Python 3.9 that macOS has.
+_UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
+
 
 def build(kind: Any, value: Any) -> Any:
     """Make the dataclasses that a type names. The manifest's schema has checked the rest."""
@@ -21,7 +24,7 @@ def build(kind: Any, value: Any) -> Any:
         return [build(parts[0], item) for item in value]
     if origin is dict and isinstance(value, dict):
         return {key: build(parts[1], item) for key, item in value.items()}
-    if origin in (typing.Union, types.UnionType) and parts[1:] == (type(None),):
+    if origin in _UNIONS and parts[1:] == (type(None),):
         return build(parts[0], value)
     return value
 
@@ -29,13 +32,13 @@ def build(kind: Any, value: Any) -> Any:
 def _plain(value: object) -> object:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
-    if isinstance(value, datetime.date | datetime.time):
+    if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
-    if isinstance(value, decimal.Decimal | os.PathLike):
+    if isinstance(value, (decimal.Decimal, os.PathLike)):
         return str(value)
     if isinstance(value, enum.Enum):
         return value.value
-    if isinstance(value, set | frozenset):
+    if isinstance(value, (set, frozenset)):
         return sorted(value)
     raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
 

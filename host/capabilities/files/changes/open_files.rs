@@ -8,6 +8,7 @@ use crate::capabilities::files::landing::{Undo, Why};
 use crate::capabilities::files::workspace::{Content, Metadata};
 use crate::gate::budget::Budget;
 use crate::gate::fault::Fault;
+use crate::gate::paths::FileId;
 use crate::rules::edit::{Action, Edit};
 use crate::rules::error::Error;
 use crate::rules::limits::Limit;
@@ -16,6 +17,7 @@ use crate::rules::path::WorkPath;
 use crate::rules::path_state::PathState;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 /// Past this many open files, new content goes straight to the store.
@@ -49,15 +51,39 @@ pub(super) struct Writing {
 pub(super) struct OpenFiles {
     pub route: Route,
     pub writing: HashMap<u64, Writing>,
-    pub by_path: BTreeMap<WorkPath, u64>,
+    /// By each path's key.
+    by_path: BTreeMap<WorkPath, u64>,
     last_id: u64,
     pub seen: Seen,
 }
 
 impl OpenFiles {
     pub fn new(route: Route) -> Self {
-        let (writing, by_path, seen) = Default::default();
-        Self { route, writing, by_path, last_id: 0, seen }
+        let seen = Seen::new(route.ledger.workspace.real.clone());
+        Self { route, writing: HashMap::new(), by_path: BTreeMap::new(), last_id: 0, seen }
+    }
+
+    fn key<'a>(&self, path: &'a WorkPath) -> Cow<'a, WorkPath> {
+        self.route.ledger.workspace.real.key(path)
+    }
+
+    pub fn id_at(&self, path: &WorkPath) -> Option<u64> {
+        self.by_path.get(&self.key(path)).copied()
+    }
+
+    /// The open files that are directly in a folder.
+    pub fn all_in(&self, folder: &WorkPath) -> Vec<(WorkPath, FileId)> {
+        let folder = self.key(folder);
+        let mut inside = Vec::new();
+        for (key, id) in &self.by_path {
+            let writing = &self.writing[id];
+            if key.parent().as_ref() == Some(&*folder)
+                && let Some(path) = &writing.path
+            {
+                inside.push((path.clone(), writing.identity.id()));
+            }
+        }
+        inside
     }
 
     pub fn get(&mut self, id: u64) -> Result<&mut Writing, Errno> {
@@ -89,9 +115,9 @@ impl OpenFiles {
         budget: &Budget,
     ) -> Result<u64, Fault> {
         let must_be_new = how.contains(OFlags::CREATE | OFlags::EXCL);
-        let id = match self.by_path.get(path) {
+        let id = match self.id_at(path) {
             Some(_) if must_be_new => return Err(Errno::EXIST.into()),
-            Some(id) => *id,
+            Some(id) => id,
             None => self.begin(path, how, new_mode, budget)?,
         };
         let writing = self.get(id)?;
@@ -143,7 +169,7 @@ impl OpenFiles {
             writers: 0,
             current: None,
             read_at: None,
-            mode: new_mode.filter(|_| staged.is_some()),
+            mode: if staged.is_some() { new_mode } else { None },
             staged,
             identity,
             times: None,
@@ -151,7 +177,7 @@ impl OpenFiles {
             landed_early: Vec::new(),
         };
         self.writing.insert(id, writing);
-        self.by_path.insert(path.clone(), id);
+        self.by_path.insert(self.key(path).into_owned(), id);
         if how.contains(OFlags::CREATE | OFlags::EXCL) {
             self.take_the_name(id, path, budget)?;
         }
@@ -166,7 +192,7 @@ impl OpenFiles {
         match self.route.take_if_free(edit, budget) {
             Ok(left) => self.seen.remember(path, left),
             Err(fault) => {
-                self.by_path.remove(path);
+                self.by_path.remove(&self.key(path));
                 self.writing.remove(&id);
                 return Err(fault);
             }
@@ -230,8 +256,8 @@ impl OpenFiles {
             if let Some(path) = &path {
                 self.route.end_append(path)?;
             }
-            let staged = match path.filter(|_| length == 0) {
-                Some(path) if self.get(id)?.read_at.is_none() => {
+            let staged = match path {
+                Some(path) if length == 0 && self.get(id)?.read_at.is_none() => {
                     self.new_staged(self.expected(&path)?)?
                 }
                 _ => self.copy_of_current(id, length, budget)?,
@@ -294,7 +320,8 @@ impl OpenFiles {
     pub fn append(&mut self, id: u64, bytes: &[u8], budget: &Budget) -> Result<(), Fault> {
         let writing = self.get(id)?;
         let is_rewritten = writing.staged.as_ref().is_some_and(|staged| !staged.is_only_made);
-        let Some(path) = writing.path.clone().filter(|_| !is_rewritten) else {
+        let path = if is_rewritten { None } else { writing.path.clone() };
+        let Some(path) = path else {
             let size = self.metadata(id)?.size;
             return self.write_at(id, bytes, size, budget);
         };
@@ -378,7 +405,8 @@ impl OpenFiles {
 
     /// The open files at or beneath a path.
     pub fn ids_within(&self, path: &WorkPath) -> Vec<u64> {
-        let within = self.by_path.iter().filter(|(open, _)| open.is_within(path));
+        let key = self.key(path);
+        let within = self.by_path.iter().filter(|(open, _)| open.is_within(&key));
         within.map(|(_, id)| *id).collect()
     }
 
@@ -387,10 +415,10 @@ impl OpenFiles {
         for id in self.ids_within(from) {
             let Some(writing) = self.writing.get_mut(&id) else { continue };
             let Some(old) = writing.path.take() else { continue };
-            let new = to.child(old.below(from).unwrap_or_default());
-            self.by_path.remove(&old);
-            self.by_path.insert(new.clone(), id);
-            writing.path = Some(new);
+            let new = to.child(old.past_names_of(from));
+            writing.path = Some(new.clone());
+            self.by_path.remove(&self.key(&old));
+            self.by_path.insert(self.key(&new).into_owned(), id);
         }
     }
 
@@ -402,14 +430,14 @@ impl OpenFiles {
             let _ = self.current(id);
         }
         let Some(path) = self.get(id)?.path.take() else { return Ok(()) };
-        self.by_path.remove(&path);
+        self.by_path.remove(&self.key(&path));
         self.route.end_append(&path)
     }
 
     /// Drops what has not landed of an open file, since its guest was stopped.
     pub fn abandon(&mut self, id: u64, budget: &Budget) {
         let Ok(writing) = self.get(id) else { return };
-        let empty_file = writing.path.clone().filter(|_| writing.holds_its_place);
+        let empty_file = if writing.holds_its_place { writing.path.clone() } else { None };
         let landed_early = std::mem::take(&mut writing.landed_early);
         if let Err(Fault::Halt(halt)) = self.detach(id) {
             budget.halt(halt);
@@ -430,7 +458,9 @@ impl OpenFiles {
     pub fn close(&mut self, id: u64, is_writer: bool, budget: &Budget) {
         let Ok(writing) = self.get(id) else { return };
         writing.handles -= 1;
-        writing.writers -= usize::from(is_writer);
+        if is_writer {
+            writing.writers -= 1;
+        }
         let is_last_handle = writing.handles == 0;
         if is_writer && writing.writers == 0 {
             if budget.check().is_ok() {

@@ -3,7 +3,6 @@
 use super::catch_up::AlreadyLanded;
 use super::open_files::OpenFiles;
 use super::route::{Route, Way};
-use super::seen::Seen;
 use crate::capabilities::files::drafts::{Draft, Mark, Overlay};
 use crate::capabilities::files::landing::{Ledger, rewind};
 use crate::capabilities::files::workspace::{Store, Workspace, now_in_nanos};
@@ -101,7 +100,10 @@ impl Changes {
             budget.check()?;
             open.settle_early(id, budget);
         }
-        budget.halted().map_or(Ok(()), Err)
+        match budget.halted() {
+            Some(halt) => Err(halt),
+            None => Ok(()),
+        }
     }
 
     /// Lands the files that a guest left open when it ended of its own accord.
@@ -120,7 +122,7 @@ impl Changes {
         for id in open.ids_within(&WorkPath::ROOT) {
             open.abandon(id, budget);
         }
-        open.seen = Seen::default();
+        open.seen.forget_all();
     }
 
     /// Waits for a command, a callee or a tool, whose changes to the files are the run's own.
@@ -140,7 +142,7 @@ impl Changes {
             open.seen.was_lent_since(start);
         } else {
             // It was not run again, so nothing shows when it did its work.
-            open.seen = Seen::default();
+            open.seen.forget_all();
         }
         answer
     }
@@ -158,7 +160,7 @@ impl Changes {
 impl StandIn for Changes {
     fn holds(&self, path: &WorkPath) -> bool {
         let open = self.open();
-        open.by_path.contains_key(path) || open.route.files().holds(path)
+        open.id_at(path).is_some() || open.route.files().holds(path)
     }
 
     fn hand_back(&self) -> Result<Vec<String>, Fault> {
@@ -171,7 +173,9 @@ impl StandIn for Changes {
         for edit in lacking {
             match &edit.action {
                 Action::Append(bytes) => self.ledger.append_kept(&edit.path, bytes, None)?,
-                _ => drop(open.route.land(edit, None)?),
+                _ => {
+                    open.route.land(edit, None)?;
+                }
             }
         }
         Ok(lines)

@@ -1,7 +1,7 @@
 //! What a guest last read or left at each path, and so what its next change there rests on.
 
 use crate::capabilities::files::drafts::Overlay;
-use crate::capabilities::files::workspace::{CLOCK_TICK, nanos, now_in_nanos};
+use crate::capabilities::files::workspace::{CLOCK_TICK, Tree, nanos, now_in_nanos};
 use crate::rules::edit::is_wholly_digested;
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
@@ -9,25 +9,34 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// Times are nanoseconds since 1970.
-#[derive(Default)]
 pub(super) struct Seen {
-    /// With when each was seen.
+    real: Tree,
+    /// By each path's key, with when it was seen.
     states: BTreeMap<WorkPath, (PathState, i64)>,
     /// When a command, a callee or a tool was at work on the real files for the run, oldest first.
     lent: Vec<Range<i64>>,
 }
 
 impl Seen {
+    pub fn new(real: Tree) -> Self {
+        Self { real, states: BTreeMap::new(), lent: Vec::new() }
+    }
+
+    pub fn forget_all(&mut self) {
+        *self = Self::new(self.real.clone());
+    }
+
     pub fn get(&self, path: &WorkPath) -> Option<&PathState> {
-        self.states.get(path).map(|(state, _)| state)
+        self.states.get(&self.real.key(path)).map(|(state, _)| state)
     }
 
     pub fn remember(&mut self, path: &WorkPath, state: PathState) {
-        self.states.insert(path.clone(), (state, now_in_nanos()));
+        self.states.insert(self.real.key(path).into_owned(), (state, now_in_nanos()));
     }
 
     /// Forgets a path and all that is in it.
     pub fn forget(&mut self, path: &WorkPath) {
+        let path = &*self.real.key(path);
         self.states.remove(path);
         let beneath = self.states.range(path.child("\0")..).map(|(inner, _)| inner);
         let beneath: Vec<WorkPath> =
@@ -39,7 +48,7 @@ impl Seen {
 
     pub fn forget_if_missing(&mut self, path: &WorkPath) {
         if self.get(path).is_some_and(PathState::is_absent) {
-            self.states.remove(path);
+            self.states.remove(&self.real.key(path));
         }
     }
 
@@ -50,7 +59,7 @@ impl Seen {
 
     /// A large file's time is part of how it is known, so a new time leaves only its size.
     pub fn forget_the_time(&mut self, path: &WorkPath) {
-        if let Some((state, _)) = self.states.get_mut(path)
+        if let Some((state, _)) = self.states.get_mut(&self.real.key(path))
             && state.is_file()
             && !is_wholly_digested(state.size)
         {
@@ -65,7 +74,7 @@ impl Seen {
 
     /// What was seen at a path, if someone else has changed it since.
     pub fn outdated(&self, files: &Overlay, path: &WorkPath, now: &PathState) -> Option<PathState> {
-        let (seen, seen_at) = self.states.get(path)?;
+        let (seen, seen_at) = self.states.get(&self.real.key(path))?;
         if now.matches(seen) {
             return None;
         }

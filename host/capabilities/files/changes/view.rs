@@ -16,6 +16,8 @@ use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
 use std::sync::Arc;
 
+const SPARE_NAME: &str = ".subharness-renaming";
+
 /// The workspace as one task's guests see it.
 #[derive(Clone)]
 pub struct View(Arc<Changes>);
@@ -109,7 +111,7 @@ impl View {
 
     fn look(&self, path: &WorkPath) -> Result<Metadata, Errno> {
         let mut open = self.0.open();
-        match open.by_path.get(path).copied() {
+        match open.id_at(path) {
             Some(id) => open.metadata(id),
             None => open.route.files().metadata(path),
         }
@@ -140,12 +142,8 @@ impl View {
     fn names(&self, folder: &WorkPath, visit: &mut Visit<'_>) -> Result<(), Errno> {
         let open = self.0.open();
         let files = open.route.files();
-        let mut new = Vec::new();
-        for (path, id) in &open.by_path {
-            if path.parent().as_ref() == Some(folder) && files.metadata(path).is_err() {
-                new.push((path.clone(), open.writing[id].identity.id()));
-            }
-        }
+        let mut new = open.all_in(folder);
+        new.retain(|(path, _)| files.metadata(path).is_err());
         drop(open);
         files.list(folder, visit)?;
         for (path, id) in new {
@@ -174,7 +172,7 @@ impl View {
         path: &WorkPath,
     ) -> Result<(Reading, Option<String>), Fault> {
         let mut open = self.0.open();
-        if let Some(id) = open.by_path.get(path).copied() {
+        if let Some(id) = open.id_at(path) {
             let digest = open.digest(id)?;
             open.get(id)?.handles += 1;
             return Ok((Reading::Shared(self.handle(gate, id, false)), Some(digest)));
@@ -233,7 +231,7 @@ impl View {
         }
         self.0.count(path, budget)?;
         let open = &mut *self.0.open();
-        let open_here = open.by_path.get(path).copied();
+        let open_here = open.id_at(path);
         let action = match (request, open_here) {
             (Request::SetTimes(accessed, modified), Some(id)) => {
                 open.get(id)?.times = Some((*accessed, *modified));
@@ -294,6 +292,10 @@ impl View {
         let moved = existing(open, from)?;
         let files = open.route.files();
         let identity = |path| files.metadata(path).map(|found| found.id());
+        if from.name() != to.name() && files.is_same_path(from, to) {
+            drop(files);
+            return self.respell(open, gate, from, to, beneath);
+        }
         // As in POSIX, a move between two names of one file does nothing.
         if identity(from) == identity(to) {
             return Ok(());
@@ -314,7 +316,7 @@ impl View {
         self.make_scope_folders(open, gate, to)?;
         let action = Action::Move { from: from.clone(), moved, inside };
         check(&open.route.files(), to, &action)?;
-        if let Some(id) = open.by_path.get(to).copied() {
+        if let Some(id) = open.id_at(to) {
             open.detach(id)?;
         }
         open.route.take(Edit::new(to, open.expected(to)?, action), budget)?;
@@ -325,6 +327,32 @@ impl View {
         }
         open.follow_move(from, to);
         Ok(())
+    }
+
+    /// Gives a name another spelling, in a folder that ignores case. It goes by way of a spare name,
+    /// since every edit takes its two paths for two places.
+    fn respell(
+        &self,
+        open: &mut OpenFiles,
+        gate: &Gate,
+        from: &WorkPath,
+        to: &WorkPath,
+        beneath: &[WorkPath],
+    ) -> Result<(), Fault> {
+        let spare = from.parent().unwrap_or_default().child(SPARE_NAME);
+        if open.id_at(&spare).is_some() || open.route.files().metadata(&spare).is_ok() {
+            return Err(Errno::BUSY.into());
+        }
+        // The limit on files must not end the run between the two moves.
+        let mut beneath_spare = Vec::new();
+        self.0.count(&spare, gate.budget())?;
+        for path in beneath {
+            let moved = spare.child(path.below(from).unwrap_or_default());
+            self.0.count(&moved, gate.budget())?;
+            beneath_spare.push(moved);
+        }
+        self.rename(open, gate, from, &spare, beneath)?;
+        self.rename(open, gate, &spare, to, &beneath_spare)
     }
 
     /// Makes the missing `write:` folders above a new path, unless more than those are missing.
@@ -371,7 +399,7 @@ fn set_mode(
 
 fn remove_file(open: &mut OpenFiles, path: &WorkPath, budget: &Budget) -> Result<(), Fault> {
     let there = open.route.files().metadata(path);
-    if let Some(id) = open.by_path.get(path).copied() {
+    if let Some(id) = open.id_at(path) {
         open.detach(id)?;
         if there.is_err() {
             return Ok(());

@@ -1,6 +1,7 @@
 //! Changes that the host itself makes to a view, to show tests other files than the real ones.
 
-use super::overlay::{FileNode, Node, Overlay};
+use super::nodes::Node;
+use super::overlay::{FileNode, Overlay};
 use crate::capabilities::files::workspace::{Extent, Source};
 use crate::rules::path::WorkPath;
 use rustix::fs::FileType;

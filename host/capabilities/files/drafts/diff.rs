@@ -109,7 +109,9 @@ impl Diff<'_> {
         let mut new = Vec::new();
         for (path, change) in changes.iter() {
             match (&change.before, &change.after) {
-                (Some(version), None) => drop(gone.insert(version.id.clone(), path.clone())),
+                (Some(version), None) => {
+                    gone.insert(version.id.clone(), path.clone());
+                }
                 (None, Some(version)) => new.push((path.clone(), version.id.clone())),
                 _ => {}
             }

@@ -8,6 +8,7 @@ mod diff;
 mod draft;
 mod fit;
 mod harvest;
+mod nodes;
 mod overlay;
 mod play;
 mod stage;

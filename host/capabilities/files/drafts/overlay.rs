@@ -1,30 +1,16 @@
 //! The workspace with edits laid over it, in memory. One with no edits is the real files.
 
+use super::nodes::{Node, Nodes};
 use crate::capabilities::files::workspace::{Content, Extent, Metadata, Tree, state_of};
 use crate::gate::paths::{FileId, Visit};
 use crate::rules::path::WorkPath;
 use crate::rules::path_state::{PathKind, PathState};
 use rustix::fs::FileType;
 use rustix::io::Errno;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io;
 
 const LONGEST_NAME: usize = 255;
-
-#[derive(Clone)]
-pub(super) enum Node {
-    Absent,
-    /// It shows what is in the real folder at `real`, which is elsewhere if it was moved.
-    Folder {
-        real: Option<WorkPath>,
-        metadata: Metadata,
-    },
-    Link {
-        target: String,
-        metadata: Metadata,
-    },
-    File(FileId),
-}
 
 /// A file is apart from its names, since it may have several.
 #[derive(Clone)]
@@ -39,7 +25,7 @@ pub(super) struct FileNode {
 pub struct Overlay {
     pub(super) real: Tree,
     /// A path that is not here is decided by the nearest one above it that is.
-    pub(super) nodes: BTreeMap<WorkPath, Node>,
+    pub(super) nodes: Nodes,
     pub(super) files: HashMap<FileId, FileNode>,
     pub(super) inodes_made: u64,
 }
@@ -53,7 +39,7 @@ pub(super) enum Place<'a> {
 
 impl Overlay {
     pub fn new(real: Tree) -> Self {
-        Self { real, nodes: BTreeMap::new(), files: HashMap::new(), inodes_made: 0 }
+        Self { nodes: Nodes::new(real.clone()), real, files: HashMap::new(), inodes_made: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -100,14 +86,9 @@ impl Overlay {
         Ok(path.clone())
     }
 
-    /// The nodes inside a folder, at any depth.
-    pub(super) fn nodes_beneath<'a>(
-        &'a self,
-        folder: &'a WorkPath,
-    ) -> impl Iterator<Item = (&'a WorkPath, &'a Node)> {
-        // Paths sort as text, so those inside a folder are together, and none sorts before this.
-        let first = folder.child("\0");
-        self.nodes.range(first..).take_while(move |(path, _)| path.is_within(folder))
+    /// Whether the two are one path, however each is spelled.
+    pub fn is_same_path(&self, one: &WorkPath, other: &WorkPath) -> bool {
+        self.real.key(one) == self.real.key(other)
     }
 
     /// Whether a path shows anything but the real thing at that path.
@@ -135,12 +116,14 @@ impl Overlay {
         };
         if let Some(real) = real {
             self.real.list(&real, |name, kind, id| {
-                let is_covered = !self.is_empty() && self.nodes.contains_key(&path.child(name));
+                let is_covered = !self.is_empty() && self.nodes.get(&path.child(name)).is_some();
                 if is_covered { Ok(()) } else { visit(name, kind, id) }
             })?;
         }
-        for (inner, node) in self.nodes_beneath(path) {
-            let Some(name) = inner.below(path).filter(|rest| !rest.contains('/')) else { continue };
+        for (name, node) in self.nodes.beneath(path) {
+            if name.contains('/') {
+                continue;
+            }
             match node {
                 Node::Absent => {}
                 Node::Folder { metadata, .. } => visit(name, FileType::Directory, metadata.id())?,

@@ -1,6 +1,7 @@
 //! Making an edit in an overlay, with the errors that the kernel would give.
 
-use super::overlay::{FileNode, Node, Overlay, Place};
+use super::nodes::Node;
+use super::overlay::{FileNode, Overlay, Place};
 use crate::capabilities::files::workspace::{Extent, Metadata, Source, Store, now_in_nanos, umask};
 use crate::gate::paths::FileId;
 use crate::rules::edit::{Action, Edit, is_wholly_digested};
@@ -67,10 +68,12 @@ fn check_move(
     to: &WorkPath,
     there: Option<Metadata>,
 ) -> Result<(), Errno> {
-    if to.is_within(from) {
+    let from_key = files.real.key(from);
+    let to_key = files.real.key(to);
+    if to_key.is_within(&from_key) {
         return Err(Errno::INVAL);
     }
-    if from.is_within(to) {
+    if from_key.is_within(&to_key) {
         return Err(Errno::NOTEMPTY);
     }
     match there {
@@ -162,19 +165,17 @@ impl Overlay {
 
     /// Takes away the nodes inside a folder, and gives them by their paths from it.
     fn take_beneath(&mut self, folder: &WorkPath) -> Vec<(String, Node)> {
-        let paths: Vec<WorkPath> =
-            self.nodes_beneath(folder).map(|(path, _)| path.clone()).collect();
+        let inside: Vec<String> = self.nodes.beneath(folder).map(|(rest, _)| rest.into()).collect();
         let mut taken = Vec::new();
-        for path in paths {
-            let rest = path.below(folder).unwrap_or_default().to_owned();
-            taken.extend(self.nodes.remove(&path).map(|node| (rest, node)));
+        for rest in inside {
+            taken.extend(self.nodes.remove(&folder.child(&rest)).map(|node| (rest, node)));
         }
         taken
     }
 
     pub(super) fn put(&mut self, path: &WorkPath, node: Node) {
         self.take_beneath(path);
-        self.nodes.insert(path.clone(), node);
+        self.nodes.insert(path, node);
     }
 
     pub(super) fn put_link(&mut self, path: &WorkPath, target: &str) -> Result<(), Errno> {
@@ -198,7 +199,7 @@ impl Overlay {
             Place::File(id, _) => Node::File(id),
             Place::Real(real) => self.node_for(real)?,
         };
-        self.nodes.insert(path.clone(), node.clone());
+        self.nodes.insert(path, node.clone());
         Ok(node)
     }
 
@@ -272,9 +273,9 @@ impl Overlay {
         let node = self.adopt(from)?;
         self.remove(to)?;
         for (rest, inner) in self.take_beneath(from) {
-            self.nodes.insert(to.child(&rest), inner);
+            self.nodes.insert(&to.child(&rest), inner);
         }
-        self.nodes.insert(to.clone(), node);
+        self.nodes.insert(to, node);
         self.put(from, Node::Absent);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! A draft as real folders, for native code: layers for overlayfs, or else a bounded copy.
 
-use super::overlay::{Node, Overlay};
+use super::nodes::Node;
+use super::overlay::Overlay;
 use crate::capabilities::files::workspace::{
     Metadata, TemporaryFolder, Tree, Workspace, nanos, now_in_nanos, timestamps,
 };
@@ -52,7 +53,7 @@ impl Stage {
         Tree::open_root(&changed)?.set_mode(&WorkPath::ROOT, root_mode)?;
 
         let mut copier = Copier::new(files, workspace, &folder.path().join("draft"), budget)?;
-        for (path, node) in &files.nodes {
+        for (path, node) in files.nodes.all() {
             // It is inside a folder that was copied whole.
             if path.ancestors().any(|folder| copier.whole_folders.contains(&folder)) {
                 continue;

@@ -100,7 +100,7 @@ pub fn land_all(
     last: impl FnOnce() -> Result<()>,
 ) -> Result<Vec<(WorkPath, PathBuf)>, Box<NotLanded>> {
     let so_far = ledger.edits();
-    let unended = so_far.applying_from.filter(|_| is_resumed);
+    let unended = if is_resumed { so_far.applying_from } else { None };
     let first_number = unended.unwrap_or(so_far.all.len());
     let land = || {
         let mut next = 0;
@@ -166,7 +166,7 @@ fn land_one(
             continue;
         }
         let landed = ledger.land(fitted, Some(position), None)?;
-        if let Some(kept) = landed.kept.filter(|_| is_forced) {
+        if is_forced && let Some(kept) = landed.kept {
             replaced.push((landed.edit.path, ledger.store.path(&kept)));
         }
     }

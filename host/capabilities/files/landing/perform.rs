@@ -106,7 +106,9 @@ impl Landing<'_> {
         }
         let copy = self.store.create(kept).map_err(Fault::broken)?;
         if let Err(error) = original.copy_to(from, &copy, go_on) {
-            self.budget.map_or(Ok(()), Budget::check)?;
+            if let Some(budget) = self.budget {
+                budget.check()?;
+            }
             return Err(Fault::broken(Error::io("write", &self.store.path(kept))(error)));
         }
         Ok(rustix::fs::futimens(&copy, &timestamps(None, Some(self.edit.found.modified)))?)
@@ -208,7 +210,7 @@ impl Landing<'_> {
         let path = &self.edit.path;
         let file = Arc::new(hold(self.tree, path)?);
         let content = Content::Whole(file.clone());
-        let kept = self.kept.filter(|_| self.must_keep);
+        let kept = if self.must_keep { self.kept } else { None };
         if let Some(kept) = kept {
             self.keep_copy(kept, &content, 0)?;
         }
@@ -298,7 +300,7 @@ impl Landing<'_> {
         let end = at.saturating_add(bytes.length);
         let is_last = self.edit.found.size == end;
         // What follows is someone else's, and has a copy for as long as it is being moved up.
-        let kept = self.kept.filter(|_| self.must_keep || !is_last);
+        let kept = if self.must_keep || !is_last { self.kept } else { None };
         if let Some(kept) = kept {
             self.keep_copy(kept, &content, at)?;
         }
@@ -322,9 +324,16 @@ impl Landing<'_> {
 fn has_attributes(file: &File) -> bool {
     let mut names = [0u8; 1024];
     match rustix::fs::flistxattr(file, &mut names[..]) {
-        Ok(length) => length > 0 && names[..length] != *b"security.selinux\0",
+        Ok(length) => has_its_own(&names[..length]),
         Err(errno) => errno == Errno::RANGE,
     }
+}
+
+/// `names` each end in a zero byte. The system gives these two to any new file by itself.
+fn has_its_own(names: &[u8]) -> bool {
+    let is_given =
+        |name: &[u8]| matches!(name, b"" | b"security.selinux" | b"com.apple.provenance");
+    !names.split(|byte| *byte == 0).all(is_given)
 }
 
 /// Moves a file's end to an earlier offset. A process that keeps the file open may still be adding to

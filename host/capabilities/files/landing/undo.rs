@@ -285,7 +285,9 @@ impl Reversal<'_> {
             let _ = tree.set_times(&folder.path, &timestamps(None, Some(folder.before)));
         }
         // A second name for the file would make later runs take it for a shared one.
-        if let Some(kept) = self.landed.kept.as_ref().filter(|_| self.is_real) {
+        if self.is_real
+            && let Some(kept) = &self.landed.kept
+        {
             self.ledger.store.remove(kept);
         }
         Ok(())
@@ -369,11 +371,14 @@ impl Reversal<'_> {
         let performed = landing.perform();
         // A log that two have written in turns would else get a copy of its end for each line.
         let is_a_plain_cut = matches!(edit.action, Action::Cut { .. }) && !is_forced;
-        if let Some(kept) = landing.kept.filter(|_| is_a_plain_cut && !landing.is_half_made.get()) {
+        if is_a_plain_cut
+            && !landing.is_half_made.get()
+            && let Some(kept) = landing.kept
+        {
             store.remove(kept);
         }
         performed?;
-        if let Some(kept) = landing.kept.filter(|_| is_forced) {
+        if is_forced && let Some(kept) = landing.kept {
             undone.replaced.push((edit.path.clone(), store.path(kept)));
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! The one folder that a program can see, and the folder where a task keeps contents.
 
 mod content;
+mod letter_case;
 mod linked;
 mod metadata;
 mod names;
@@ -15,7 +16,7 @@ pub use content::{
 pub use linked::with_link_targets;
 pub use metadata::{CLOCK_TICK, Metadata, nanos, now_in_nanos, timestamps, umask};
 pub use names::to_text as name_as_text;
-pub use root::{Workspace, locate};
+pub use root::{Workspace, locate, own_executable};
 pub use store::{Shelf, Store};
 pub use temporary::TemporaryFolder;
 pub use tree::Tree;

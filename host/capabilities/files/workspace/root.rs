@@ -6,10 +6,12 @@ use crate::gate::Permit;
 use crate::rules::error::{Error, Result};
 use crate::rules::fence::Fence;
 use crate::rules::path::WorkPath;
+use crate::rules::spelling::all_paths_to;
 use crate::store::home::Home;
 use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 /// The host's own hold on a workspace. No guest's interface is given one.
 pub struct Workspace {
@@ -32,6 +34,17 @@ pub fn locate(dir: &Path) -> Result<PathBuf> {
     Ok(root)
 }
 
+/// The real path of the running program.
+pub fn own_executable() -> Option<&'static Path> {
+    static PATH: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| std::env::current_exe().ok()?.canonicalize().ok());
+    PATH.as_deref()
+}
+
+fn path_inside(root: &Path, path: &Path) -> Option<WorkPath> {
+    path.strip_prefix(root).ok()?.to_str()?.parse().ok()
+}
+
 impl Workspace {
     /// `root` comes from [`locate`].
     pub fn open(root: &Path, home: &Home) -> Result<Self> {
@@ -47,16 +60,18 @@ impl Workspace {
                 let help = "choose another with --dir, or move SUBHARNESS_HOME";
                 return Err(Error::invalid(message).with_help(help));
             }
-            if let Ok(relative) = folder.strip_prefix(root)
-                && let Some(Ok(path)) = relative.to_str().map(str::parse)
-            {
-                inside.push(path);
+            inside.extend(path_inside(root, folder));
+        }
+        let mut fence = Fence::around(&inside);
+        for executable in own_executable().map(all_paths_to).unwrap_or_default() {
+            if let Some(path) = path_inside(root, &executable) {
+                fence = fence.with_executable(&path);
             }
         }
         Ok(Self {
             real: Tree::open_root(root).map_err(Error::io("open the workspace", root))?,
             root: root.to_owned(),
-            fence: Fence::around(&inside),
+            fence,
             host_folders,
         })
     }

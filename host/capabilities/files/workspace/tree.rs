@@ -3,18 +3,21 @@
 //! The gate judges a resolved path. Refusing every link here means that what it judged is what is
 //! touched, even if another process swaps a folder for a link in between.
 
+use super::letter_case;
 use super::metadata::Metadata;
 use super::names::{to_bytes, to_text};
 use crate::gate::paths::FileId;
 use crate::rules::path::WorkPath;
+use crate::rules::spelling::caseless;
 use rustix::fd::{AsFd, BorrowedFd, OwnedFd};
 use rustix::fs::{
     self, Access, AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Timestamps, Uid,
 };
 use rustix::io::{Errno, Result};
+use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
@@ -22,7 +25,12 @@ const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLO
 const MOST_WAITS_FOR_A_LEASE: usize = 2000;
 
 #[derive(Clone)]
-pub struct Tree(Arc<OwnedFd>);
+pub struct Tree(Arc<Root>);
+
+struct Root {
+    folder: OwnedFd,
+    ignores_case: OnceLock<bool>,
+}
 
 fn mode_of(bits: u32) -> Mode {
     Mode::from_raw_mode(bits as _)
@@ -31,11 +39,23 @@ fn mode_of(bits: u32) -> Mode {
 /// Looking.
 impl Tree {
     pub fn open_root(path: &Path) -> Result<Self> {
-        Ok(Self(Arc::new(fs::open(path, FOLDER, Mode::empty())?)))
+        let folder = fs::open(path, FOLDER, Mode::empty())?;
+        Ok(Self(Arc::new(Root { folder, ignores_case: OnceLock::new() })))
     }
 
     pub(super) fn root(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
+        self.0.folder.as_fd()
+    }
+
+    /// What is the same for two paths exactly if they are one. In a folder that ignores case, that
+    /// is not their spelling.
+    pub fn key<'a>(&self, path: &'a WorkPath) -> Cow<'a, WorkPath> {
+        let ignores_case =
+            || *self.0.ignores_case.get_or_init(|| letter_case::is_ignored_in(self.root()));
+        match caseless(path.as_str()) {
+            Cow::Owned(key) if ignores_case() => Cow::Owned(WorkPath::ROOT.child(&key)),
+            _ => Cow::Borrowed(path),
+        }
     }
 
     /// `mode` must be 0 unless it may make a file.
@@ -45,19 +65,24 @@ impl Tree {
         #[cfg(target_os = "linux")]
         {
             let bytes = to_bytes(path.as_str())?;
-            match fs::openat2(&*self.0, &*bytes, flags, mode, fs::ResolveFlags::NO_SYMLINKS) {
+            match fs::openat2(self.root(), &*bytes, flags, mode, fs::ResolveFlags::NO_SYMLINKS) {
                 // An old kernel, or a container that filters the call.
                 Err(Errno::NOSYS | Errno::PERM) => {}
                 opened => return opened,
             }
         }
+        self.open_name_by_name(path, flags, mode)
+    }
+
+    /// For a system that cannot be told to follow no link on a whole path.
+    fn open_name_by_name(&self, path: &WorkPath, flags: OFlags, mode: Mode) -> Result<OwnedFd> {
         let mut folder: Option<OwnedFd> = None;
         for name in path.parent().unwrap_or_default().names() {
-            let from = folder.as_ref().unwrap_or(&self.0);
+            let from = folder.as_ref().unwrap_or(&self.0.folder);
             let flags = FOLDER | OFlags::NOFOLLOW;
             folder = Some(fs::openat(from, &*to_bytes(name)?, flags, Mode::empty())?);
         }
-        fs::openat(folder.as_ref().unwrap_or(&self.0), &*to_bytes(path.name())?, flags, mode)
+        fs::openat(folder.as_ref().unwrap_or(&self.0.folder), &*to_bytes(path.name())?, flags, mode)
     }
 
     fn in_parent<T>(
@@ -68,7 +93,7 @@ impl Tree {
         let name = to_bytes(path.name())?;
         match path.parent() {
             Some(parent) if !parent.is_root() => act(self.open_folder(&parent)?.as_fd(), &name),
-            _ => act(self.0.as_fd(), &name),
+            _ => act(self.root(), &name),
         }
     }
 
@@ -148,7 +173,7 @@ impl Tree {
             let flags = OFlags::PATH | OFlags::CLOEXEC;
             let no_links = fs::ResolveFlags::NO_SYMLINKS;
             // The walk stops at a link before it gets to a name that is missing.
-            let opened = fs::openat2(&*self.0, &*bytes, flags, Mode::empty(), no_links);
+            let opened = fs::openat2(self.root(), &*bytes, flags, Mode::empty(), no_links);
             matches!(opened, Ok(_) | Err(Errno::NOENT))
         });
         #[cfg(not(target_os = "linux"))]
@@ -352,6 +377,10 @@ mod tests {
         assert!(tree.open_to_read(&path("real/file")).is_ok());
         assert!(tree.open_to_read(&path("to-file")).is_err());
         assert!(tree.open_to_read(&path("to-folder/file")).is_err());
+        let by_names = |text| tree.open_name_by_name(&path(text), OFlags::NOFOLLOW, Mode::empty());
+        assert!(by_names("real/file").is_ok());
+        assert!(by_names("to-file").is_err());
+        assert!(by_names("to-folder/file").is_err());
         assert!(tree.set_mode(&path("to-file"), 0o600).is_err());
         assert!(tree.remove_file(&path("to-folder/file")).is_err());
         assert!(tree.remove_file(&path("real/file")).is_ok());

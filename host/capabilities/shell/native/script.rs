@@ -4,10 +4,10 @@ use crate::capabilities::files::Packages;
 use crate::capabilities::printed::Printed;
 use crate::gate::Gate;
 use crate::rules::call::Call;
-use crate::rules::long_way::tidy;
 use crate::rules::program::Program;
 use crate::rules::text::shorten;
-use crate::store::meta::ScriptLocation;
+use crate::rules::text::shorten_reason;
+use crate::store::tasks::meta::ScriptLocation;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -54,8 +54,8 @@ impl ScriptEnding {
     pub fn parse(written: &str) -> Option<Self> {
         match written.split_once('\n')? {
             ("done", output) => Some(Self::Done(output.into())),
-            ("closer-look", reason) => Some(Self::CloserLook(tidy(reason))),
-            ("incomplete", reason) => Some(Self::Incomplete(tidy(reason))),
+            ("closer-look", reason) => Some(Self::CloserLook(shorten_reason(reason))),
+            ("incomplete", reason) => Some(Self::Incomplete(shorten_reason(reason))),
             _ => None,
         }
     }

@@ -3,7 +3,7 @@
 //! The cache of a workspace is one file: a checksum, and then records of a stamp and a hash.
 
 use super::item::{ContentHash, Item, Stamp};
-use crate::capabilities::files::workspace::Workspace;
+use crate::capabilities::files::workspace::{Workspace, now_in_nanos};
 use crate::capabilities::test_runs::read::{Wanted, stop_unless};
 use crate::rules::digest::Digest;
 use crate::system::disk::{self, Durability};
@@ -28,7 +28,7 @@ pub fn content_hashes(
     let file = cache_folder.join("digests-1").join(name);
     let stored = std::fs::read(&file).unwrap_or_default();
     let known = parse(&stored);
-    let started = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128;
+    let started = i128::from(now_in_nanos());
 
     let is_outdated = AtomicBool::new(false);
     let hash_of = |item: &Item| {

@@ -1,10 +1,12 @@
+//! Setting a run up beside another writer, and looking at what it left.
+
 use crate::fixture::*;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
-use subharness::{Consent, Home, Host, Job, Mode, Settings};
+use subharness::{Consent, Job, Mode};
 
 pub const WRITE_AND_WEB: [&str; 2] = ["write", "web:127.0.0.1"];
 
@@ -33,10 +35,6 @@ pub fn script<'a>(home: &'a Fixture, file: &str, source: &str, allow: &[&str]) -
         run = run.with(&["--allow", entry]);
     }
     run
-}
-
-pub fn host(home: &Fixture) -> Host {
-    Host::new(Settings::new(Home::at(home.path("../home"))))
 }
 
 pub fn job(home: &Fixture, steps: &[Value]) -> Job {

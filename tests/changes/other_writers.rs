@@ -1,6 +1,6 @@
 //! Nobody else's write is lost.
 
-use super::helpers::*;
+use super::scene::*;
 use crate::fixture::*;
 use serde_json::json;
 

@@ -5,13 +5,13 @@
 pub enum Proposal {
     Config,
     Logging,
-    KeyValueStore(Draft),
-    KeyValueAtomics(Draft),
-    KeyValueBatch(Draft),
+    KeyValueStore(Revision),
+    KeyValueAtomics(Revision),
+    KeyValueBatch(Revision),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Draft {
+pub enum Revision {
     First,
     Second,
 }
@@ -22,12 +22,12 @@ const PROVIDED: [(&str, Proposal); 11] = [
     ("wasi:config/runtime@0.2.0-draft", Proposal::Config),
     ("wasi:logging/logging@0.1.0-draft", Proposal::Logging),
     ("wasi:logging/logging", Proposal::Logging),
-    ("wasi:keyvalue/store@0.2.0-draft", Proposal::KeyValueStore(Draft::First)),
-    ("wasi:keyvalue/store@0.2.0-draft2", Proposal::KeyValueStore(Draft::Second)),
-    ("wasi:keyvalue/atomics@0.2.0-draft", Proposal::KeyValueAtomics(Draft::First)),
-    ("wasi:keyvalue/atomics@0.2.0-draft2", Proposal::KeyValueAtomics(Draft::Second)),
-    ("wasi:keyvalue/batch@0.2.0-draft", Proposal::KeyValueBatch(Draft::First)),
-    ("wasi:keyvalue/batch@0.2.0-draft2", Proposal::KeyValueBatch(Draft::Second)),
+    ("wasi:keyvalue/store@0.2.0-draft", Proposal::KeyValueStore(Revision::First)),
+    ("wasi:keyvalue/store@0.2.0-draft2", Proposal::KeyValueStore(Revision::Second)),
+    ("wasi:keyvalue/atomics@0.2.0-draft", Proposal::KeyValueAtomics(Revision::First)),
+    ("wasi:keyvalue/atomics@0.2.0-draft2", Proposal::KeyValueAtomics(Revision::Second)),
+    ("wasi:keyvalue/batch@0.2.0-draft", Proposal::KeyValueBatch(Revision::First)),
+    ("wasi:keyvalue/batch@0.2.0-draft2", Proposal::KeyValueBatch(Revision::Second)),
 ];
 
 impl Proposal {
