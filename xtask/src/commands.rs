@@ -1,7 +1,8 @@
 //! Running cargo and other tools.
 
 use anyhow::{Context, Result, ensure};
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub fn run(command: &mut Command) -> Result<()> {
@@ -23,17 +24,32 @@ pub fn add_wasm_target() -> Result<()> {
     run(Command::new("rustup").args(["target", "add", "wasm32-wasip2"]))
 }
 
-/// A cargo command that builds as `quick.toml` says.
-pub fn quick_cargo(command: &str) -> Command {
-    let mut cargo = Command::new("cargo");
-    cargo.args([command, "--release", "--locked", "--config", "xtask/quick.toml"]);
+/// Makes a virtual environment, and gives the folder of its commands.
+pub fn install_with_pip(environment: &Path, wanted: &[&str]) -> Result<PathBuf> {
+    run(Command::new("python3").args(["-m", "venv"]).arg(environment))?;
+    let commands = environment.join("bin");
+    let mut pip = Command::new(commands.join("pip"));
+    run(pip.args(["install", "--quiet", "--disable-pip-version-check"]).args(wanted))?;
+    Ok(commands)
+}
+
+/// Cargo, or a program that runs it.
+pub fn cargo_tool(program: impl AsRef<OsStr>) -> Command {
+    let mut tool = Command::new(program);
     // `cargo run` sets these for xtask. `ring` watches them, and would be rebuilt with all its
     // users.
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(&name);
+            tool.env_remove(&name);
         }
     }
+    tool
+}
+
+/// A cargo command that builds as `quick.toml` says.
+pub fn quick_cargo(command: &str) -> Command {
+    let mut cargo = cargo_tool("cargo");
+    cargo.args([command, "--release", "--locked", "--config", "xtask/quick.toml"]);
     cargo
 }

@@ -1,6 +1,7 @@
-//! The project's own commands: `cargo xtask test`, `embed` and `mutants`.
+//! The project's own commands: `cargo xtask test`, `dist`, `embed` and `mutants`.
 
 mod commands;
+mod dist;
 mod embed;
 mod fingerprint;
 mod mutant_list;
@@ -12,6 +13,7 @@ use std::path::Path;
 
 const USAGE: &str = "\
 usage: cargo xtask test [--all] [FILTER]   set up and run the tests
+       cargo xtask dist [--quick]          build the wheel and the archive in target/dist
        cargo xtask embed                   rebuild the built-in guests in host/builtin
        cargo xtask mutants [FILTER]        break each enforcement point, and see a case fail";
 
@@ -22,6 +24,8 @@ fn main() -> Result<()> {
     match words.as_slice() {
         ["test", "--all", filter @ ..] => test::test(true, filter),
         ["test", filter @ ..] => test::test(false, filter),
+        ["dist"] => dist::dist(false),
+        ["dist", "--quick"] => dist::dist(true),
         ["embed"] => embed::embed(),
         ["mutants", filter @ ..] => mutants::check(filter),
         _ => bail!(USAGE),

@@ -1,14 +1,14 @@
 //! `cargo xtask test`.
 
-use crate::commands::{add_wasm_target, quick_cargo, run};
+use crate::commands::{add_wasm_target, install_with_pip, quick_cargo, run};
 use anyhow::Result;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 const LEFT_OUT: &str = "\
-Left out, since they need git, Python, Node.js, Go, a server or downloads: the suites `runners`,
-`clients`, `sharing` and `remote`, and the tests shown as ignored in the others.
+Left out, since they need git, Python, Node.js, Go, FUSE, a server or downloads: the suites
+`runners`, `clients`, `sharing` and `remote`, and the tests shown as ignored in the others.
 `cargo xtask test --all` runs them.";
 
 pub fn test(all: bool, filter: &[&str]) -> Result<()> {
@@ -42,8 +42,7 @@ fn install_tools() -> Result<()> {
     if fs::read_to_string(tools.join("installed")).is_ok_and(|installed| installed == wanted) {
         return Ok(());
     }
-    run(Command::new("python3").args(["-m", "venv"]).arg(tools.join("venv")))?;
-    run(Command::new(tools.join("venv/bin/pip")).args(["install", "--quiet", "-r", for_pip]))?;
+    install_with_pip(&tools.join("venv"), &["-r", for_pip])?;
     fs::copy(for_npm, tools.join("package.json"))?;
     run(Command::new("npm").args(["install", "--no-audit", "--no-fund"]).current_dir(tools))?;
     Ok(fs::write(tools.join("installed"), wanted)?)
