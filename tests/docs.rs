@@ -19,10 +19,10 @@ fn case_after(blocks: &[(String, String)], at: usize) -> &str {
 #[ignore = "needs Python and Node.js"]
 fn each_script_passes_its_case() {
     for (page, scripts) in [
-        ("docs/python.md", 2),
-        ("docs/javascript.md", 2),
-        ("docs/agents.md", 2),
-        ("docs/projects.md", 1),
+        ("docs/reference/python.md", 2),
+        ("docs/reference/javascript.md", 2),
+        ("docs/guides/agents.md", 2),
+        ("docs/guides/projects.md", 1),
     ] {
         let (blocks, mut ran) = (blocks(page), 0);
         for (at, (kind, source)) in
@@ -43,7 +43,8 @@ fn each_script_passes_its_case() {
 #[test]
 #[ignore = "downloads packages"]
 fn the_rust_example_passes_its_case() {
-    let (home, blocks) = (crate::projects::workshop(), blocks("docs/rust.md"));
+    let home = crate::projects::workshop();
+    let blocks = blocks("docs/reference/rust.md");
     let first = |wanted: &str| &blocks.iter().find(|(kind, _)| kind == wanted).unwrap().1;
     home.command(&["new", "job", "--lang", "rust"]).run().exits(0);
     // The projects of other tests share its build folder.
@@ -59,13 +60,14 @@ fn the_rust_example_passes_its_case() {
 
 #[test]
 fn the_manifest_and_the_settings_are_read() {
-    subharness::Manifest::parse("the docs", &blocks("docs/manifest.md")[0].1).unwrap();
-    let purpose = blocks("docs/mending.md").into_iter().find(|(kind, _)| kind == "toml").unwrap().1;
+    subharness::Manifest::parse("the docs", &blocks("docs/reference/manifest.md")[0].1).unwrap();
+    let purpose =
+        blocks("docs/reference/mending.md").into_iter().find(|(kind, _)| kind == "toml").unwrap().1;
     assert!(
         subharness::Program::from_bytes("total.toml", purpose.into_bytes()).unwrap().has_no_code()
     );
     Fixture::new()
-        .config(&blocks("docs/settings.md")[0].1)
+        .config(&blocks("docs/reference/settings.md")[0].1)
         .json(&["doctor"])
         .exits(0)
         .says("qwen3");
@@ -73,19 +75,14 @@ fn the_manifest_and_the_settings_are_read() {
 
 #[test]
 fn each_command_limit_and_interface_is_in_its_page() {
-    let page = |name: &str| std::fs::read_to_string(root().join("docs").join(name)).unwrap();
+    let page =
+        |name: &str| std::fs::read_to_string(root().join("docs/reference").join(name)).unwrap();
     let help = Fixture::new().command(&["--help"]).run().stdout;
-    let commands = help
-        .split("Commands:\n")
-        .nth(1)
-        .unwrap()
-        .lines()
-        .take_while(|line| !line.is_empty())
-        .filter(|line| !line.starts_with("   "));
-    for command in commands
-        .filter_map(|line| line.split_whitespace().next())
-        .filter(|command| *command != "help")
-    {
+    let listed = help.split("Options:").next().unwrap().lines();
+    let commands = listed.filter(|line| line.starts_with("  ") && !line.starts_with("   "));
+    let commands: Vec<_> = commands.filter_map(|line| line.split_whitespace().next()).collect();
+    assert!(commands.contains(&"run") && commands.contains(&"man"), "{help}");
+    for command in commands {
         assert!(page("command.md").contains(&format!("`{command}")), "{command}");
     }
     for limit in subharness::Limit::ALL {
