@@ -15,7 +15,7 @@ use std::sync::LazyLock;
 use tokio::process::Command;
 
 /// Built from `guests/javascript/engine`.
-const ENGINE: &[u8] = include_bytes!("../builtin/js_engine.wasm.gz");
+static ENGINE: &[u8] = include_bytes!("../builtin/js_engine.wasm.gz");
 /// Stands for the engine, which would take long to hash at each start.
 const ENGINE_FINGERPRINT: &str = include_str!("../builtin/js_fingerprint.txt");
 

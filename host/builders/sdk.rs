@@ -4,7 +4,7 @@ use crate::rules::error::{Error, Result};
 use crate::rules::language::Language;
 use std::path::Path;
 
-/// Each file's path and text.
+/// Each file's path and text. Large ones are statics, since each use of a constant can copy it.
 pub(super) type Files = &'static [(&'static str, &'static str)];
 
 /// The named files of one folder of this package.
@@ -36,7 +36,7 @@ const RUST: Files = files!(
 );
 const RUST_MANIFEST: &str = include_str!("../../sdk/rust/Cargo.toml.in");
 
-pub(super) const PYTHON: Files = files!(
+pub(super) static PYTHON: Files = files!(
     "sdk/python",
     [
         "subharness/__init__.py",
@@ -80,11 +80,11 @@ pub(super) const PYTHON_RUNTIME_ENTRY: &str = include_str!("../../sdk/python/run
 pub(super) const PYTHON_PROJECT_ENTRY: &str = include_str!("../../sdk/python/project.py");
 
 /// The npm that fetches a script's packages.
-pub(super) const NPM: Files =
+pub(super) static NPM: Files =
     files!("host/builders/packages/pinned_npm", ["package.json", "package-lock.json"]);
 /// What npm installs before the library can be built.
-pub(super) const JAVASCRIPT_TOOLS: Files = files!("sdk/js", ["package.json", "package-lock.json"]);
-pub(super) const JAVASCRIPT: Files = files!(
+pub(super) static JAVASCRIPT_TOOLS: Files = files!("sdk/js", ["package.json", "package-lock.json"]);
+pub(super) static JAVASCRIPT: Files = files!(
     "sdk/js",
     [
         "build/build.js",
