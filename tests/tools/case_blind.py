@@ -3,6 +3,7 @@
     python case_blind.py FOLDER MOUNT_POINT
 """
 
+import errno
 import os
 import sys
 import unicodedata
@@ -90,6 +91,14 @@ class CaseBlind(fuse.Operations):
         os.close(fh)
 
 
+class Mount(fuse.FUSE):
+    def rename_fuse_3(self, old, new, flags):
+        # mfusepy drops the flags, which would turn a swap of two files into a move.
+        if flags:
+            return -errno.EINVAL
+        return super().rename_fuse_3(old, new, flags)
+
+
 # The kernel takes two spellings for two files, so it must remember nothing of either.
 UNCACHED = {"attr_timeout": 0, "entry_timeout": 0, "direct_io": True, "hard_remove": True}
-fuse.FUSE(CaseBlind(), sys.argv[2], foreground=True, nothreads=True, use_ino=True, **UNCACHED)
+Mount(CaseBlind(), sys.argv[2], foreground=True, nothreads=True, use_ino=True, **UNCACHED)
