@@ -11,10 +11,14 @@ struct CaseBlind {
 
 impl CaseBlind {
     fn new() -> Self {
+        Self::mounted_with(&[])
+    }
+
+    fn mounted_with(flags: &[&str]) -> Self {
         let home = Fixture::new().scripting().file("../disk/docs/a.txt", "inside");
         let mut server = home.process(tools("venv/bin/python"));
         server.arg(root().join("tests/tools/case_blind.py"));
-        server.args([home.absolute("../disk"), home.absolute("")]).current_dir("/");
+        server.args([home.absolute("../disk"), home.absolute("")]).args(flags).current_dir("/");
         let mut server = Service::start(&mut server);
         eventually("the folder is mounted", || {
             assert!(server.0.try_wait().unwrap().is_none(), "FUSE is needed; .ci/run installs it");
@@ -95,6 +99,26 @@ fn a_script_does_what_python_does_there_and_can_be_undone() {
                 expected = expected.replace("a.txt", "A.txt");
             }
             assert_eq!(mac.files(), expected, "{flag} {source}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Python, Node.js and FUSE"]
+fn a_file_is_replaced_and_comes_back_where_a_swap_is_made_a_plain_rename() {
+    for mount_flags in [&["--careless"][..], &["--careless", "--cached"]] {
+        for source in [
+            "Path('docs/a.txt').write_text('new')",
+            "Path('docs/b').write_text('new'); os.replace('docs/b', 'docs/a.txt')",
+        ] {
+            for flag in ["--no-long-way", "--atomic"] {
+                let mac = CaseBlind::mounted_with(mount_flags);
+
+                mac.run(source, &[flag]).exits(0);
+                assert_eq!(mac.files(), "docs/a.txt:new\n", "{mount_flags:?} {flag} {source}");
+                mac.home.json(&["undo", "last"]).exits(0);
+                assert_eq!(mac.files(), "docs/a.txt:inside\n", "{mount_flags:?} {flag} {source}");
+            }
         }
     }
 }

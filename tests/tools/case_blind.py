@@ -1,6 +1,8 @@
 """Mounts a folder as a Mac would show it: names keep their spelling, and are found in any.
 
-    python case_blind.py FOLDER MOUNT_POINT
+    python case_blind.py FOLDER MOUNT_POINT [--careless] [--cached]
+
+With `--careless`, a swap of two names is made a plain rename, which is what mfusepy does by itself.
 """
 
 import errno
@@ -93,12 +95,12 @@ class CaseBlind(fuse.Operations):
 
 class Mount(fuse.FUSE):
     def rename_fuse_3(self, old, new, flags):
-        # mfusepy drops the flags, which would turn a swap of two files into a move.
-        if flags:
+        if flags and "--careless" not in sys.argv:
             return -errno.EINVAL
         return super().rename_fuse_3(old, new, flags)
 
 
 # The kernel takes two spellings for two files, so it must remember nothing of either.
 UNCACHED = {"attr_timeout": 0, "entry_timeout": 0, "direct_io": True, "hard_remove": True}
-Mount(CaseBlind(), sys.argv[2], foreground=True, nothreads=True, use_ino=True, **UNCACHED)
+options = {} if "--cached" in sys.argv else UNCACHED
+Mount(CaseBlind(), sys.argv[2], foreground=True, nothreads=True, use_ino=True, **options)

@@ -148,10 +148,16 @@ pub(super) fn swap_in(
             Err(Errno::NOENT) => break,
             Err(errno) => return Err(errno.into()),
         }
-        if old.is_undisturbed_at(tree, new) {
-            return Ok(tree.remove_file(new)?);
+        let stands = old.is_undisturbed_at(tree, new);
+        let settled = if stands { tree.remove_file(new) } else { tree.exchange(new, path) };
+        // Some FUSE file systems make a swap a plain rename, so nothing is left to settle.
+        if settled == Err(Errno::NOENT) && matches!(tree.metadata(new), Err(Errno::NOENT)) {
+            return Ok(());
         }
-        tree.exchange(new, path)?;
+        settled?;
+        if stands {
+            return Ok(());
+        }
     }
     Err(conflict(path))
 }
