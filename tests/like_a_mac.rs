@@ -115,9 +115,9 @@ fn a_file_is_replaced_and_comes_back_where_a_swap_is_made_a_plain_rename() {
                 let mac = CaseBlind::mounted_with(mount_flags);
 
                 mac.run(source, &[flag]).exits(0);
-                assert_eq!(mac.files(), "docs/a.txt:new\n", "{mount_flags:?} {flag} {source}");
+                assert_eq!(mac.files(), "./docs/a.txt:new\n", "{mount_flags:?} {flag} {source}");
                 mac.home.json(&["undo", "last"]).exits(0);
-                assert_eq!(mac.files(), "docs/a.txt:inside\n", "{mount_flags:?} {flag} {source}");
+                assert_eq!(mac.files(), "./docs/a.txt:inside\n", "{mount_flags:?} {flag} {source}");
             }
         }
     }
